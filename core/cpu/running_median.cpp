@@ -1,0 +1,34 @@
+#include "cpu/running_median.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <vector>
+
+namespace pleat::cpu {
+
+void running_median(std::span<const double> values, Count window, Interval part,
+                    std::span<double> medians) {
+  const auto padded = [&](Count i) {
+    return values[std::clamp<Count>(i, 0, std::ssize(values) - 1)];
+  };
+  std::vector<double> sorted;
+  sorted.reserve(window);
+  const auto place_of = [&](double value) { return std::ranges::lower_bound(sorted, value); };
+  const auto enter = [&](double value) {
+    if (!std::isnan(value)) sorted.insert(place_of(value), value);
+  };
+
+  const Count half = window / 2;
+  for (Count i = part.begin - half; i < part.begin + half; ++i) enter(padded(i));
+  for (Count i = part.begin; i < part.end; ++i) {
+    enter(padded(i + half));
+    medians[i] = sorted.empty() ? std::numeric_limits<double>::quiet_NaN()
+                                : (sorted[(sorted.size() - 1) / 2] + sorted[sorted.size() / 2]) / 2;
+    if (const double leaving = padded(i - half); !std::isnan(leaving)) {
+      sorted.erase(place_of(leaving));
+    }
+  }
+}
+
+}  // namespace pleat::cpu

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <memory>
+#include <new>
+
+#include "model/numbers.hpp"
+
+namespace pleat::cpu {
+
+/// Floats in a cache line. The vector code uses no vector wider than this.
+constexpr Count kLine = 16;
+
+/// An array that starts on a cache line. It is not initialised, so each page is first touched by
+/// the thread that uses it.
+template <typename T>
+class Scratch {
+ public:
+  explicit Scratch(Count size)
+      : values_(static_cast<T*>(::operator new(bytes_of<T>(size), kAlignment))) {}
+
+  [[nodiscard]] T* data() const { return values_.get(); }
+
+ private:
+  static constexpr std::align_val_t kAlignment{bytes_of<float>(kLine)};
+  struct Release {
+    void operator()(T* values) const { ::operator delete(values, kAlignment); }
+  };
+  std::unique_ptr<T, Release> values_;
+};
+
+}  // namespace pleat::cpu
