@@ -1,0 +1,206 @@
+#include <CLI/CLI.hpp>
+
+#include "commands.hpp"
+#include "model/embedded.hpp"
+#include "model/log.hpp"
+#include "model/parallel.hpp"
+#include "model/text.hpp"
+
+namespace pleat::app {
+namespace {
+
+CLI::Validator one_of(std::vector<std::string> names) {
+  return CLI::IsMember(std::move(names), CLI::ignore_case);
+}
+
+/// Unlike CLI::Range, refuses NaN.
+CLI::Validator within(double least, double most) {
+  const auto check = [=](const std::string& text) {
+    const auto value = parse_number(text);
+    return value && *value >= least && *value <= most
+               ? ""
+               : fmt::format("{} is not a number from {:g} to {:g}", text, least, most);
+  };
+  return {check, ""};
+}
+
+void add_input_flags(CLI::App& command, Options& options) {
+  const auto set_format = [&](const std::string& name) { options.input.raw = name == "raw"; };
+  command.add_option_function<std::string>("--format", set_format, "raw for headerless samples")
+      ->transform(one_of({"auto", "raw"}));
+  std::vector<std::string> types;
+  for (int type = 0; type <= static_cast<int>(SampleType::float64); ++type) {
+    types.emplace_back(sample_type_name(static_cast<SampleType>(type)));
+  }
+  const auto set_type = [&options, types](const std::string& name) {
+    options.input.type =
+        static_cast<SampleType>(std::find(types.begin(), types.end(), name) - types.begin());
+  };
+  command.add_option_function<std::string>("--dtype", set_type, "Type of raw samples")
+      ->transform(one_of(types));
+  command.add_option("--tsamp", options.input.tsamp, "Sample time in seconds");
+}
+
+void add_backend_flags(CLI::App& command, Options& options) {
+  command.add_option("--device", options.backend.device,
+                     "OpenCL device: index, or part of its name");
+  command.add_option("--threads", options.backend.threads, "Host threads (default: all cores)")
+      ->check(within(1, 4096));
+  command.add_option("--set", options.overrides, "Override one config key")
+      ->type_name("KEY=VALUE")
+      ->allow_extra_args(false);
+}
+
+void add_settings_flags(CLI::App& command, Options& options) {
+  command
+      .add_option("-c,--config", options.configs, "Config file, or preset: survey, coarse, short")
+      ->type_name("FILE")
+      ->allow_extra_args(false);
+  command
+      .add_option("--backend", options.backend.name, "auto takes a GPU if there is one, else cpu")
+      ->transform(one_of({"auto", "opencl", "cpu", "reference"}));
+  add_backend_flags(command, options);
+}
+
+void add_search_flags(CLI::App& command, Options& options) {
+  command.add_option("--period", options.period, "Periods to search, in seconds")
+      ->type_name("MIN:MAX");
+  command.add_option("--bins", options.bins, "Phase bins")->type_name("MIN:MAX");
+  command.add_option("--snr-min", options.snr_min, "Lowest S/N reported")->type_name("X");
+  command.add_option("--method", options.method, "Search method")
+      ->transform(one_of({"ffa", "direct"}));
+  command.add_flag("--force", options.force, "Run a direct search however long it would take");
+  add_settings_flags(command, options);
+  add_input_flags(command, options);
+}
+
+void add_timing_flags(CLI::App& command, Options& options) {
+  command.add_option("--samples", options.samples, "Series length, in place of the workload's own")
+      ->check(within(16, 1e12));
+  command.add_option("--repeats", options.repeats, "Timed runs")->check(within(1, 1000));
+}
+
+void add_simulate_flags(CLI::App& command, Options& options) {
+  command.add_option("-o,--output", options.output, "File to write: .inf, .dat or .tim")
+      ->required();
+  command.add_flag("--overwrite", options.overwrite, "Replace the file if it exists");
+  auto* inject = command.add_option("--inject", options.files, "Add the pulsar to this series")
+                     ->expected(1)
+                     ->type_name("FILE");
+  add_input_flags(command, options);
+  command.add_option("--samples", options.samples, "Length (default 262144, of 1 ms)")
+      ->check(within(2, 1e12))
+      ->excludes(inject);
+  command.add_option("--seed", options.noise.seed, "Seed of the noise")->excludes(inject);
+  const auto set_noise = [&](const std::string& name) {
+    options.noise.model = name == "power" ? NoiseModel::power : NoiseModel::gaussian;
+  };
+  command
+      .add_option_function<std::string>("--noise", set_noise, "power is exponential, with mean 1")
+      ->transform(one_of({"gaussian", "power"}))
+      ->excludes(inject);
+  command.add_option("--red-knee", options.noise.red_knee, "Hz below which red noise dominates")
+      ->check(within(0, 1e15))
+      ->excludes(inject);
+  command.add_option("--offset", options.offset, "Add a constant")->check(within(-1e30, 1e30));
+  command.add_option("--dm", options.dm, "DM to record in the header")->check(within(0, 1e6));
+  auto* period =
+      command.add_option("--period", options.pulsar.period, "Pulsar's period in seconds")
+          ->check(within(1e-15, 1e15))
+          ->each([&](const std::string&) { options.has_pulsar = true; });
+  inject->needs(period);
+  const auto pulsar_flag = [&](const char* name, double& value, const char* help,
+                               Bounds<double> allowed) {
+    command.add_option(name, value, help)
+        ->check(within(allowed.min, allowed.max))
+        ->capture_default_str()
+        ->needs(period);
+  };
+  options.pulsar.snr = 20;
+  pulsar_flag("--snr", options.pulsar.snr, "Its S/N under a matched filter", {0, 1e15});
+  pulsar_flag("--ducy", options.pulsar.duty_cycle, "Its width at half maximum, in turns",
+              {1e-9, 0.5});
+  pulsar_flag("--phase", options.pulsar.phase, "Its first pulse, in turns", {0, 1});
+}
+
+}  // namespace
+
+int run_command_line(int argc, const char* const* argv) {
+  CLI::App program("pleat finds periodic signals by folding at millions of trial periods.",
+                   "pleat");
+  program.set_version_flag("--version", fmt::format("pleat {}", program_version()));
+  program.require_subcommand(1);
+  Options options;
+  options.backend.threads = default_threads();
+  int (*chosen)(const Options&) = nullptr;
+  const auto add = [&](const char* name, const char* help,
+                       int (*run)(const Options&)) -> CLI::App& {
+    CLI::App& command =
+        *program.add_subcommand(name, help)->callback([&chosen, run] { chosen = run; });
+    const auto quieten = [] { log::set_threshold(log::Level::warning); };
+    command.add_flag_callback("-q,--quiet", quieten, "Log only warnings and errors");
+    if (run != simulate) command.add_flag("--json", options.json, "Print JSON, not text");
+    return command;
+  };
+  const auto add_output_flags = [&](CLI::App& command, const char* help) {
+    command.add_option("-o,--output", options.output, help)->type_name("DIR");
+    command.add_flag("--overwrite", options.overwrite, "Replace earlier results");
+    command.add_flag("--periodogram", options.periodogram, "Keep every S/N in results.h5");
+    command.add_flag("--profile", options.profile, "Time each stage, and write profile.json");
+  };
+
+  CLI::App& searching = add("search", "Search the series of one observation", search);
+  searching.add_option("FILE", options.files, "PRESTO, SIGPROC or raw series")->required();
+  add_output_flags(searching, "Folder for the results (default: a new one named after FILE)");
+  add_search_flags(searching, options);
+
+  CLI::App& validating = add("validate", "Compare a back end with the reference", validate);
+  validating.add_option("FILE", options.files, "A series")->required()->expected(1);
+  add_output_flags(validating, "Once the back end has passed, also search into this folder");
+  for (const char* flag : {"--overwrite", "--periodogram", "--profile"}) {
+    validating.get_option(flag)->needs("--output");
+  }
+  add_search_flags(validating, options);
+
+  CLI::App& planning = add("plan", "Show trials, memory and time without searching", plan);
+  planning.add_option("FILE", options.files, "A series")->required()->expected(1);
+  planning.add_flag("--periodogram", options.periodogram, "Count the memory for every S/N");
+  add_search_flags(planning, options);
+
+  CLI::App& describing = add("info", "Show a file's header", info);
+  describing.add_option("FILE", options.files, "A series")->required()->expected(1);
+  add_input_flags(describing, options);
+
+  add("devices", "List OpenCL devices, or say why there are none", devices);
+  add_simulate_flags(add("simulate", "Write noise with a pulsar in it", simulate), options);
+
+  CLI::App& timing = add("bench", "Check a standard workload, then time it", bench);
+  timing.add_option("--workload", options.workload, "What to time")
+      ->required()
+      ->transform(one_of({"survey", "coarse", "short", "direct"}));
+  add_timing_flags(timing, options);
+  add_settings_flags(timing, options);
+
+  CLI::App& tuning = add("tune", "Find the fastest kernel settings for a device", tune);
+  tuning
+      .add_option("-c,--config", options.configs, "Tuning space: a file, ffa (default) or direct")
+      ->expected(1)
+      ->type_name("FILE");
+  tuning.add_option("--budget", options.budget, "Seconds after which no variant is started")
+      ->check(within(0, 1e9))
+      ->capture_default_str();
+  tuning.add_flag("--restart", options.restart, "Forget the variants that earlier runs timed");
+  tuning.add_option("-o,--output", options.output, "Write the config here, not where search looks");
+  tuning.add_flag("--overwrite", options.overwrite, "Replace that file")->needs("--output");
+  add_timing_flags(tuning, options);
+  add_backend_flags(tuning, options);
+
+  try {
+    program.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return program.exit(error) == 0 ? kSuccess : kBadInput;
+  }
+  return chosen(options);
+}
+
+}  // namespace pleat::app

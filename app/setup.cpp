@@ -1,0 +1,58 @@
+#include "setup.hpp"
+
+#include "io/config.hpp"
+#include "io/config_keys.hpp"
+#include "model/log.hpp"
+#include "pipeline/search.hpp"
+
+namespace pleat::app {
+namespace {
+
+void apply_range_flags(Settings& settings, const Options& options) {
+  if (!options.period.empty()) {
+    if (settings.ranges.size() > 1) settings.ranges = {RangeSettings{}};
+    settings.ranges.front().period =
+        naming_file("--period", [&] { return parse_period(options.period); });
+  }
+  if (options.bins.empty()) return;
+  if (settings.method == Method::direct) {
+    throw InputError("--bins is for the ffa method; direct profiles have one bin for each sample");
+  }
+  if (settings.ranges.size() > 1) {
+    throw InputError("--bins is for one range; give --period too, or set bins in the config");
+  }
+  settings.ranges.front().bins = naming_file("--bins", [&] { return parse_bins(options.bins); });
+}
+
+}  // namespace
+
+ChosenBackend open_backend(const BackendRequest& request) {
+  ChosenBackend chosen = choose_backend(request);
+  log::info("back end: {} ({})", chosen.backend->name(), chosen.backend->device());
+  return chosen;
+}
+
+Settings device_settings(const ChosenBackend& chosen) {
+  Settings settings;
+  if (!chosen.device) return settings;
+  if (const auto source = apply_device_config(settings, chosen.device->name)) {
+    log::info("kernel settings: {}", *source);
+  }
+  return settings;
+}
+
+Settings with_options(Settings settings, const Options& options) {
+  for (const std::string& config : options.configs) apply_config(settings, config);
+  for (const std::string& assignment : options.overrides) apply_override(settings, assignment);
+  if (!options.method.empty()) find_config_key("method").set(settings, options.method);
+  if (!options.snr_min.empty()) {
+    naming_file("--snr-min",
+                [&] { find_config_key("threshold.snr_min").set(settings, options.snr_min); });
+  }
+  if (options.force) settings.direct.max_additions = 0;
+  if (options.files.empty()) return settings;
+  naming_file(options.files.front(), [&] { apply_range_flags(settings, options); });
+  return settings;
+}
+
+}  // namespace pleat::app

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "model/settings.hpp"
+
+// Every failure here is an InputError that names the file, the line and the cause.
+namespace pleat {
+
+/// `source` is a built-in preset's name or a YAML file's path.
+void apply_config(Settings& settings, const std::string& source);
+
+/// `name` is for messages.
+void apply_config_text(Settings& settings, const std::string& text, const std::string& name);
+
+/// From KEY=VALUE.
+void apply_override(Settings& settings, const std::string& assignment);
+
+/// Where `pleat tune` leaves a device's settings. Empty if the user has no home.
+std::filesystem::path tuned_config_path(const std::string& device_name);
+
+/// Applies the user's tuned settings for a device, or else the built-in ones. Returns which, if
+/// any.
+std::optional<std::string> apply_device_config(Settings& settings, const std::string& device_name);
+
+/// A config that gives these settings, with only the keys that start with `prefix`.
+std::string config_text(const Settings& settings, std::string_view prefix = "");
+
+/// The variants that `pleat tune` tries.
+struct TuningSpace {
+  struct Axis {
+    std::string key;
+    std::vector<std::string> values;
+  };
+  std::vector<std::string> workloads;
+  std::vector<Axis> axes;
+};
+
+/// `source` is a built-in space's name or a YAML file's path.
+TuningSpace load_tuning_space(const std::string& source);
+
+}  // namespace pleat

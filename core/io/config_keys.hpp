@@ -1,0 +1,35 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "model/settings.hpp"
+
+namespace pleat {
+
+/// A setting that holds one value.
+struct ConfigKey {
+  std::string name;
+  /// Throws an InputError that says what the value may be.
+  std::function<void(Settings&, std::string_view)> set;
+  std::function<std::string(const Settings&)> get;
+};
+
+const std::vector<ConfigKey>& config_keys();
+
+/// Throws an InputError that names the nearest valid key.
+const ConfigKey& find_config_key(const std::string& name);
+
+/// Throws the InputError for a key that is not among `valid`.
+[[noreturn]] void refuse_unknown_key(const std::string& name,
+                                     const std::vector<std::string>& valid);
+
+/// From MIN:MAX.
+Bounds<double> parse_period(std::string_view text);
+Bounds<Count> parse_bins(std::string_view text);
+
+/// Throws an InputError unless the text is a number within `allowed`.
+double parse_within(std::string_view text, Bounds<double> allowed);
+
+}  // namespace pleat

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "io/series_file.hpp"
+
+namespace pleat {
+
+/// `path` is the .inf, or the .dat or .sdat beside it.
+OpenedSeries open_presto(const std::string& path);
+
+/// The text of an .inf that PRESTO and riptide read.
+std::string presto_header(const SeriesHeader& header);
+
+}  // namespace pleat

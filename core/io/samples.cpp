@@ -1,0 +1,152 @@
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "io/input_file.hpp"
+#include "io/series_file.hpp"
+#include "model/errors.hpp"
+#include "model/log.hpp"
+
+namespace pleat {
+namespace {
+
+constexpr float kMissing = std::numeric_limits<float>::quiet_NaN();
+constexpr float kLargest = std::numeric_limits<float>::max();
+
+/// Samples are checked in pieces that are still in cache from being read.
+constexpr Count kPiece = 1 << 16;
+
+struct Extent {
+  float least = kLargest;
+  float greatest = -kLargest;
+  Count missing = 0;
+
+  /// Also turns infinities into NaN.
+  void include(std::span<float> piece) {
+    float low = kLargest;
+    float high = -kLargest;
+    float poison = 0;  // stays 0 unless a sample is not finite
+    const float* values = piece.data();
+#pragma omp simd reduction(min : low) reduction(max : high) reduction(+ : poison) simdlen(16)
+    for (std::size_t i = 0; i < piece.size(); ++i) {
+      low = values[i] < low ? values[i] : low;
+      high = values[i] > high ? values[i] : high;
+      poison += values[i] * 0;
+    }
+    if (poison == 0) {
+      least = std::min(least, low);
+      greatest = std::max(greatest, high);
+      return;
+    }
+    for (float& value : piece) {
+      if (std::isfinite(value)) {
+        least = std::min(least, value);
+        greatest = std::max(greatest, value);
+      } else {
+        value = kMissing;
+        ++missing;
+      }
+    }
+  }
+};
+
+/// The median of a few finite values spread over [0, count), or 0 if there is none.
+template <typename ValueAt>
+double typical_value(Count count, const ValueAt& value_at) {
+  constexpr Count kProbes = 101;
+  std::vector<double> values;
+  for (Count probe = 0; probe < kProbes; ++probe) {
+    for (Count i = probe * count / kProbes; i < (probe + 1) * count / kProbes; ++i) {
+      const double value = value_at(i);
+      if (!std::isfinite(value)) continue;
+      values.push_back(value);
+      break;
+    }
+  }
+  if (values.empty()) return 0;
+  std::nth_element(values.begin(), values.begin() + std::ssize(values) / 2, values.end());
+  return values[values.size() / 2];
+}
+
+SampleScale conclude(std::span<const float> samples, const Extent& extent, const std::string& name,
+                     Count padding) {
+  const Count count = std::ssize(samples);
+  if (extent.missing == count) throw InputError("{}: every sample is NaN or infinite", name);
+  if (extent.least == extent.greatest) throw InputError("{}: the data are constant", name);
+  const double range = double{extent.greatest} - extent.least;
+  if (range > 1e37 || range < 1e-37) {
+    throw InputError("{}: the samples span {:g}; they must span 1e-37 to 1e37. Check --dtype", name,
+                     range);
+  }
+  if (extent.missing > padding) {
+    log::warning("{}: {} of {} samples are NaN or infinite, and are left out", name,
+                 extent.missing - padding, count);
+  }
+  return {.pivot = static_cast<float>(typical_value(count, [&](Count i) { return samples[i]; })),
+          .gain = std::ldexp(1.0F, -std::ilogb(range))};
+}
+
+template <typename Stored>
+void read_converted(const InputFile& file, Count offset, std::span<float> piece, double subtract) {
+  std::vector<Stored> stored(piece.size());
+  file.read(offset, bytes_of<Stored>(std::ssize(piece)), stored.data());
+  std::transform(stored.begin(), stored.end(), piece.begin(), [&](Stored value) {
+    return static_cast<float>(static_cast<double>(value) - subtract);
+  });
+}
+
+void read_piece(const InputFile& file, const SeriesHeader& header, Count first,
+                std::span<float> piece, double subtract) {
+  const Count offset = header.data_offset + first * sample_bytes(header.type);
+  switch (header.type) {
+    case SampleType::int8:
+      return read_converted<std::int8_t>(file, offset, piece, subtract);
+    case SampleType::uint8:
+      return read_converted<std::uint8_t>(file, offset, piece, subtract);
+    case SampleType::int16:
+      return read_converted<std::int16_t>(file, offset, piece, subtract);
+    case SampleType::uint16:
+      return read_converted<std::uint16_t>(file, offset, piece, subtract);
+    case SampleType::float32:
+      return file.read(offset, bytes_of<float>(std::ssize(piece)), piece.data());
+    case SampleType::float64:
+      return read_converted<double>(file, offset, piece, subtract);
+  }
+}
+
+}  // namespace
+
+SampleScale read_samples(const SeriesHeader& header, std::span<float> samples) {
+  static_assert(std::endian::native == std::endian::little);
+  const InputFile file(header.data_path);
+  const Count count = header.shape.samples;
+  // An offset must come off doubles before they are narrowed.
+  const double offset = header.type != SampleType::float64 ? 0 : typical_value(count, [&](Count i) {
+    double value = 0;
+    file.read(header.data_offset + bytes_of<double>(i), sizeof value, &value);
+    return value;
+  });
+
+  Extent extent;
+  Count padding = 0;
+  for (Count first = 0; first < count; first += kPiece) {
+    const auto piece = samples.subspan(first, std::min(kPiece, count - first));
+    read_piece(file, header, first, piece, offset);
+    for (const Interval& gap : header.padding) {
+      const Count end = std::min(gap.end, first + std::ssize(piece));
+      for (Count i = std::max(gap.begin, first); i < end; ++i, ++padding) samples[i] = kMissing;
+    }
+    extent.include(piece);
+  }
+  SampleScale scale = conclude(samples.first(count), extent, header.path, padding);
+  scale.zero = -offset;
+  return scale;
+}
+
+SampleScale examine_samples(std::span<float> samples, const std::string& name) {
+  Extent extent;
+  extent.include(samples);
+  return conclude(samples, extent, name, 0);
+}
+
+}  // namespace pleat

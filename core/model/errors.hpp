@@ -1,0 +1,32 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <stdexcept>
+#include <utility>
+
+namespace pleat {
+
+/// Bad usage or bad input: something the user can mend. The program exits with status 2.
+class InputError : public std::runtime_error {
+ public:
+  template <typename... Args>
+  explicit InputError(fmt::format_string<Args...> format, Args&&... args)
+      : std::runtime_error(fmt::format(format, std::forward<Args>(args)...)) {}
+};
+
+/// A setting asks for more than the device or the memory budget allows.
+class LimitError : public InputError {
+ public:
+  using InputError::InputError;
+};
+
+/// A failure while running, such as a device error or a full disk. The program exits with status 1.
+class RunError : public std::runtime_error {
+ public:
+  template <typename... Args>
+  explicit RunError(fmt::format_string<Args...> format, Args&&... args)
+      : std::runtime_error(fmt::format(format, std::forward<Args>(args)...)) {}
+};
+
+}  // namespace pleat

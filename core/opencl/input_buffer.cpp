@@ -1,0 +1,43 @@
+#include "opencl/input_buffer.hpp"
+
+namespace pleat::opencl {
+
+InputBuffer::InputBuffer(const Device& device, Dispatcher& dispatcher, BufferKind kind, Count bytes)
+    : dispatcher_(dispatcher),
+      kind_(kind),
+      bytes_(bytes),
+      buffer_(device.context(),
+              CL_MEM_READ_ONLY | (kind == BufferKind::mapped ? CL_MEM_ALLOC_HOST_PTR : 0), bytes) {
+  if (kind == BufferKind::copied) pageable_.resize(bytes);
+  if (kind == BufferKind::pinned) {
+    pinned_ = std::make_unique<PinnedMemory>(device, dispatcher, bytes);
+  }
+}
+
+InputBuffer::~InputBuffer() {
+  if (mapped_ != nullptr) dispatcher_.release(buffer_, mapped_);
+  dispatcher_.drain();
+}
+
+void* InputBuffer::host() {
+  if (kind_ == BufferKind::copied) return pageable_.data();
+  if (kind_ == BufferKind::pinned) return pinned_->as<void>();
+  if (mapped_ == nullptr) {
+    mapped_ = dispatcher_.map(buffer_, bytes_, CL_MAP_WRITE_INVALIDATE_REGION);
+  }
+  return mapped_;
+}
+
+cl::Event InputBuffer::send(Count bytes) {
+  void* data = host();
+  if (kind_ != BufferKind::mapped) return dispatcher_.upload(buffer_, bytes, data);
+  mapped_ = nullptr;
+  return dispatcher_.unmap(buffer_, data);
+}
+
+BufferKind buffer_kind(const OpenclSettings& settings, const DeviceInfo& device) {
+  return settings.buffers.value_or(device.shares_host_memory ? BufferKind::mapped
+                                                             : BufferKind::pinned);
+}
+
+}  // namespace pleat::opencl

@@ -1,0 +1,142 @@
+#include "opencl/tiling.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "opencl/device.hpp"
+#include "opencl/ffa_records.hpp"
+
+namespace pleat::opencl {
+namespace {
+
+constexpr Count kSectorFloats = 8;
+
+Count run_for(Count bins, Count lanes) {
+  return ceil_div(bins, lanes) | 1;
+}
+
+}  // namespace
+
+void Tiling::require_fits(const DeviceInfo& device) const {
+  if (settings_.kernel == FfaKernel::general) return;
+  const Count group = settings_.lanes * settings_.teams;
+  if (settings_.tile_rows % 2 != 0 || settings_.tile_rows > group) {
+    throw LimitError("opencl.ffa.tile_rows is {}; it must be even, and at most lanes x teams, {}",
+                     settings_.tile_rows, group);
+  }
+  if (settings_.local_levels > settings_.pass_levels) {
+    throw LimitError("opencl.ffa.local_levels is {}; the limit is opencl.ffa.pass_levels, {}",
+                     settings_.local_levels, settings_.pass_levels);
+  }
+  const Count run = run_for(settings_.tile_bins + halo(), settings_.lanes);
+  const Count recipe =
+      slots() * (4 * max_terms() + 2) + 2 * (settings_.tile_rows << settings_.local_levels);
+  const Count bytes = bytes_of<float>(pool(run, kMaxChords)) + round_up(recipe, 16) + 16;
+  require_group_fits(device, group, bytes, "the tile in opencl.ffa");
+  if (slots() * pitch(run) >= 1 << 16) {
+    throw LimitError("the tile in opencl.ffa holds {} bins; the limit is 65535",
+                     slots() * pitch(run));
+  }
+}
+
+Count Tiling::least_tiled_bins() const {
+  return settings_.kernel == FfaKernel::general ? kBinLimits.max + 1
+                                                : std::max<Count>(16, 2 * halo());
+}
+
+TileShape Tiling::shape(Count bins) const {
+  for (Count tiles = ceil_div(bins, settings_.tile_bins);; ++tiles) {
+    const Count least = ceil_div(bins, tiles);
+    TileShape shape{.run = run_for(least + halo(), settings_.lanes),
+                    .fold_bins = tiles == 1 ? bins : round_up(least, kSectorFloats)};
+    const auto widest = [&] { return std::max(shape.fold_bins, round_up(least, shape.run)); };
+    if (widest() + halo() > shape.run * settings_.lanes) shape.run += 2;
+    shape.screen_bins = round_up(least, shape.run);
+    const Count longest_run = run_for(settings_.tile_bins + halo(), settings_.lanes);
+    if (shape.run <= longest_run && widest() + halo() <= pitch(shape.run)) return shape;
+  }
+}
+
+std::vector<int> Tiling::passes(Count rows, Count bins) const {
+  const bool tiled = bins >= least_tiled_bins();
+  const Count most = tiled ? settings_.pass_levels : settings_.general_levels;
+  // The tiled kernel always sums local_levels, which only the first pass can fall short of.
+  const Count least = tiled ? settings_.local_levels : 1;
+  const Count levels = ceil_log2(rows);
+  const Count count = ceil_div(levels, most);
+  const Count preferred = tiled ? std::min(settings_.first_pass_levels, most) : most;
+  const Count first =
+      std::min(levels - least * (count - 1), std::max(preferred, ceil_div(levels, count)));
+  std::vector<int> passes{static_cast<int>(first)};
+  for (Count left = levels - first; left > 0; left -= passes.back()) {
+    passes.push_back(static_cast<int>(ceil_div(left, count - std::ssize(passes))));
+  }
+  return passes;
+}
+
+Count Tiling::stored_pitch(Count bins) const {
+  return bins < 16 ? bins : round_up(bins, kSectorFloats);
+}
+
+Count Tiling::node_slots() const {
+  Count rows = settings_.tile_rows;
+  for (Count level = 0; level < settings_.local_levels; ++level) rows = rows / 2 + 1;
+  return rows;
+}
+
+Count Tiling::halo() const {
+  // At worst a head profile serves three outputs, and each tail above it doubles their number.
+  return std::max<Count>(1, 3 * ((Count{1} << (settings_.local_levels - 1)) - 1));
+}
+
+Count Tiling::max_terms() const {
+  return Count{1} << (settings_.pass_levels - settings_.local_levels);
+}
+
+Count Tiling::pitch(Count run) const {
+  return std::min(settings_.lanes * run, settings_.tile_bins + halo());
+}
+
+Count Tiling::pool(Count run, Count chords) const {
+  // Lanes beyond a tile's edge read past the last slot, and drop what they read.
+  const Count in_slots = (slots() - 1) * pitch(run) + settings_.lanes * run + halo();
+  const Count in_summaries = settings_.tile_rows * ((1 + 2 * chords) * settings_.lanes + 1);
+  return round_up(std::max({in_slots, in_summaries, 4 * slots()}), 4);
+}
+
+std::vector<Interval> chord_spans(const std::vector<Count>& widths, Count run) {
+  // A chord over widths 1 to 16 dips to 0.8 of the threshold, which noise still seldom reaches.
+  constexpr double kWidestRatio = 16;
+  const Count count = std::ssize(widths);
+  const double log_ratio = std::log(static_cast<double>(widths.back()));
+  const Count chords = std::clamp<Count>(
+      static_cast<Count>(std::ceil(log_ratio / std::log(kWidestRatio))), 2, kMaxChords);
+  std::vector<Interval> spans;
+  for (Count chord = 1, begin = 0; begin < count; ++chord) {
+    const double reach =
+        std::exp(log_ratio * static_cast<double>(chord) / static_cast<double>(chords));
+    Count end = begin + 1;
+    while (end < count &&
+           (chord == chords || widths[end] <= std::max<Count>(run, std::lround(reach)))) {
+      ++end;
+    }
+    spans.push_back({begin, end});
+    begin = end;
+  }
+  return spans;
+}
+
+Chord chord_under(double snr_min, const BoxcarNoise& noise, const Transform& transform,
+                  Count narrowest, Count widest) {
+  // The margin is far more than single precision can cost a sum that is near the threshold.
+  const double snr = snr_min * (1 - 1e-3) - 0.02;
+  const double left = snr * noise.sigma(transform, narrowest);
+  if (snr <= 0) return {};
+  // A lone width gets a chord that reaches on to the next, which is nearly its tangent.
+  const Count other = std::max(widest, narrowest + 1);
+  const double slope =
+      (snr * noise.sigma(transform, other) - left) / static_cast<double>(other - narrowest);
+  return {.limit = left - slope * static_cast<double>(narrowest), .slope = slope};
+}
+
+}  // namespace pleat::opencl

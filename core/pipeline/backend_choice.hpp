@@ -1,0 +1,22 @@
+#pragma once
+
+#include "opencl/devices.hpp"
+#include "plan/backend.hpp"
+
+namespace pleat {
+
+struct BackendRequest {
+  std::string name = "auto";  // or opencl, cpu, reference
+  std::string device;         // an index or part of a name; implies opencl
+  int threads = 1;
+};
+
+struct ChosenBackend {
+  std::unique_ptr<Backend> backend;
+  std::optional<DeviceInfo> device;  // for opencl
+};
+
+/// `auto` takes a GPU if there is one, and else the processor. A named choice is never swapped.
+ChosenBackend choose_backend(const BackendRequest& request);
+
+}  // namespace pleat

@@ -1,0 +1,44 @@
+#include "plan/backend.hpp"
+
+#include <algorithm>
+
+namespace pleat {
+
+Count periodogram_bytes(const Plan& plan, const Usage& usage) {
+  Count values = 0;
+  for (Count range = 0; usage.periodograms && range < std::ssize(plan.ranges); ++range) {
+    values += PeriodogramAxes(plan, range).size() + plan.ranges[range].direct.profiles;
+  }
+  return bytes_of<float>(values);
+}
+
+SeriesResult search_series(Searcher& searcher, std::span<const float> samples,
+                           const SampleScale& scale) {
+  std::copy(samples.begin(), samples.end(), searcher.samples(0).begin());
+  searcher.upload(0, {&scale, 1});
+  searcher.launch(0);
+  return std::move(searcher.collect(0).front());
+}
+
+HostSearcher::HostSearcher(const Plan& plan, const Footprint& footprint)
+    : footprint_(footprint), slots_(footprint.slots) {
+  for (Slot& slot : slots_) slot.samples.resize(footprint.batch * plan.shape.samples);
+}
+
+std::span<float> HostSearcher::samples(Count slot) {
+  return slots_[slot].samples;
+}
+
+void HostSearcher::upload(Count slot, std::span<const SampleScale> scales) {
+  slots_[slot].scales.assign(scales.begin(), scales.end());
+}
+
+void HostSearcher::launch(Count slot) {
+  slots_[slot].results = search(slots_[slot].samples, slots_[slot].scales);
+}
+
+std::vector<SeriesResult> HostSearcher::collect(Count slot) {
+  return std::move(slots_[slot].results);
+}
+
+}  // namespace pleat

@@ -1,0 +1,98 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "model/timeline.hpp"
+#include "plan/plan.hpp"
+
+namespace pleat {
+
+/// A series whose standard deviation, once detrended, is under this share of its range is flat.
+constexpr double kFlatness = 1e-6;
+
+/// How a plan is going to be used.
+struct Usage {
+  Count series = 1;  // in all; no more room is made than they need
+  bool periodograms = false;
+  Timeline* timeline = nullptr;
+  /// Told of each further piece of work that is done, in series. May be called from any thread.
+  std::function<void(double)> progress;
+};
+
+/// How a back end lays a plan out in memory.
+struct Footprint {
+  Count batch = 1;  // series searched together
+  Count slots = 1;  // batches that can be under way at once
+  Count host_bytes = 0;
+  Count device_bytes = 0;
+};
+
+/// Searches series of one shape, a batch at a time. Each slot goes round samples, upload, launch,
+/// collect, independently of the others. Launching again searches the uploaded batch again.
+class Searcher {
+ public:
+  virtual ~Searcher() = default;
+
+  [[nodiscard]] virtual Footprint footprint() const = 0;
+  /// Room for a batch, one series after another. Any thread may fill it, until upload.
+  virtual std::span<float> samples(Count slot) = 0;
+  /// Takes one scale for each series that has been filled in. May return before it is done.
+  virtual void upload(Count slot, std::span<const SampleScale> scales) = 0;
+  /// May return before it is done.
+  virtual void launch(Count slot) = 0;
+  virtual std::vector<SeriesResult> collect(Count slot) = 0;
+};
+
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  /// opencl, cpu or reference.
+  [[nodiscard]] virtual std::string name() const = 0;
+  /// The hardware, for people.
+  [[nodiscard]] virtual std::string device() const = 0;
+  /// Allocates nothing large. Throws a LimitError if the plan does not fit.
+  [[nodiscard]] virtual Footprint footprint(const Plan& plan, const Usage& usage) const = 0;
+  /// A rough time for one series, in seconds.
+  [[nodiscard]] virtual double estimate_seconds(const Plan& plan) const = 0;
+  /// The searcher keeps references to the plan and to the back end.
+  virtual std::unique_ptr<Searcher> prepare(const Plan& plan, const Usage& usage) = 0;
+};
+
+/// Host bytes for the periodograms of one series, or 0 if they are not wanted.
+Count periodogram_bytes(const Plan& plan, const Usage& usage);
+
+/// Searches one series that is already in memory.
+SeriesResult search_series(Searcher& searcher, std::span<const float> samples,
+                           const SampleScale& scale);
+
+/// The slots of a back end that works in host memory, and does its work when launched.
+class HostSearcher : public Searcher {
+ public:
+  HostSearcher(const Plan& plan, const Footprint& footprint);
+
+  [[nodiscard]] Footprint footprint() const override { return footprint_; }
+  std::span<float> samples(Count slot) override;
+  void upload(Count slot, std::span<const SampleScale> scales) override;
+  void launch(Count slot) override;
+  std::vector<SeriesResult> collect(Count slot) override;
+
+ protected:
+  virtual std::vector<SeriesResult> search(std::span<const float> samples,
+                                           std::span<const SampleScale> scales) = 0;
+
+ private:
+  struct Slot {
+    std::vector<float> samples;
+    std::vector<SampleScale> scales;
+    std::vector<SeriesResult> results;
+  };
+  Footprint footprint_;
+  std::vector<Slot> slots_;
+};
+
+}  // namespace pleat

@@ -1,0 +1,97 @@
+#include "plan/plan.hpp"
+
+#include <algorithm>
+
+#include "model/errors.hpp"
+
+namespace pleat {
+namespace {
+
+void require_foldable_length(const Range& range, const Settings& settings, const Shape& shape) {
+  const double factor =
+      settings.method == Method::direct
+          ? static_cast<double>(settings.direct.downsample)
+          : range.period.min / (shape.tsamp * static_cast<double>(range.bins.min));
+  const double samples = static_cast<double>(shape.samples) / (range.native ? 1 : factor);
+  if (samples > kMaxFoldedSamples) {
+    throw LimitError(
+        "folding at {:g} s takes {:.0f} samples, over the limit of {}; search longer periods, with "
+        "fewer bins, or a shorter series",
+        range.period.min, samples, kMaxFoldedSamples);
+  }
+}
+
+}  // namespace
+
+Count Plan::trials() const {
+  Count trials = 0;
+  for (const RangePlan& range : ranges) trials += range.ffa.count + std::ssize(range.direct.trials);
+  return trials;
+}
+
+Count Plan::work() const {
+  Count work = 0;
+  for (const RangePlan& range : ranges) work += range.ffa.folded_bins() + range.direct.additions;
+  return work;
+}
+
+Plan make_plan(const Settings& settings, const Shape& shape) {
+  Plan plan{.settings = settings, .shape = shape};
+  for (const Range& range : resolve_ranges(settings, shape, plan.warnings)) {
+    require_foldable_length(range, settings, shape);
+    RangePlan part{.range = range, .detrend = make_detrend(range.detrend_width, shape)};
+    if (plan.is_direct()) {
+      part.direct = make_direct_trials(range, shape, settings.direct);
+    } else {
+      part.ffa = make_ffa_trials(range, shape, settings.score);
+      if (part.ffa.count == 0) continue;
+      part.floor = make_floor_plan(part.ffa, shape.duration(), settings.threshold.floor_sigma);
+    }
+    plan.ranges.push_back(std::move(part));
+  }
+  if (plan.ranges.empty()) {
+    throw InputError("no trial period fits twice into {} samples", shape.samples);
+  }
+  return plan;
+}
+
+PeriodogramAxes::PeriodogramAxes(const Plan& plan, Count range)
+    : range_(plan.ranges[range]),
+      direct_(plan.is_direct()),
+      rows_(range_.ffa.count),
+      widths_(range_.ffa.widths) {
+  if (!direct_) return;
+  // Trials span one octave at most, so their halvings differ by one at most.
+  const DirectTrials& list = range_.direct;
+  most_halvings_ = list.ladders.back().halvings;
+  absent_ = std::partition_point(list.trials.begin(), list.trials.end(),
+                                 [&](const DirectTrial& trial) {
+                                   return list.ladders[trial.ladder].halvings < most_halvings_;
+                                 }) -
+            list.trials.begin();
+  rows_ = std::ssize(list.trials) * (most_halvings_ + 1) - absent_;
+  for (Count width = 1; list.ladders.back().bins / width >= 2; width *= 2) widths_.push_back(width);
+}
+
+double PeriodogramAxes::period(Count row) const {
+  if (!direct_) return range_.ffa.period(row);
+  const auto [trial, halvings] = trial_and_halvings(row);
+  return range_.direct.period(trial, halvings);
+}
+
+Count PeriodogramAxes::bins(Count row) const {
+  if (!direct_) return range_.ffa.transform_of(row).bins;
+  const auto [trial, halvings] = trial_and_halvings(row);
+  return range_.direct.ladder_of(trial).bins >> halvings;
+}
+
+Count PeriodogramAxes::row_of(Count trial, Count halvings) const {
+  return (most_halvings_ - halvings) * std::ssize(range_.direct.trials) + trial - absent_;
+}
+
+std::pair<Count, Count> PeriodogramAxes::trial_and_halvings(Count row) const {
+  const Count trials = std::ssize(range_.direct.trials);
+  return {(row + absent_) % trials, most_halvings_ - (row + absent_) / trials};
+}
+
+}  // namespace pleat

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "plan/direct_trials.hpp"
+#include "plan/ffa_trials.hpp"
+#include "plan/noise_floor.hpp"
+
+namespace pleat {
+
+/// The most samples a series may have once downsampled for folding.
+constexpr Count kMaxFoldedSamples = (Count{1} << 31) - 1;
+
+struct RangePlan {
+  Range range;
+  Detrend detrend;
+  FfaTrials ffa;  // method ffa only
+  FloorPlan floor;
+  DirectTrials direct;  // method direct only
+};
+
+/// Everything about a search that follows from the settings and the shape of the series.
+struct Plan {
+  Settings settings;
+  Shape shape;
+  std::vector<RangePlan> ranges;
+  std::vector<std::string> warnings;
+
+  [[nodiscard]] bool is_direct() const { return settings.method == Method::direct; }
+  [[nodiscard]] bool is_raw_power() const {
+    return is_direct() && settings.direct.noise == NoiseModel::power;
+  }
+  /// Hz. Hits no further apart than this belong to one peak.
+  [[nodiscard]] double peak_radius() const {
+    return settings.threshold.peak_radius / shape.duration();
+  }
+  [[nodiscard]] Count trials() const;
+  /// Folded bins for the tree, additions for the direct search.
+  [[nodiscard]] Count work() const;
+};
+
+/// Throws an InputError if the settings cannot be applied to such a series.
+Plan make_plan(const Settings& settings, const Shape& shape);
+
+/// How a range's S/N values are laid out in a Periodogram. The tree has a row for each trial and a
+/// column for each width. The direct search has a row for each trial of each halving, shortest
+/// period first, and a column for each coadd level, with NaN where a profile has no such level.
+class PeriodogramAxes {
+ public:
+  /// Keeps a reference to the plan.
+  PeriodogramAxes(const Plan& plan, Count range);
+
+  [[nodiscard]] Count rows() const { return rows_; }
+  [[nodiscard]] Count size() const { return rows_ * std::ssize(widths_); }
+  [[nodiscard]] const std::vector<Count>& widths() const { return widths_; }
+  [[nodiscard]] double period(Count row) const;
+  [[nodiscard]] Count bins(Count row) const;
+  /// Direct search only.
+  [[nodiscard]] Count row_of(Count trial, Count halvings) const;
+  [[nodiscard]] std::pair<Count, Count> trial_and_halvings(Count row) const;
+
+ private:
+  const RangePlan& range_;
+  bool direct_;
+  Count rows_;
+  std::vector<Count> widths_;
+  Count most_halvings_ = 0;
+  Count absent_ = 0;  // trials that are not halved most_halvings_ times; they come first
+};
+
+}  // namespace pleat

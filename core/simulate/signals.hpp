@@ -1,0 +1,36 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "model/series.hpp"
+#include "model/settings.hpp"
+
+namespace pleat {
+
+struct NoiseSpec {
+  NoiseModel model = NoiseModel::gaussian;  // variance 1; mean 0, or 1 for power
+  /// Hz. Adds noise whose power equals the white noise's here, and rises as 1/f^2 below. 0 for
+  /// none.
+  double red_knee = 0;
+  std::uint64_t seed = 1;
+};
+
+struct PulsarSpec {
+  double period = 1;         // seconds
+  double snr = 0;            // that a perfectly matched filter reaches in noise of variance 1
+  double duty_cycle = 0.02;  // full width at half maximum of a Gaussian pulse, in turns
+  double phase = 0.5;        // of the pulse centre, in turns after the first sample starts
+};
+
+/// The same seed gives the same samples, on any number of threads.
+std::vector<float> make_noise(const Shape& shape, const NoiseSpec& spec);
+
+/// `noise_sigma` is the standard deviation that the pulsar's S/N refers to.
+void add_pulsar(std::span<float> samples, double tsamp, const PulsarSpec& pulsar,
+                double noise_sigma = 1);
+
+/// The standard deviation of the white part of the noise, from differences between neighbours.
+double white_sigma(std::span<const float> samples);
+
+}  // namespace pleat

@@ -1,0 +1,322 @@
+// Detrends, normalises and downsamples a batch of series. The second index is the series.
+//
+// Set by the host:
+//   GROUP    work-items in a group: a power of two, 32 to 256
+//   SEGMENT  samples that share one running sum: 4 GROUP
+//   SPAN     samples that one group sums or downsamples: a multiple of GROUP
+//   FLATNESS the least standard deviation of scaled samples that can be searched
+
+#define SUM_UNIT 0x1p-24f  // of the fixed-point sums that join segments
+
+typedef struct {
+  float pivot;
+  float gain;
+  float zero;        // raw power: the scaled value of no power; else NaN
+  float noise_mean;  // raw power: the scaled noise mean, or NaN to estimate it
+} SampleScale;
+
+typedef struct {
+  ulong whole;     // the downsampling factor
+  ulong fraction;  // in units of 2^-64
+  ulong inverse;   // its reciprocal, likewise
+  ulong samples;
+  ulong target;  // offset in the workspace
+} Stage;
+
+// Leaves in scratch[i] the sum over the `team` work-items that start at i.
+void sum_teams(__local float4* scratch, float4 value, uint team) {
+  const uint item = get_local_id(0);
+  scratch[item] = value;
+  for (uint step = team / 2; step > 0; step /= 2) {
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if ((item & (team - 1)) < step) scratch[item] += scratch[item + step];
+  }
+  barrier(CLK_LOCAL_MEM_FENCE);
+}
+
+// (sum, sum of squares, count) with one more value, unless that is missing.
+float4 accumulate(float4 sums, float value) {
+  return isnan(value) ? sums : sums + (float4)(value, value * value, 1, 0);
+}
+
+__kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void block_means(
+    __global const float* restrict samples, ulong length, __global const SampleScale* scales,
+    ulong block, ulong blocks, uint team, __global float* restrict means) {
+  __local float4 scratch[GROUP];
+  const ulong series = get_group_id(1);
+  const SampleScale scale = scales[series];
+  const ulong index = get_global_id(0) / team;
+  const uint lane = get_local_id(0) & (team - 1);
+
+  float4 sums = 0;
+  if (index < blocks) {
+    samples += series * length + index * block;
+#pragma unroll 4
+    for (ulong i = lane; i < block; i += team) {
+      sums = accumulate(sums, (samples[i] - scale.pivot) * scale.gain);
+    }
+  }
+  sum_teams(scratch, sums, team);
+  sums = scratch[get_local_id(0)];
+  if (lane == 0 && index < blocks) {
+    means[series * blocks + index] = sums.z > 0 ? sums.x / sums.z : NAN;
+  }
+}
+
+// The value of a given rank, by narrowing bounds round it. The window must hold a value.
+float select_rank(__local const float* window, uint size, uint rank, float guess) {
+  float low = -INFINITY;
+  float high = INFINITY;
+  while (true) {
+    uint less = 0;
+    uint equal = 0;
+    float next_below = guess;
+    float next_above = guess;
+    // Visiting in a scattered order makes the next guess as good on a slope as on noise.
+    for (uint n = 0; n < 256; ++n) {
+      const uint i = (n * 157) & 255;
+      if (i >= size) continue;
+      const float value = window[i];
+      less += value < guess;
+      equal += value == guess;
+      if (value < guess && value > low) next_below = value;
+      if (value > guess && value < high) next_above = value;
+    }
+    if (rank < less) {
+      high = guess;
+      guess = next_below;
+    } else if (rank >= less + equal) {
+      low = guess;
+      guess = next_above;
+    } else {
+      return guess;
+    }
+  }
+}
+
+// `size` is odd and under 256.
+__kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void running_median(
+    __global const float* restrict means, ulong blocks, uint size,
+    __global float* restrict medians) {
+  __local float points[GROUP + 256];
+  const ulong series = get_group_id(1);
+  const long first = (long)get_group_id(0) * GROUP - size / 2;
+  for (uint i = get_local_id(0); i < GROUP + size; i += GROUP) {
+    points[i] = means[series * blocks + clamp(first + i, 0L, (long)blocks - 1)];
+  }
+  barrier(CLK_LOCAL_MEM_FENCE);
+  if (get_global_id(0) >= blocks) return;
+
+  __local const float* window = points + get_local_id(0);
+  uint present = 0;
+  float median = window[size / 2];
+  for (uint i = 0; i < size; ++i) {
+    present += !isnan(window[i]);
+    if (isnan(median)) median = window[i];
+  }
+  if (present > 0) {
+    median = select_rank(window, size, present / 2, median);
+    if (present % 2 == 0)
+      median = (median + select_rank(window, size, present / 2 - 1, median)) / 2;
+  }
+  medians[series * blocks + get_global_id(0)] = median;
+}
+
+// Reads detrended samples from some origin on, with one 64-bit division for them all.
+typedef struct {
+  __global const float* samples;
+  __global const float* medians;
+  SampleScale scale;
+  uint count;        // samples from the origin to the end, or SPAN if that is less
+  int first_block;   // relative to `medians`, as is
+  int last_block;    // the last; -1 when not detrending
+  float phase;       // of the origin, in blocks after the centre of block 0
+  float per_sample;  // blocks
+} Detrended;
+
+Detrended detrended_from(ulong origin, __global const float* samples, ulong length,
+                         __global const SampleScale* scales, __global const float* medians,
+                         ulong block, ulong blocks) {
+  const ulong series = get_group_id(1);
+  Detrended from;
+  from.samples = samples + series * length + origin;
+  from.medians = medians;
+  from.scale = scales[series];
+  from.count = origin < length ? min(length - origin, (ulong)SPAN) : 0;
+  from.first_block = 0;
+  from.last_block = -1;
+  from.phase = 0;
+  from.per_sample = 0;
+  if (blocks > 0) {
+    // Half-samples since the centre of the block before the first.
+    const ulong halves = 2 * origin + 1 + block;
+    const ulong passed = min(halves / (2 * block), blocks);
+    from.medians += (long)(series * blocks + passed) - 1;
+    from.first_block = passed == 0 ? 1 : 0;
+    from.last_block = min(blocks - passed, (ulong)SPAN + 1);
+    from.per_sample = 1.0f / block;
+    from.phase = (halves - passed * 2 * block) * 0.5f * from.per_sample;
+  }
+  return from;
+}
+
+// NaN for a missing sample, and beyond the end.
+float detrended(const Detrended* from, uint i) {
+  if (i >= from->count) return NAN;
+  const float value = (from->samples[i] - from->scale.pivot) * from->scale.gain;
+  if (from->last_block < 0) return value;
+  const float position = fma((float)i, from->per_sample, from->phase);
+  const int before = (int)position;
+  const float left = from->medians[clamp(before, from->first_block, from->last_block)];
+  const float right = from->medians[min(before + 1, from->last_block)];
+  return (value - left) - (position - before) * (right - left);
+}
+
+__kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void partial_moments(
+    __global const float* restrict samples, ulong length, __global const SampleScale* scales,
+    __global const float* restrict medians, ulong block, ulong blocks,
+    __global float4* restrict partials) {
+  __local float4 scratch[GROUP];
+  const Detrended from =
+      detrended_from(get_group_id(0) * SPAN, samples, length, scales, medians, block, blocks);
+  float4 sums = 0;
+#pragma unroll 8
+  for (uint i = get_local_id(0); i < SPAN; i += GROUP) sums = accumulate(sums, detrended(&from, i));
+  sum_teams(scratch, sums, GROUP);
+  if (get_local_id(0) == 0) {
+    partials[get_group_id(1) * get_num_groups(0) + get_group_id(0)] = scratch[0];
+  }
+}
+
+// Gives each series (what to subtract, what to multiply by), and marks those that are flat.
+__kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void total_moments(
+    __global const float4* partials, ulong count, __global const SampleScale* scales,
+    __global float2* normalisers, __global uint* flat) {
+  __local float4 scratch[GROUP];
+  const ulong series = get_group_id(1);
+  float4 sums = 0;
+  for (ulong i = get_local_id(0); i < count; i += GROUP) sums += partials[series * count + i];
+  sum_teams(scratch, sums, GROUP);
+  if (get_local_id(0) != 0) return;
+
+  const SampleScale scale = scales[series];
+  float mean = scratch[0].x / scratch[0].z;
+  float unit = sqrt(scratch[0].y / scratch[0].z - mean * mean);
+  bool usable = unit > FLATNESS;
+  if (!isnan(scale.zero)) {
+    if (!isnan(scale.noise_mean)) mean = scale.noise_mean;
+    unit = mean - scale.zero;
+    usable = unit > 0;
+  }
+  normalisers[series] = usable ? (float2)(mean, 1 / unit) : (float2)(0, 0);
+  if (!usable) flat[series] = 1;
+}
+
+// The running sum of the prepared series restarts in each segment, which keeps floats precise.
+__kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void running_sums(
+    __global const float* restrict samples, ulong length, __global const SampleScale* scales,
+    __global const float* restrict medians, ulong block, ulong blocks,
+    __global const float2* normalisers, __global float4* restrict sums,
+    __global long* restrict totals) {
+  __local float scan[2][GROUP];
+  const uint item = get_local_id(0);
+  const ulong segment = get_group_id(1) * get_num_groups(0) + get_group_id(0);
+  const float2 normaliser = normalisers[get_group_id(1)];
+  const Detrended from =
+      detrended_from(get_group_id(0) * SEGMENT, samples, length, scales, medians, block, blocks);
+
+  float4 own = (float4)(detrended(&from, 4 * item), detrended(&from, 4 * item + 1),
+                        detrended(&from, 4 * item + 2), detrended(&from, 4 * item + 3));
+  own = select((own - normaliser.x) * normaliser.y, (float4)0, isnan(own));
+  own.y += own.x;
+  own.z += own.y;
+  own.w += own.z;
+
+  float through = own.w;
+  uint side = 0;
+  for (uint step = 1; step < GROUP; step *= 2, side ^= 1) {
+    scan[side][item] = through;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (item >= step) through += scan[side][item - step];
+  }
+  own += through - own.w;
+  sums[segment * GROUP + item] = own;
+  if (item == GROUP - 1) totals[segment] = convert_long_sat_rte(own.w / SUM_UNIT);
+}
+
+// Replaces each segment's total by the sum of those before it.
+__kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void join_segments(
+    __global const long* restrict totals, ulong segments, __global long* restrict starts) {
+  __local long shares[GROUP];
+  totals += get_group_id(1) * segments;
+  starts += get_group_id(1) * segments;
+  const ulong share = (segments + GROUP - 1) / GROUP;
+  const ulong begin = min(get_local_id(0) * share, segments);
+  const ulong end = min(begin + share, segments);
+  long sum = 0;
+#pragma unroll 8
+  for (ulong i = begin; i < end; ++i) sum += totals[i];
+  shares[get_local_id(0)] = sum;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  sum = 0;
+  for (uint i = 0; i < get_local_id(0); ++i) sum += shares[i];
+#pragma unroll 8
+  for (ulong i = begin; i < end; ++i) {
+    starts[i] = sum;
+    sum += totals[i];
+  }
+}
+
+// The integral of the prepared series up to the start of a stage's sample k is *start + the result.
+float integral_to(ulong k, const Stage* stage, __global const float* sums,
+                  __global const long* starts, long* start) {
+  const ulong i = k * stage->whole + mul_hi(k, stage->fraction);
+  const float part = (uint)((k * stage->fraction) >> 40) * 0x1p-24f;
+  const float before = i % SEGMENT == 0 ? 0 : sums[i - 1];
+  *start = starts[i / SEGMENT];
+  return fma(part, sums[i] - before, before);
+}
+
+// The sum of a stage's samples [from, to).
+float integral(ulong from, ulong to, const Stage* stage, __global const float* sums,
+               __global const long* starts) {
+  long first_start;
+  long last_start;
+  const float first = integral_to(from, stage, sums, starts, &first_start);
+  const float last = integral_to(to, stage, sums, starts, &last_start);
+  return (last_start - first_start) * SUM_UNIT + (last - first);
+}
+
+// A group makes every stage's share of one span of the input, so that the span is read from cache.
+__kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void downsample(
+    __global const float* restrict sums, __global const long* restrict starts, ulong segments,
+    __global const Stage* stages, uint first_stage, uint stage_count, uint team,
+    __global float* restrict workspace, ulong workspace_size) {
+  const ulong series = get_group_id(1);
+  sums += series * segments * SEGMENT;
+  starts += series * segments;
+  const ulong span = get_group_id(0);
+  for (uint index = get_local_id(0) / team; index < stage_count; index += GROUP / team) {
+    const Stage stage = stages[first_stage + index];
+    const ulong end = span + 1 == get_num_groups(0)
+                          ? stage.samples
+                          : min(mul_hi((span + 1) * SPAN, stage.inverse), stage.samples);
+    __global float* target = workspace + series * workspace_size + stage.target;
+    for (ulong k = mul_hi(span * SPAN, stage.inverse) + get_local_id(0) % team; k < end;
+         k += team) {
+      target[k] = integral(k, k + 1, &stage, sums, starts);
+    }
+  }
+}
+
+// For each (stage, samples) in a list, the sum of that many samples from the stage's start.
+__kernel void leading_sums(__global const float* sums, __global const long* starts, ulong segments,
+                           __global const Stage* stages, __global const uint2* wanted, uint first,
+                           uint count, __global float* totals, ulong totals_size) {
+  const ulong series = get_group_id(1);
+  if (get_global_id(0) >= count) return;
+  const ulong index = first + get_global_id(0);
+  const Stage stage = stages[wanted[index].x];
+  totals[series * totals_size + index] = integral(
+      0, wanted[index].y, &stage, sums + series * segments * SEGMENT, starts + series * segments);
+}
