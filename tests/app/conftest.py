@@ -1,0 +1,43 @@
+import os
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("support")
+
+from support import REPOSITORY, Program, train, write_presto  # noqa: E402
+
+PROGRAM = Path(os.environ.get("PLEAT_PROGRAM", REPOSITORY / "build/bin/pleat")).resolve()
+REAL_DATA = Path(folder).resolve() if (folder := os.environ.get("PLEAT_REAL_DATA")) else None
+
+
+@pytest.fixture(autouse=True)
+def own_folders(tmp_path, tmp_path_factory, monkeypatch):
+    """Each test starts in an empty folder, with no tuned config. Compiled kernels are shared."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path_factory.mktemp("config")))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "cache"))
+
+
+@pytest.fixture
+def pleat():
+    assert PROGRAM.is_file(), "run ./dev build, or set PLEAT_PROGRAM"
+    return Program(PROGRAM)
+
+
+@pytest.fixture
+def real_data():
+    if REAL_DATA is None:
+        pytest.skip("PLEAT_REAL_DATA is not set")
+    return REAL_DATA
+
+
+@pytest.fixture
+def series(own_folders):
+    """The standard train, as a PRESTO pair."""
+    return write_presto("series.inf", train())
+
+
+@pytest.fixture(params=["cpu", "opencl"])
+def backend(request):
+    return ("--backend", request.param)

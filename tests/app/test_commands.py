@@ -1,0 +1,128 @@
+"""plan, devices, validate, bench and tune."""
+
+from pathlib import Path
+
+import h5py
+import pytest
+
+from support import CPU, DIRECT, NARROW, OPENCL, files_in, noise, write_presto
+
+
+@pytest.fixture
+def no_driver(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("OCL_ICD_VENDORS", str(tmp_path_factory.mktemp("vendors")))
+    monkeypatch.delenv("OCL_ICD_FILENAMES", raising=False)
+
+
+@pytest.mark.parametrize(
+    "command", ["search", "validate", "plan", "info", "devices", "simulate", "bench", "tune"]
+)
+def test_help_and_bad_usage(pleat, command):
+    assert f"pleat {command}" in pleat(command, "--help").stdout
+    assert pleat(command, "--no-such-flag", status=2).stderr
+
+
+def test_plan_counts_the_trials_that_search_makes(pleat, series):
+    plan = pleat.json("plan", series, *CPU)
+    assert f"trials: {plan['trials']}\n" in pleat("plan", series, *CPU).stdout
+    assert files_in(".") == ["series.dat", "series.inf"]
+    assert (plan["ranges"][0]["period_min"], plan["ranges"][-1]["period_max"]) == (0.1, 81.92 / 8)
+    assert min(plan["host_bytes"], plan["estimated_seconds"]) > 0
+    pleat("search", series, *CPU, "-o", "out", "--periodogram")
+    with h5py.File("out/results.h5") as results:
+        made = sum(len(grid["periods"]) for grid in results["periodogram/0"].values())
+    assert plan["trials"] == made
+
+
+def test_direct_cost_grows_with_the_square_of_the_length(pleat, series):
+    def additions(*arguments):
+        return pleat.json("plan", *arguments, *DIRECT, *CPU)["additions"]
+
+    longer = write_presto("longer.inf", noise(2 * 8192))
+    assert additions(longer) / additions(series) == pytest.approx(4, rel=0.02)
+    downsampled = additions(longer, "--set", "direct.downsample=2")
+    assert downsampled / additions(series) == pytest.approx(1, rel=0.02)
+
+
+def test_listed_device_can_be_chosen(pleat, series):
+    device = pleat.json("devices")["devices"][0]
+    assert f"0: {device['name']}" in pleat("devices").stdout
+    for choice in (0, device["name"].upper()):
+        assert pleat.json("plan", series, "--device", choice)["device"] == device["name"]
+    assert device["name"] in pleat("plan", series, "--device", "abacus", status=2).stderr
+
+
+@pytest.mark.usefixtures("no_driver")
+def test_without_a_driver_only_auto_falls_back(pleat, series):
+    listing = pleat.json("devices")
+    assert listing["devices"] == []
+    assert "driver" in listing["advice"]
+    assert listing["advice"] in pleat("devices").stdout
+    assert pleat.json("search", series, *NARROW)["backend"] == "cpu"
+    assert "no OpenCL device" in pleat("search", series, *OPENCL, status=2).stderr
+
+
+@pytest.mark.parametrize("method", [NARROW, DIRECT], ids=["ffa", "direct"])
+def test_validate_passes(pleat, series, backend, method):
+    report = pleat.json("validate", series, *method, *backend)
+    assert report["passed"]
+    assert report["values"] >= pleat.json("plan", series, *method, *backend)["trials"]
+    assert report["peaks"] > 0
+    assert report["worst"]["snr"] == pytest.approx(report["worst"]["reference_snr"], abs=5e-3)
+
+
+@pytest.mark.parametrize(
+    ("workload", "samples", "flags"),
+    [
+        ("survey", 1 << 16, CPU),
+        ("coarse", 1 << 13, CPU),
+        ("short", 1 << 15, CPU),
+        ("direct", 1 << 11, CPU),
+        ("direct", 1 << 11, (*OPENCL, "--set", "opencl.batch=2")),
+    ],
+)
+def test_bench_checks_the_answer_that_it_times(pleat, workload, samples, flags):
+    report = pleat.json(
+        "bench", "--workload", workload, "--samples", samples, "--repeats", 2, *flags
+    )
+    assert report["validation"]["passed"]
+    assert (report["samples"], report["repeats"]) == (samples, 2)
+    assert 0 < report["ms_least"] <= report["ms_per_series"] <= report["ms_greatest"]
+
+
+def test_tune_ranks_resumes_and_is_used_by_search(pleat, series):
+    Path("space.yaml").write_text(
+        "workloads: [direct]\n"
+        "space:\n"
+        "  opencl.direct.lanes: [32, 1024]\n"
+        "  opencl.direct.teams: [8]\n"
+        "  opencl.direct.trials_per_launch: [700, 900]\n"
+    )
+    tune = (
+        "tune",
+        "-c",
+        "space.yaml",
+        "--samples",
+        2048,
+        "--repeats",
+        1,
+        "--set",
+        "opencl.batch=1",
+    )
+    begun = pleat.json(*tune, "--budget", 0)
+    assert (len(begun["variants"]), begun["untried"]) == (1, 3)
+
+    ended = pleat.json(*tune)
+    assert (ended["resumed"], ended["untried"]) == (1, 0)
+    assert begun["variants"][0] in ended["variants"]
+    best, second, *oversized = ended["variants"]
+    assert best["ms_per_series"]["direct"] <= second["ms_per_series"]["direct"]
+    for variant in oversized:
+        assert variant["outcome"] == "refused"
+        assert "limit" in variant["reason"]
+    assert pleat(*tune).stdout.startswith("rank")
+
+    assert ended["config"] in pleat("search", series, *DIRECT, *OPENCL, "-o", "out").stderr
+    with h5py.File("out/results.h5") as results:
+        in_force = results.attrs["settings"].splitlines()
+    assert all(f"{key}: {value}" in in_force for key, value in best["settings"].items())

@@ -1,0 +1,181 @@
+"""What a search writes, and that it writes it whole or not at all."""
+
+import json
+import os
+import pty
+import re
+import resource
+import signal
+import subprocess
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+
+from support import (
+    CPU,
+    DIRECT,
+    NARROW,
+    OPENCL,
+    SAMPLES,
+    TIMEOUT,
+    TSAMP,
+    assert_ranked_first,
+    candidates,
+    files_in,
+    noise,
+    train,
+    write_presto,
+    write_sigproc,
+)
+
+COLUMNS = "rank,period,freq,dm,accel,snr,width,ducy,phase,harmonic_of,flags,file"
+
+
+def test_csv_and_h5_list_the_same_candidates_best_first(pleat, series):
+    pleat("search", series, *CPU, "-o", "out")
+    assert files_in("out") == ["candidates.csv", "results.h5"]
+    assert Path("out/candidates.csv").read_text().startswith(COLUMNS)
+    rows = candidates()
+    assert len(rows) > 1
+    assert [int(row["rank"]) for row in rows] == list(range(1, len(rows) + 1))
+    with h5py.File("out/results.h5") as results:
+        table = {name: column[:] for name, column in results["candidates"].items()}
+    for name in ("rank", "period", "freq", "dm", "accel", "snr", "width", "ducy", "phase"):
+        np.testing.assert_allclose([float(row[name]) for row in rows], table[name], atol=1e-3)
+    assert np.all(np.diff(table["snr"]) <= 0)
+    assert table["snr"][-1] >= 7
+    np.testing.assert_allclose(table["period"] * table["freq"], 1)
+    np.testing.assert_allclose(table["ducy"], table["width"] / table["bins"])
+
+
+@pytest.mark.parametrize("name", ["a,b.tim", 'say "hi".tim', "=1+1.tim", "a\nb.tim", "é {}.tim"])
+def test_awkward_file_names_survive_the_csv(pleat, name):
+    pleat("search", write_sigproc(name, train()), *NARROW, *CPU, "-o", "out")
+    best = candidates()[0]
+    assert Path(best["file"]).samefile(name)
+    assert not best["file"].startswith("="), "a spreadsheet would run it as a formula"
+
+
+def test_results_say_how_they_were_made(pleat, series):
+    flags = ("--snr-min", 9, "--set", "detrend.width=2.5", "--set", "score.scale=riptide")
+    pleat("search", series, *NARROW, *flags, *CPU, "-o", "first", "--periodogram")
+    with h5py.File("first/results.h5") as results:
+        assert results.attrs["format_version"] == 1
+        assert results.attrs["backend"] == "cpu"
+        assert results.attrs["device"]
+        assert results.attrs["program_version"] == pleat("--version").stdout.split()[1]
+        assert (results["inputs/samples"][0], results["inputs/tsamp"][0]) == (SAMPLES, TSAMP)
+        grid = results["periodogram/0/0"]
+        assert (grid["periods"].dtype, grid["snr"].dtype) == (np.float64, np.float32)
+        assert grid["snr"].shape == (len(grid["periods"]), len(grid["widths"]))
+        assert results["peaks/snr"][:].max() == pytest.approx(grid["snr"][:].max())
+        Path("again.yaml").write_text(results.attrs["settings"])
+    pleat("search", series, "-c", "again.yaml", *CPU, "-o", "second")
+    assert candidates("first")
+    assert candidates("second") == candidates("first")
+
+
+def test_direct_hits_keep_their_neighbours(pleat, series, backend):
+    pleat("search", series, *DIRECT, *backend, "-o", "out")
+    with h5py.File("out/results.h5") as results:
+        hits = {name: column[:] for name, column in results["hits"].items()}
+    assert set(hits) >= {"period", "halvings", "level", "bin", "value", "before", "after", "snr"}
+    best = {name: column[hits["snr"].argmax()] for name, column in hits.items()}
+    assert best["snr"] == pytest.approx(float(candidates()[0]["snr"]), abs=1e-3)
+    assert best["value"] > max(best["before"], best["after"])
+    assert (best["bin"] + 0.5) * 2 ** best["level"] * TSAMP / best["period"] == pytest.approx(
+        1 / 3, abs=0.07
+    )
+
+
+@pytest.mark.parametrize("method", [NARROW, DIRECT], ids=["ffa", "direct"])
+def test_repeat_run_gives_the_same_bits(pleat, series, backend, method):
+    for folder, threads in (("first", 1), ("second", 3)):
+        pleat("search", series, *method, *backend, "--threads", threads, "-o", folder)
+    assert Path("first/candidates.csv").read_bytes() == Path("second/candidates.csv").read_bytes()
+    with h5py.File("first/results.h5") as first, h5py.File("second/results.h5") as second:
+        for table in ("peaks", "hits", "candidates"):
+            for name, column in first[table].items():
+                assert column[:].tobytes() == second[table][name][:].tobytes()
+
+
+def test_results_are_replaced_only_when_asked(pleat, series):
+    pleat("search", series, *NARROW, *CPU, "-o", "out")
+    again = ("search", write_presto("noise.inf", noise()), *NARROW, *CPU, "-o", "out")
+    assert "--overwrite" in pleat(*again, status=2).stderr
+    assert_ranked_first()
+    pleat(*again, "--overwrite")
+    assert candidates() == []
+
+
+def test_default_folder_is_always_new(pleat, series):
+    folders = [pleat.json("search", series, *NARROW, *CPU)["output"] for _ in range(2)]
+    assert folders == ["series_pleat", "series_pleat-2"]
+
+
+def test_simulate_repeats_with_its_seed_and_overwrites_nothing(pleat):
+    for name, seed in (("a.inf", 1), ("b.inf", 1), ("c.inf", 2)):
+        pleat("simulate", "-o", name, "--samples", 100, "--seed", seed)
+    assert "--overwrite" in pleat("simulate", "-o", "a.inf", status=2).stderr
+    assert Path("a.dat").read_bytes() == Path("b.dat").read_bytes() != Path("c.dat").read_bytes()
+
+
+@pytest.mark.parametrize("room", [1000, 40_000])
+def test_failed_write_keeps_the_earlier_results(pleat, series, room):
+    def fill_disk():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
+
+    search = ("search", series, *CPU, "-o", "out")
+    pleat(*search, *NARROW)
+    before = {path: path.read_bytes() for path in Path("out").iterdir()}
+    run = pleat(*search, "--periodogram", "--overwrite", status=1, preexec_fn=fill_disk)
+    assert "results.h5: cannot be written" in run.stderr
+    assert {path: path.read_bytes() for path in Path("out").iterdir()} == before
+
+
+def test_terminated_search_leaves_no_file(pleat):
+    path = write_presto("long.inf", noise(1 << 19))
+    command = pleat.command("search", path, *DIRECT, "--backend", "reference", "-o", "out")
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as search:
+        try:
+            # results.h5 gets its first bytes once all the files are open.
+            while not any(file.stat().st_size for file in Path("out").glob("*")):
+                assert search.poll() is None
+                time.sleep(0.01)
+            search.terminate()
+            assert search.wait(TIMEOUT) == -signal.SIGTERM
+        finally:
+            search.kill()
+    assert files_in("out") == []
+
+
+def test_progress_bar_shows_only_on_a_terminal(pleat, series, backend):
+    search = ("search", series, *NARROW, *backend)
+    assert not re.search("remaining|\x1b", pleat(*search).stderr)
+
+    screen, terminal = pty.openpty()
+    shown = b""
+    with subprocess.Popen(pleat.command(*search), stdout=terminal, stderr=terminal) as process:
+        os.close(terminal)
+        with suppress(OSError):  # how a terminal says that the program has closed it
+            while text := os.read(screen, 4096):
+                shown += text
+    os.close(screen)
+    assert process.returncode == 0
+    assert re.search(rb"\[[#.]+\] +\d+% +\S+ remaining", shown)
+
+
+def test_profile_times_each_stage_and_writes_a_trace(pleat, series):
+    stages = pleat.json("search", series, *NARROW, *OPENCL, "-o", "out", "--profile")["stages"]
+    assert {stage["where"] for stage in stages} == {"host", "device"}
+    assert {"read", "fold", "sift", "write"} <= {stage["name"] for stage in stages}
+    events = json.loads(Path("out/profile.json").read_text())["traceEvents"]
+    for stage in stages:
+        spans = [event["dur"] for event in events if event["name"] == stage["name"]]
+        assert len(spans) == stage["calls"]
+        assert min(spans) >= 0
+        assert sum(spans) / 1000 == pytest.approx(stage["ms"], abs=0.01)
