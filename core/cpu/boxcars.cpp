@@ -1,7 +1,5 @@
 #include "cpu/boxcars.hpp"
 
-#include <algorithm>
-
 #include "cpu/scratch.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -20,35 +18,38 @@ using Vector = hn::Vec<Floats>;
 
 constexpr Count kMostProbes = 7;  // for widths up to 8192
 
-/// Takes two vectors at a time, which may run past the end: those bins repeat the first ones.
-template <int kCount>
-HWY_INLINE void sweep(const float* profile, Count bins, const Count* widths, float* sums) {
+/// Finds the greatest sums of as many widths as it is given vectors to hold them. Those start at 0:
+/// a width's sums add up to 0 round the profile, so the greatest is not negative.
+template <typename... Vectors>
+HWY_INLINE void sweep(const float* profile, Count bins, const Count* widths, float* sums,
+                      Vectors... greatest) {
   const Floats d;
   const auto lanes = static_cast<Count>(hn::Lanes(d));
-  // A width's sums add up to 0 round the profile, so the greatest is not negative.
-  std::array<Vector, 4> greatest{hn::Zero(d), hn::Zero(d), hn::Zero(d), hn::Zero(d)};
+  // Bins past the end repeat the first ones, and do no harm.
   for (Count j = 0; j < bins; j += 2 * lanes) {
     const Vector low = hn::Load(d, profile + j);
     const Vector high = hn::Load(d, profile + j + lanes);
-#pragma GCC unroll 4
-    for (int i = 0; i < kCount; ++i) {
-      const float* ends = profile + j + widths[i];
-      greatest[i] = hn::Max(greatest[i], hn::Max(hn::Sub(hn::LoadU(d, ends), low),
-                                                 hn::Sub(hn::LoadU(d, ends + lanes), high)));
-    }
+    const auto greater_sums = [&](Count width) HWY_ATTR {
+      const float* ends = profile + j + width;
+      return hn::Max(hn::Sub(hn::LoadU(d, ends), low), hn::Sub(hn::LoadU(d, ends + lanes), high));
+    };
+    const Count* width = widths;
+    ((greatest = hn::Max(greatest, greater_sums(*width++))), ...);
   }
-#pragma GCC unroll 4
-  for (int i = 0; i < kCount; ++i) sums[i] = hn::GetLane(hn::MaxOfLanes(d, greatest[i]));
+  ((*sums++ = hn::GetLane(hn::MaxOfLanes(d, greatest))), ...);
 }
 
 }  // namespace
 
 void greatest_in_lanes(const float* profile, Count bins, const Count* widths, Count count,
                        float* sums) {
-  for (; count >= 4; count -= 4, widths += 4, sums += 4) sweep<4>(profile, bins, widths, sums);
-  if (count == 3) sweep<3>(profile, bins, widths, sums);
-  if (count == 2) sweep<2>(profile, bins, widths, sums);
-  if (count == 1) sweep<1>(profile, bins, widths, sums);
+  const Vector zero = hn::Zero(Floats());
+  for (; count >= 4; count -= 4, widths += 4, sums += 4) {
+    sweep(profile, bins, widths, sums, zero, zero, zero, zero);
+  }
+  if (count == 3) sweep(profile, bins, widths, sums, zero, zero, zero);
+  if (count == 2) sweep(profile, bins, widths, sums, zero, zero);
+  if (count == 1) sweep(profile, bins, widths, sums, zero);
 }
 
 bool reaching_in_lanes(const Boxcars& boxcars, const float* profile, Count bins,
@@ -74,7 +75,7 @@ bool reaching_in_lanes(const Boxcars& boxcars, const float* profile, Count bins,
   bool reached = false;
   for (Count w = 0; w < widths; ++w) {
     if (sums[w] < limits[w]) continue;
-    sweep<1>(profile, bins, &boxcars.widths[w], sums + w);
+    sweep(profile, bins, &boxcars.widths[w], sums + w, hn::Zero(d));
     reached |= sums[w] >= limits[w];
   }
   return reached;

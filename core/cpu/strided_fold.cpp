@@ -1,6 +1,5 @@
 #include "cpu/strided_fold.hpp"
 
-#include <array>
 #include <limits>
 
 #include "plan/direct_trials.hpp"
@@ -19,24 +18,17 @@ namespace {
 using Floats = hn::CappedTag<float, kLine>;
 using Vector = hn::Vec<Floats>;
 
-/// Sums kVectors vectors' worth of columns in registers.
-template <int kVectors>
+/// Sums as many columns as fit in `sums`, which start at 0 and stay in registers.
+template <typename... Vectors>
 HWY_INLINE void add_columns(const float* samples, std::uint64_t period, Interval rows,
-                            float* profile) {
+                            float* profile, Vectors... sums) {
   const Floats d;
   const auto lanes = static_cast<Count>(hn::Lanes(d));
-  std::array<Vector, kVectors> sums;
-#pragma GCC unroll 8
-  for (Vector& sum : sums) sum = hn::Zero(d);
   for (Count row = rows.begin; row < rows.end; ++row) {
-    const float* start = samples + row_start(period, row);
-#pragma GCC unroll 8
-    for (int i = 0; i < kVectors; ++i) sums[i] = hn::Add(sums[i], hn::LoadU(d, start + i * lanes));
+    const float* next = samples + row_start(period, row);
+    ((sums = hn::Add(sums, hn::LoadU(d, next)), next += lanes), ...);
   }
-#pragma GCC unroll 8
-  for (int i = 0; i < kVectors; ++i) {
-    hn::StoreU(hn::Add(sums[i], hn::LoadU(d, profile + i * lanes)), d, profile + i * lanes);
-  }
+  ((hn::StoreU(hn::Add(sums, hn::LoadU(d, profile)), d, profile), profile += lanes), ...);
 }
 
 /// Stores make(j) at each j, and returns the greatest of the first `bins` values.
@@ -60,13 +52,22 @@ HWY_INLINE float store_bins(Count bins, float* profile, const Make& make) {
 void add_rows_in_lanes(const float* samples, std::uint64_t period, Interval rows, Count bins,
                        float* profile) {
   const auto lanes = static_cast<Count>(hn::Lanes(Floats()));
-  Count j = 0;
-  for (; j + 7 * lanes < bins; j += 8 * lanes)
-    add_columns<8>(samples + j, period, rows, profile + j);
-  for (; j + 3 * lanes < bins; j += 4 * lanes)
-    add_columns<4>(samples + j, period, rows, profile + j);
-  for (; j + lanes < bins; j += 2 * lanes) add_columns<2>(samples + j, period, rows, profile + j);
-  if (j < bins) add_columns<1>(samples + j, period, rows, profile + j);
+  const Vector zero = hn::Zero(Floats());
+  for (Count j = 0; j < bins;) {
+    const auto add = [&](auto... sums) HWY_ATTR {
+      add_columns(samples + j, period, rows, profile + j, sums...);
+      j += lanes * static_cast<Count>(sizeof...(sums));
+    };
+    if (bins - j > 7 * lanes) {
+      add(zero, zero, zero, zero, zero, zero, zero, zero);
+    } else if (bins - j > 3 * lanes) {
+      add(zero, zero, zero, zero);
+    } else if (bins - j > lanes) {
+      add(zero, zero);
+    } else {
+      add(zero);
+    }
+  }
 }
 
 float add_bins_in_lanes(const float* first, const float* second, Count bins, float* sum) {
