@@ -172,7 +172,7 @@ def test_progress_bar_shows_only_on_a_terminal(pleat, series, backend):
 def test_profile_times_each_stage_and_writes_a_trace(pleat, series):
     stages = pleat.json("search", series, *NARROW, *OPENCL, "-o", "out", "--profile")["stages"]
     assert {stage["where"] for stage in stages} == {"host", "device"}
-    assert {"read", "fold", "sift", "write"} <= {stage["name"] for stage in stages}
+    assert {"read", "screen_tiles", "sift", "write"} <= {stage["name"] for stage in stages}
     events = json.loads(Path("out/profile.json").read_text())["traceEvents"]
     for stage in stages:
         spans = [event["dur"] for event in events if event["name"] == stage["name"]]
