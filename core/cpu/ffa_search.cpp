@@ -1,26 +1,15 @@
 #include "cpu/ffa_search.hpp"
 
 #include <algorithm>
-#include <limits>
 
-#include "cpu/boxcars.hpp"
 #include "cpu/ffa_schedule.hpp"
-#include "cpu/fold_tree.hpp"
+#include "cpu/ffa_scoring.hpp"
 #include "cpu/prepared_series.hpp"
 #include "model/parallel.hpp"
-#include "plan/boxcar_noise.hpp"
 #include "plan/peaks.hpp"
 
 namespace pleat::cpu {
 namespace {
-
-/// A boxcar whose S/N passes snr_min. The noise floor is not known until the range is finished.
-struct Crossing {
-  Count trial = 0;
-  float snr = 0;
-  std::int16_t width_index = 0;
-  std::int16_t first_bin = 0;
-};
 
 /// What every series needs to know of one range.
 struct RangeTables {
@@ -31,8 +20,7 @@ struct RangeTables {
 /// What a series has shown in one range.
 struct Findings {
   std::vector<float> floor_samples;
-  /// By thread. The crossings of a trial lie together, narrowest first.
-  std::vector<std::vector<Crossing>> crossings;
+  std::vector<std::vector<Crossing>> crossings;  // by thread
 };
 
 Count scratch_per_thread(const Plan& plan) {
@@ -87,8 +75,9 @@ class FfaSearch : public MethodSearch {
     SeriesResult result;
     for (Count range = 0; range < std::ssize(plan_.ranges); ++range) {
       for (auto& crossings : space.findings[range].crossings) crossings.clear();
-      if (usage_.periodograms)
+      if (usage_.periodograms) {
         result.periodograms.emplace_back(PeriodogramAxes(plan_, range).size());
+      }
     }
     for (Count index = 0; index < std::ssize(rounds_); ++index) {
       const Round& round = rounds_[index];
@@ -126,60 +115,23 @@ class FfaSearch : public MethodSearch {
             SeriesResult& result) const {
     const FfaTrials& trials = plan_.ranges[range].ffa;
     const Transform& transform = trials.transforms[task.transform];
-    const RangeTables& tables = tables_[range];
-    const Count widths = std::ssize(trials.widths);
-    const double snr_min = plan_.settings.threshold.snr_min;
-
-    constexpr double kMargin = 1 - 1e-4;  // keeps rounding from hiding a crossing
-    ByWidth snr_per_count{};
-    ByWidth limits{};
-    limits.fill(std::numeric_limits<float>::infinity());
-    for (Count w = 0; w < widths; ++w) {
-      const double sigma =
-          tables.noise[transform.stage].sigma(transform, trials.widths[w]) / stage.unit;
-      snr_per_count[w] = static_cast<float>(1 / sigma);
-      limits[w] = static_cast<float>(kMargin * snr_min * sigma);
-    }
-
-    // The floor's trials run from long periods to short, so they are met from the back.
-    const std::vector<Count>& floor_trials = plan_.ranges[range].floor.trials;
-    const Count shift_to_trial = transform.first_trial - transform.first_shift;
-    Count samples_left =
-        std::ranges::upper_bound(floor_trials, task.shifts.begin + shift_to_trial, std::greater()) -
-        floor_trials.begin();
-    const auto is_sampled = [&](Count trial) {
-      return samples_left > 0 && floor_trials[samples_left - 1] == trial;
-    };
-
     Findings& findings = space.findings[range];
-    ByWidth sums{};
-    const auto write_snr = [&](std::vector<float>& table, Count row) {
-      for (Count w = 0; w < widths; ++w) table[row * widths + w] = sums[w] * snr_per_count[w];
-    };
-    const auto score = [&](Count shift, const float* profile) {
-      const Count trial = shift + shift_to_trial;
-      if (usage_.periodograms || is_sampled(trial)) {
-        greatest_sums(tables.boxcars, profile, transform.bins, sums);
-        if (usage_.periodograms) write_snr(result.periodograms[range], trial);
-        while (is_sampled(trial)) write_snr(findings.floor_samples, --samples_left);
-      } else if (!sums_reaching(tables.boxcars, profile, transform.bins, limits, sums)) {
-        return;
-      }
-      for (Count w = 0; w < widths; ++w) {
-        const float snr = sums[w] * snr_per_count[w];
-        if (snr < snr_min) continue;
-        const Count first_bin = first_bin_of(profile, transform.bins, trials.widths[w], sums[w]);
-        findings.crossings[thread].push_back(
-            {trial, snr, static_cast<std::int16_t>(w), static_cast<std::int16_t>(first_bin)});
-      }
-    };
-    fold_tree({.sums = stage.sums,
-               .bins = transform.bins,
-               .rows = transform.rows,
-               .shifts = task.shifts,
-               .overhang = trials.widths.back(),
-               .scratch = space.scratch.data() + thread * scratch_size_},
-              score);
+    fold_and_score(
+        {.sums = stage.sums,
+         .bins = transform.bins,
+         .rows = transform.rows,
+         .shifts = task.shifts,
+         .overhang = trials.widths.back(),
+         .scratch = space.scratch.data() + thread * scratch_size_},
+        {.range = &plan_.ranges[range],
+         .transform = &transform,
+         .boxcars = &tables_[range].boxcars,
+         .noise = tables_[range].noise[transform.stage],
+         .unit = stage.unit,
+         .snr_min = plan_.settings.threshold.snr_min,
+         .periodogram = usage_.periodograms ? result.periodograms[range] : std::span<float>(),
+         .floor_samples = findings.floor_samples,
+         .crossings = &findings.crossings[thread]});
     if (usage_.progress) {
       usage_.progress(static_cast<double>(task.shifts.size() * transform.bins) / work_);
     }

@@ -65,6 +65,7 @@ class Folder {
  public:
   explicit Folder(const FoldJob& job)
       : sums_(job.sums),
+        plain_(job.plain),
         bins_(job.bins),
         stride_(row_stride(job.bins)),
         step_(kBlock % job.bins),
@@ -133,10 +134,12 @@ class Folder {
         parts[i].parts = open_parts<kParts>(term.first, term.rows, needed, tiers - 1);
       } else {
         parts[i] = {term.rows, needed.begin, take(needed.size() * stride_), nullptr};
-        if (term.rows == 1) {
-          integrate_row(term.first, parts[i].profiles);
-        } else {
+        if (term.rows > 1) {
           store(term.first, term.rows, needed, parts[i].profiles);
+        } else if (plain_) {
+          plain_row(term.first, parts[i].profiles);
+        } else {
+          integrate_row(term.first, parts[i].profiles);
         }
       }
     }
@@ -194,6 +197,14 @@ class Folder {
     }
   }
 
+  void plain_row(Count row, float* profile) const {
+    const std::uint32_t* sums = sums_ + row * bins_;
+    for (Count j = 0; j < bins_; ++j) {
+      profile[j] = static_cast<float>(static_cast<std::int32_t>(sums[j + 1] - sums[j]));
+    }
+    continue_round(profile, bins_, kBlock);
+  }
+
   /// The whole counts of the row's mean go while it is exact, so a large mean costs no precision.
   void integrate_row(Count row, float* HWY_RESTRICT profile) const {
     const Floats d;
@@ -227,6 +238,7 @@ class Folder {
   }
 
   const std::uint32_t* sums_;
+  bool plain_;
   Count bins_;
   Count stride_;
   Count step_;  // a block, modulo the bins

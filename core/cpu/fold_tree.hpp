@@ -22,6 +22,7 @@ struct FoldJob {
   Interval shifts;     // the profiles wanted; no others are formed
   Count overhang = 0;  // bins by which each of them is to be continued round, beyond its block
   float* scratch = nullptr;  // on a cache line
+  bool plain = false;        // folds the rows as they are instead, which is slower to score
 };
 
 /// The floats of scratch that a job may use.
