@@ -10,7 +10,11 @@
 namespace pleat {
 namespace {
 
-using InDouble = boost::math::policies::policy<boost::math::policies::promote_double<false>>;
+namespace policies = boost::math::policies;
+
+/// For x near 0, Boost divides by Gamma(c + 1). Letting that overflow gives the right chance, 0.
+using InDouble = policies::policy<policies::promote_double<false>,
+                                  policies::overflow_error<policies::ignore_error>>;
 
 /// ln Q(c, x) for x far above c, where Q itself underflows. Q is the Poisson chance of fewer than c
 /// events, summed here from its largest term down.
