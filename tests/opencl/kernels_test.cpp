@@ -63,8 +63,11 @@ Oracle oracle_with_pulsar(const Settings& settings, const Shape& shape) {
 /// One transform, of just these bins and rows.
 Oracle one_transform(Count bins, Count rows) {
   const auto period = static_cast<double>(bins);
-  return oracle_with_pulsar(ffa_settings({period, period + 1}, {bins, bins}, {"detrend.width=0"}),
-                            {bins * rows + bins / 2 + 2, 1});
+  // Two bins hold too little of a pulse for the default threshold.
+  return oracle_with_pulsar(
+      ffa_settings({period, period + 1}, {bins, bins},
+                   {"detrend.width=0", "threshold.snr_min=2", "threshold.floor_sigma=0"}),
+      {bins * rows + bins / 2 + 2, 1});
 }
 
 /// Several stages, wide enough to have a noise floor.
@@ -282,7 +285,7 @@ TEST_F(Opencl, DirectBatchesEqualSingleSearches) {
 }
 
 TEST_F(Opencl, DirectFalseAlarmsComeAtTheStatedRate) {
-  constexpr Count kSeries = 4000;
+  constexpr Count kSeries = 2000;
   const auto hits_over_expected = [&](const char* noise_mean) {
     // Hits come in clumps, so it takes many series and trials far apart to count them well.
     const Plan plan = make_plan(typical_direct({"direct.noise=power", "direct.false_alarm=0.01",

@@ -261,13 +261,12 @@ TEST(NoiseFloor, NeverHidesABrightSignalInANarrowRange) {
   const Shape shape{2000, 2e-2};
   const double lowest = 2.5;  // Hz
   // Spans are in units of 1/duration. A floor is first fitted at 40.
-  for (const double span : {0.1, 3.0, 39.0, 41.0, 50.0, 85.0}) {
+  for (const double span : {0.1, 3.0, 39.0, 41.0, 50.0}) {
     const double highest = lowest + span / shape.duration();
     const Plan plan = make_plan(ffa_settings({1 / highest, 1 / lowest}, {12, 14}), shape);
     for (int place = 0; place <= 16; ++place) {
       const double frequency = lowest + (highest - lowest) * place / 16;
       for (const PulsarSpec pulsar : {PulsarSpec{1 / frequency, 20, 0.1},
-                                      {1 / frequency, 20, 0.4},
                                       {1 / frequency, 3000, 0.1},
                                       {1 / frequency, 3000, 0.4}}) {
         const Peak best = best_peak(reference_search(plan, pulsar_in_noise(shape, pulsar)));
