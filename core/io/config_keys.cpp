@@ -166,10 +166,11 @@ const ConfigKey& find_config_key(const std::string& name) {
 }
 
 void refuse_unknown_key(const std::string& name, const std::vector<std::string>& valid) {
-  // A key typed without its section counts as near.
+  // A key typed without its section counts as near, and so does a section without its key.
   const auto distance = [&](std::string_view other) {
-    return std::min(edit_distance(name, other),
-                    edit_distance(name, other.substr(other.rfind('.') + 1)) + 1);
+    const std::size_t dot = other.rfind('.');
+    return std::min({edit_distance(name, other), edit_distance(name, other.substr(dot + 1)) + 1,
+                     edit_distance(name, other.substr(0, dot)) + 1});
   };
   const auto nearest =
       std::min_element(valid.begin(), valid.end(),

@@ -14,6 +14,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr Count kLongestHeader = 1 << 16;  // bytes
+constexpr std::string_view kNotes = "any additional notes";
 
 /// Labels may hold '=' within brackets, and values may hold it anywhere.
 std::size_t find_separator(std::string_view line) {
@@ -33,10 +34,10 @@ class InfFields {
     std::string text = InputFile(path).head(kLongestHeader);
     std::replace(text.begin(), text.end(), '\r', '\n');
     std::istringstream lines(text);
-    // A line with no end may have lost part of its value.
     for (std::string line; std::getline(lines, line);) {
       const std::string label = lowercase(std::string(trim(line)));
-      if (label.starts_with("any additional notes")) break;
+      reaches_end_ |= label.starts_with("data analyzed by") || label.starts_with(kNotes);
+      if (label.starts_with(kNotes)) break;
       const std::size_t separator = find_separator(line);
       if (separator == std::string::npos) continue;
       if (lines.eof()) unfinished_ = label;
@@ -44,7 +45,11 @@ class InfFields {
     }
   }
 
+  [[nodiscard]] bool reaches_end() const { return reaches_end_; }
+
   [[nodiscard]] std::vector<std::string> all(std::string_view label) const {
+    // A line with no end may have lost part of its value.
+    if (unfinished_.starts_with(label)) refuse_as_cut_off(label);
     std::vector<std::string> values;
     for (const auto& [name, value] : fields_) {
       if (name.starts_with(label)) values.push_back(value);
@@ -68,15 +73,18 @@ class InfFields {
 
   [[nodiscard]] double required_number(std::string_view label) const {
     const auto value = number(label);
-    if (!value || unfinished_.starts_with(label)) {
-      throw InputError("{}: cut off, or not a PRESTO header: it has no whole line for '{}'", path_,
-                       label);
-    }
+    if (!value) refuse_as_cut_off(label);
     return *value;
   }
 
  private:
+  [[noreturn]] void refuse_as_cut_off(std::string_view label) const {
+    throw InputError("{}: cut off, or not a PRESTO header: it has no whole line for '{}'", path_,
+                     label);
+  }
+
   std::string path_;
+  bool reaches_end_ = false;
   std::string unfinished_;
   std::vector<std::pair<std::string, std::string>> fields_;
 };
@@ -161,6 +169,9 @@ OpenedSeries open_presto(const std::string& path) {
             .dm = fields.number("dispersion measure"),
             .shape = {static_cast<Count>(stated), fields.required_number("width of each time")}};
   if (const auto flag = fields.number("barycentered")) header.barycentric = *flag != 0;
+  if (!header.dm && !fields.reaches_end()) {
+    opened.warnings.push_back(fmt::format("{}: may be cut off: it ends without a DM", *inf));
+  }
   const std::vector<Interval> padding = padding_of(fields, *inf, header.shape.samples);
 
   header.data_path = !named_inf ? path

@@ -60,6 +60,14 @@ def test_missing_empty_or_cut_off_file(refused, series, name, bytes_kept, cause)
     refused(tim if path == tim else series, *CPU, naming=[name, cause])
 
 
+def test_inf_cut_off_at_or_before_its_dm(pleat, refused, series):
+    text = series.read_text()
+    series.write_text(text[: text.index("12.5") + 1])
+    refused(series, *CPU, naming=[series, "cut off", "dispersion measure"])
+    series.write_text(text[: text.index(" Beam diameter")])
+    assert "series.inf: may be cut off" in messages(pleat("info", series), "warning")
+
+
 def test_folder_in_place_of_a_file(refused):
     Path("beam.inf").mkdir()
     refused("beam.inf", *CPU, naming=["beam.inf", "not a regular file"])
@@ -106,6 +114,7 @@ def test_unknown_config_key(refused, series):
     Path("typo.yaml").write_text("method: ffa\ndetrend:\n  widht: 3\n")
     refused(series, "-c", "typo.yaml", *CPU, naming=["typo.yaml", "line 3", "'detrend.width'"])
     refused(series, "--set", "scale=exact", *CPU, naming=["unknown key", "'score.scale'"])
+    refused(series, "--set", "detrend=3", *CPU, naming=["unknown key", "'detrend.width'"])
 
 
 def test_search_that_cannot_fit_in_memory(refused, backend):
