@@ -17,6 +17,8 @@ def own_folders(tmp_path, tmp_path_factory, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path_factory.mktemp("config")))
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "cache"))
+    # Fills new memory with rubbish, so that reading it unwritten fails every time and not by luck.
+    monkeypatch.setenv("MALLOC_PERTURB_", "165")
 
 
 @pytest.fixture

@@ -21,7 +21,7 @@ UNFUSED = ("--set", "opencl.direct.levels_per_launch=1", "--set", "opencl.direct
     ("samples", "period", "flags", "kernels"),
     [
         # Over 64 rows, so two passes.
-        (2800, 0.404, ("--period", "0.4:0.41", "--bins", "40:41"), {"fold_tiles", "screen_tiles"}),
+        (2800, 0.404, ("--period", "0.4:0.409", "--bins", "40:41"), {"fold_tiles", "screen_tiles"}),
         (300, 0.073, ("--period", "0.07:0.08", "--bins", "7:8"), {"fold_general", "list_trials"}),
         (200, 0.1675, DIRECT, {"direct"}),
         (200, 0.1675, (*DIRECT, *UNFUSED), {"direct"}),

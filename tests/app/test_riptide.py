@@ -29,7 +29,6 @@ def assert_same_periodogram(pleat, path, backend, periods, bins):
     np.testing.assert_array_equal(found["widths"], expected.widths)
     np.testing.assert_allclose(found["periods"], expected.periods, rtol=1e-12)
     np.testing.assert_allclose(found["snr"], expected.snrs, atol=2e-3, rtol=1e-4)
-    print("WORST", np.abs(found["snr"] - expected.snrs).max(), found["snr"].size)
 
 
 # A sample time that is a power of two makes the whole factors exactly whole.
