@@ -78,10 +78,11 @@ def run_pleat(program: Path, *arguments: str) -> str:
 
 
 def time_pleat(program: Path, threads: int, repeats: int) -> float:
-    """Return the median milliseconds per series over several runs of `pleat bench`."""
-    options = ["--workload", "survey", "--backend", "cpu", "--threads", str(threads), "--json"]
-    reports = [json.loads(run_pleat(program, "bench", *options)) for _ in range(repeats)]
-    return statistics.median(float(report["ms_per_series"]) for report in reports)
+    """Return the median milliseconds per series, as `pleat bench` reports it."""
+    workload = ["--workload", "survey", "--backend", "cpu"]
+    counts = ["--threads", str(threads), "--repeats", str(repeats)]
+    report = json.loads(run_pleat(program, "bench", *workload, *counts, "--json"))
+    return float(report["ms_per_series"])
 
 
 def processor_name() -> str:

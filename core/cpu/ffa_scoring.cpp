@@ -75,7 +75,9 @@ class Scorer {
  private:
   /// The entries of FloorPlan::trials that name this trial.
   [[nodiscard]] std::span<const Count> floor_places(Count trial) const {
-    return std::ranges::equal_range(sampled_, trial, std::greater());
+    const auto [first, last] =
+        std::equal_range(sampled_.begin(), sampled_.end(), trial, std::greater());
+    return {first, last};
   }
 
   [[nodiscard]] bool is_blurred(const float* profile) const {
