@@ -1,13 +1,17 @@
 // The direct search. A team folds one trial of one series in registers, then makes every halving
 // and every coadd level in its scratch, thresholding each bin as it is made. The teams of a group
-// take neighbouring trials, which read the same samples at about the same time.
+// take neighbouring trials, and share each stretch of the series through local memory.
 //
 // Set by the host (see opencl.direct in docs/configuration.md):
 //   LANES, TEAMS  a group is TEAMS teams of LANES work-items; LANES is a power of two
 //   VECTOR        neighbouring bins in each load: 1, 2, 4 or 8
 //   IN_LOCAL      1 if the scratch is local memory, 0 if it is global
+//   HELD          vectors that a work-item sums at a time
+//   WINDOW        samples shared at a time, a multiple of 4; 0 to read global memory, for profiles
+//                 that are too long to be held all at once
 
-#define HELD 8  // most vectors that a work-item sums at a time
+#define GROUP (LANES * TEAMS)
+#define REACH (HELD * LANES * VECTOR)  // samples that a team reads of one row at a time
 #define UNROLL _Pragma("unroll")
 #define INLINE static inline __attribute__((always_inline))
 #define JOIN_NOW(a, b) a##b
@@ -52,35 +56,72 @@ typedef struct {
   float after;
 } Hit;
 
-// Sums `count` vectors, a team's width apart, over every ways-th row. `count` is a constant.
-INLINE void fold_vectors(const int count, __global const float* restrict samples,
-                         const Trial* trial, uint way, uint ways, uint first_bin,
-                         SCRATCH float* profile) {
-  Vector sum[HELD];
-  UNROLL for (int k = 0; k < count; ++k) sum[k] = 0;
-  ulong position = way * trial->period + 0x80000000UL;
-  const ulong step = ways * trial->period;
-  samples += first_bin;
-#pragma unroll 4
-  for (uint row = way; row < trial->rows; row += ways, position += step) {
-    __global const float* start = samples + (uint)(position >> 32);
-    UNROLL for (int k = 0; k < count; ++k) sum[k] += LOAD(start + k * LANES * VECTOR);
-  }
-  UNROLL for (int k = 0; k < count; ++k) {
-    const uint bin = first_bin + k * LANES * VECTOR;
-    if (bin < trial->bins) STORE(sum[k], profile + bin);
+#if WINDOW
+#define SAMPLES __local
+#define WINDOW_QUADS ((WINDOW + REACH + 3) / 4)
+#else
+#define SAMPLES __global
+#endif
+
+// A work-item's place in its fold. It takes every ways-th row.
+typedef struct {
+  ulong position;  // of its next row, like a period
+  ulong step;
+  uint end;  // one past the start of the trial's last row
+} Rows;
+
+INLINE Rows rows_of(const Trial* trial, uint way, uint ways) {
+  const ulong rounding = 0x80000000UL;
+  const Rows rows = {way * trial->period + rounding, ways * trial->period,
+                     (((trial->rows - 1) * trial->period + rounding) >> 32) + 1};
+  return rows;
+}
+
+// Adds the rows that start before `end`. `samples` begins with sample `origin`. Trials span one
+// octave, so the first half of what is held is nearly always wanted.
+INLINE void add_rows(Vector* sum, uint wanted, SAMPLES const float* samples, uint origin, uint end,
+                     Rows* rows) {
+#pragma unroll 2
+  for (; (uint)(rows->position >> 32) < end; rows->position += rows->step) {
+    SAMPLES const float* row = samples + ((uint)(rows->position >> 32) - origin);
+    UNROLL for (int k = 0; k < HELD; ++k) {
+      if (k <= (HELD - 1) / 2 || k * LANES * VECTOR < wanted)
+        sum[k] += LOAD(row + k * LANES * VECTOR);
+    }
   }
 }
 
-// Reads up to LANES VECTOR samples past the last row.
-INLINE void fold(__global const float* restrict samples, const Trial* trial, uint way, uint ways,
-                 uint lane, SCRATCH float* profile) {
-  for (uint base = 0; base < trial->bins; base += HELD * LANES * VECTOR) {
-    const uint bin = base + lane * VECTOR;
-    const uint count =
-        min((trial->bins - base + LANES * VECTOR - 1) / (LANES * VECTOR), (uint)HELD);
-    UNROLL for (int held = 1; held <= HELD; ++held) {
-      if (count == held) fold_vectors(held, samples, trial, way, ways, bin, profile);
+// Every team of the group must call this. It reads up to WINDOW + REACH samples past `length`.
+INLINE void fold(__global const float* restrict samples, uint length, const Trial* trial, uint ways,
+                 SCRATCH float* window, SCRATCH float* profile) {
+  const uint way_lanes = LANES / ways;
+  const uint way = get_local_id(0) % LANES / way_lanes;
+  const uint own_bin = get_local_id(0) % way_lanes * VECTOR;
+#if WINDOW
+  const uint base = 0;
+#else
+  for (uint base = 0; base < trial->bins; base += REACH)
+#endif
+  {
+    Vector sum[HELD];
+    UNROLL for (int k = 0; k < HELD; ++k) sum[k] = 0;
+    Rows rows = rows_of(trial, way, ways);
+#if WINDOW
+    for (uint origin = 0; origin < length; origin += WINDOW) {
+#pragma unroll 8
+      for (uint quad = get_local_id(0); quad < WINDOW_QUADS; quad += GROUP) {
+        ((__local float4*)window)[quad] = ((__global const float4*)(samples + origin))[quad];
+      }
+      barrier(CLK_LOCAL_MEM_FENCE);
+      add_rows(sum, trial->bins, window + own_bin, origin, min(origin + WINDOW, rows.end), &rows);
+      barrier(CLK_LOCAL_MEM_FENCE);
+    }
+#else
+    add_rows(sum, trial->bins - base, samples + base + own_bin, 0, rows.end, &rows);
+#endif
+    UNROLL for (int k = 0; k < HELD; ++k) {
+      const uint bin = base + own_bin + k * LANES * VECTOR;
+      if (bin < trial->bins) STORE(sum[k], profile + way * way_lanes * VECTOR + bin);
     }
   }
 }
@@ -99,27 +140,30 @@ INLINE uint ordered(float value) {
 // short to occupy a team are folded in several `ways`, each over its share of the rows. A team's
 // scratch is 7/4 `pitch` floats. Hits beyond the capacity are still counted, so that the host can
 // make room and search again.
-__kernel __attribute__((reqd_work_group_size(LANES * TEAMS, 1, 1))) void direct(
-    __global const float* restrict samples, ulong samples_size, uint series_count, uint range,
+__kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void direct(
+    __global const float* restrict samples, ulong samples_size, uint length, uint range,
     __global const Trial* restrict trials, uint first_trial, uint trial_count,
     __global const float* restrict thresholds, uint most_bins, uint most_halvings, uint ways,
-    uint first_step, uint end_step, SCRATCH float* scratch, ulong pitch, __global uint* hit_count,
-    uint hit_capacity, __global Hit* hits, uint keep_greatest, __global uint* greatest) {
+    uint first_step, uint end_step, SCRATCH float4* aligned_scratch, ulong pitch,
+    __global uint* hit_count, uint hit_capacity, __global Hit* hits, uint keep_greatest,
+    __global uint* greatest) {
   const uint lane = get_local_id(0) % LANES;
-  const ulong job = get_global_id(0) / LANES;
-  const uint series = job / trial_count;
-  const uint trial_index = first_trial + job % trial_count;
+  const uint series = get_group_id(1);
+  const uint place_in_launch = get_global_id(0) / LANES;
+  const uint trial_index = first_trial + min(place_in_launch, trial_count - 1);
   Trial trial = trials[trial_index];
-  if (series >= series_count) trial.bins = 0;
+  if (place_in_launch >= trial_count) trial.bins = 0;
 
+  SCRATCH float* const scratch = (SCRATCH float*)aligned_scratch;
+  const ulong job = series * get_num_groups(0) * TEAMS + place_in_launch;
   SCRATCH float* halved = scratch + (IN_LOCAL ? get_local_id(0) / LANES : job) * (pitch / 4 * 7);
   SCRATCH float* spare = halved + pitch;
   SCRATCH float* const small_spare = spare + pitch / 2;
 
   const uint way_lanes = LANES / ways;
-  if (first_step == 0) {
-    fold(samples + series * samples_size, &trial, lane / way_lanes, ways, lane % way_lanes,
-         halved + lane / way_lanes * way_lanes * VECTOR);
+  // Local scratch lasts for one launch, which then has every step.
+  if (IN_LOCAL || first_step == 0) {
+    fold(samples + series * samples_size, length, &trial, ways, scratch, halved);
   }
   barrier(SCRATCH_FENCE);
   if (first_step == 0 && ways > 1) {

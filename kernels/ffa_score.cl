@@ -10,8 +10,7 @@
 #define SEEKERS 8  // work-items that share the search for one width's best boxcar
 
 typedef struct {
-  ulong first_cell;
-  uint cells;
+  uint first_cell;
   uint width_count;
   uint first_sample;
   uint segments;
@@ -20,14 +19,18 @@ typedef struct {
   float sigmas;
   ushort widths[MAX_WIDTHS];
   float weights[FLOOR_SEGMENTS][3];
-  uint unused;
 } Range;
 
 // A trial that passes the fixed threshold. Its S/N and best bin for each width are stored apart.
 typedef struct {
   uint transform;
   uint shift;
-  uint width_index;  // of its best width that passes the noise floor too, or MAX_WIDTHS
+  // The rest is of its best width that passes the noise floor too.
+  uint cell;    // 0 if there is no such width
+  uint within;  // its position in the cell
+  float snr;
+  ushort width_index;
+  ushort bin;
 } Hit;
 
 typedef struct {
@@ -147,9 +150,12 @@ __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void score_trials(
       barrier(CLK_LOCAL_MEM_FENCE);
     }
 
+    // PoCL 3 runs a branch in every work-item if it comes straight after a loop with barriers in
+    // it.
+    barrier(CLK_LOCAL_MEM_FENCE);
+    bool passes = false;
+    for (uint index = 0; index < width_count; ++index) passes |= snrs[index] >= snr_min;
     if (item == 0) {
-      bool passes = false;
-      for (uint index = 0; index < width_count; ++index) passes |= snrs[index] >= snr_min;
       hit_place =
           passes && !for_floor && !to_periodogram ? atomic_inc(hit_counts + series) : hit_capacity;
     }
@@ -219,23 +225,23 @@ __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void fit_floors(
     levels[item] = log(fmax(0.1f, quartiles[1] + range->sigmas * spread));
   }
   barrier(CLK_LOCAL_MEM_FENCE);
-  if (item != 0) return;
 
   float4 parabola = (float4)(segments == 0 ? -INFINITY : 0, 0, 0, 0);
   for (int i = 0; i < (int)segments; ++i) {
     const int inward = i == 0 ? 1 : -1;
     const float next = levels[i + inward];
     const bool at_end = i == 0 || i == (int)segments - 1;
-    const float other = at_end ? 3 * next - 2 * levels[i + 2 * inward] : levels[i + 1];
+    const float other = at_end ? 2 * next - levels[i + 2 * inward] : levels[i + 1];
     const float level = median_of_three(levels[i], next, other);
     parabola.xyz +=
         level * (float3)(range->weights[i][0], range->weights[i][1], range->weights[i][2]);
   }
-  parabolas[series * get_num_groups(0) + get_group_id(0)] = parabola;
+  if (item == 0) parabolas[series * get_num_groups(0) + get_group_id(0)] = parabola;
 }
 
 // Hits become peaks by way of cells, each one peak radius wide in frequency. Hits in one cell
-// belong together, and so do two neighbouring cells whose nearest hits are within a radius.
+// belong together, and so do two neighbouring cells whose nearest hits are within a radius. Each
+// range's cells lie between two that stay empty.
 typedef struct {
   uint best;     // ordered like the best S/N; 0 in an empty cell
   uint winner;   // position within the cell of the hit with that S/N
@@ -252,79 +258,80 @@ uint ordered(float snr) {
   return as_uint(fmax(snr, 0.0f) + 0.0f) + 1;
 }
 
-#define MARK 0
-#define ELECT 1
-#define EMIT 2
+#define FOR_EACH_HIT(place)                                                                       \
+  for (ulong                                                                                      \
+           place = get_group_id(1) * hit_capacity + get_global_id(0),                             \
+           end = get_group_id(1) * hit_capacity + min(hit_counts[get_group_id(1)], hit_capacity); \
+       place < end; place += get_global_size(0))
+
+// Applies the noise floor, and enters the hits that pass it in their cells.
+__kernel void mark_cells(__global const uint* hit_counts, uint hit_capacity, __global Hit* hits,
+                         __global Cell* cells, ulong cells_size,
+                         __global const Transform* transforms, __global const Range* ranges,
+                         uint range_count, uint width_pitch, __global const float4* parabolas,
+                         float snr_min, __global const float* hit_snrs,
+                         __global const ushort* hit_bins) {
+  const ulong series = get_group_id(1);
+  FOR_EACH_HIT(place) {
+    Hit hit = {hits[place].transform, hits[place].shift, 0, 0, -INFINITY, 0, 0};
+    __global const Transform* transform = transforms + hit.transform;
+    __global const Range* range = ranges + transform->range;
+    const ulong position = position_of(transform, hit.shift);
+    const float x = 2 * log1p(position * 0x1p-32f / range->lowest_position) / range->log_span - 1;
+    for (uint index = 0; index < range->width_count; ++index) {
+      const float4 fit = parabolas[(series * range_count + transform->range) * width_pitch + index];
+      const float snr = hit_snrs[place * width_pitch + index];
+      if (snr > hit.snr && snr >= fmax(snr_min, exp(fit.x + x * (fit.y + x * fit.z)))) {
+        hit.cell = range->first_cell + (position >> 32);
+        hit.snr = snr;
+        hit.width_index = index;
+      }
+    }
+    hit.within = position;
+    hit.bin = hit_bins[place * width_pitch + hit.width_index];
+    hits[place] = hit;
+    if (hit.cell != 0) {
+      __global Cell* cell = cells + series * cells_size + hit.cell;
+      atomic_max(&cell->best, ordered(hit.snr));
+      atomic_max(&cell->highest, hit.within);
+      atomic_max(&cell->lowest, ~hit.within);
+    }
+  }
+}
+
+// Of hits with equal S/N, here and below, the one at the highest frequency wins.
+__kernel void elect_hits(__global const uint* hit_counts, uint hit_capacity,
+                         __global const Hit* hits, __global Cell* cells, ulong cells_size) {
+  FOR_EACH_HIT(place) {
+    __global Cell* cell = cells + get_group_id(1) * cells_size + hits[place].cell;
+    if (cell->best == ordered(hits[place].snr)) atomic_max(&cell->winner, hits[place].within);
+  }
+}
 
 bool linked(__global const Cell* below, __global const Cell* above) {
   return below->best != 0 && above->best != 0 && ~above->lowest <= below->highest;
 }
 
-// Of equals, the one at the highest frequency wins.
-bool best_of_chain(__global const Cell* cells, uint count, uint index) {
-  const uint best = cells[index].best;
-  for (uint i = index; i > 0 && linked(cells + i - 1, cells + i); --i) {
-    if (cells[i - 1].best > best) return false;
+bool best_of_chain(__global const Cell* own) {
+  for (__global const Cell* cell = own; linked(cell - 1, cell); --cell) {
+    if (cell[-1].best > own->best) return false;
   }
-  for (uint i = index; i + 1 < count && linked(cells + i, cells + i + 1); ++i) {
-    if (cells[i + 1].best >= best) return false;
+  for (__global const Cell* cell = own; linked(cell, cell + 1); ++cell) {
+    if (cell[1].best >= own->best) return false;
   }
   return true;
 }
 
-// Launched three times: to MARK the cells with the hits that pass the floor, to ELECT each cell's
-// best hit, and to EMIT the best of each chain. There are never more peaks than cells.
-__kernel void find_peaks(uint step, __global const Transform* transforms,
-                         __global const Range* ranges, uint range_count, uint width_pitch,
-                         __global const float4* parabolas, float snr_min,
-                         __global const uint* hit_counts, uint hit_capacity, __global Hit* hits,
-                         __global const float* hit_snrs, __global const ushort* hit_bins,
-                         __global Cell* all_cells, ulong cells_size, __global uint* peak_count,
-                         __global Peak* peaks) {
-  const ulong series = get_group_id(1);
-  const uint count = min(hit_counts[series], hit_capacity);
-  for (ulong i = get_global_id(0); i < count; i += get_global_size(0)) {
-    const ulong place = series * hit_capacity + i;
-    __global Hit* hit = hits + place;
-    __global const float* snrs = hit_snrs + place * width_pitch;
-    __global const Transform* transform = transforms + hit->transform;
-    __global const Range* range = ranges + transform->range;
-    __global Cell* cells = all_cells + series * cells_size + range->first_cell;
-    const ulong position = position_of(transform, hit->shift);
-    __global Cell* cell = cells + (position >> 32);
-    const uint within = (uint)position;
-
-    if (step == MARK) {
-      const float x = 2 * log1p(position * 0x1p-32f / range->lowest_position) / range->log_span - 1;
-      uint best = MAX_WIDTHS;
-      for (uint index = 0; index < range->width_count; ++index) {
-        const float4 fit =
-            parabolas[(series * range_count + transform->range) * width_pitch + index];
-        const float threshold = fmax(snr_min, exp(fit.x + x * (fit.y + x * fit.z)));
-        if (snrs[index] >= threshold && (best == MAX_WIDTHS || snrs[index] > snrs[best])) {
-          best = index;
-        }
-      }
-      hit->width_index = best;
-    }
-    if (hit->width_index == MAX_WIDTHS) continue;
-    const float snr = snrs[hit->width_index];
-
-    if (step == MARK) {
-      atomic_max(&cell->best, ordered(snr));
-      atomic_max(&cell->highest, within);
-      atomic_max(&cell->lowest, ~within);
-    } else if (cell->best != ordered(snr)) {
-      continue;
-    } else if (step == ELECT) {
-      atomic_max(&cell->winner, within);
-    } else if (cell->winner == within && best_of_chain(cells, range->cells, position >> 32)) {
-      const Peak peak = {series,
-                         hit->transform,
-                         hit->shift,
-                         hit->width_index,
-                         hit_bins[place * width_pitch + hit->width_index],
-                         snr};
+// There are never more peaks than cells.
+__kernel void emit_peaks(__global const uint* hit_counts, uint hit_capacity,
+                         __global const Hit* hits, __global const Cell* cells, ulong cells_size,
+                         __global uint* peak_count, __global Peak* peaks) {
+  FOR_EACH_HIT(place) {
+    const Hit hit = hits[place];
+    __global const Cell* cell = cells + get_group_id(1) * cells_size + hit.cell;
+    if (cell->best == ordered(hit.snr) && cell->winner == hit.within && best_of_chain(cell)) {
+      const Peak peak = {get_group_id(1), hit.transform, hit.shift,
+                         hit.width_index, hit.bin,       hit.snr};
       peaks[atomic_inc(peak_count)] = peak;
     }
   }

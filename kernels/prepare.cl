@@ -63,63 +63,45 @@ __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void block_means(
   }
 }
 
-// The value of a given rank, by narrowing bounds round it. The window must hold a value.
-float select_rank(__local const float* window, uint size, uint rank, float guess) {
-  float low = -INFINITY;
-  float high = INFINITY;
-  while (true) {
-    uint less = 0;
-    uint equal = 0;
-    float next_below = guess;
-    float next_above = guess;
-    // Visiting in a scattered order makes the next guess as good on a slope as on noise.
-    for (uint n = 0; n < 256; ++n) {
-      const uint i = (n * 157) & 255;
-      if (i >= size) continue;
-      const float value = window[i];
-      less += value < guess;
-      equal += value == guess;
-      if (value < guess && value > low) next_below = value;
-      if (value > guess && value < high) next_above = value;
-    }
-    if (rank < less) {
-      high = guess;
-      guess = next_below;
-    } else if (rank >= less + equal) {
-      low = guess;
-      guess = next_above;
-    } else {
-      return guess;
-    }
-  }
-}
-
-// `size` is odd and under 256.
+// `size` is odd and under 256. A work-item follows one point through the windows that hold it,
+// keeping its rank up to date, and reports it to those where it is in the middle.
 __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void running_median(
     __global const float* restrict means, ulong blocks, uint size,
     __global float* restrict medians) {
   __local float points[GROUP + 256];
+  __local float lower[GROUP];
+  __local float upper[GROUP];
   const ulong series = get_group_id(1);
-  const long first = (long)get_group_id(0) * GROUP - size / 2;
-  for (uint i = get_local_id(0); i < GROUP + size; i += GROUP) {
-    points[i] = means[series * blocks + clamp(first + i, 0L, (long)blocks - 1)];
+  const uint item = get_local_id(0);
+  const long origin = (long)get_group_id(0) * GROUP - size / 2;
+  for (uint i = item; i < GROUP + size; i += GROUP) {
+    points[i] = means[series * blocks + clamp(origin + i, 0L, (long)blocks - 1)];
+  }
+  lower[item] = upper[item] = NAN;
+  barrier(CLK_LOCAL_MEM_FENCE);
+
+  for (uint own = item; own < GROUP + size - 1; own += GROUP) {
+    const float value = points[own];
+    const uint first = own < size ? 0 : own - size + 1;
+    const uint end = isnan(value) ? first : min(own + 1, (uint)GROUP);
+    // Points below this one less points above it; equal ones count by their place.
+    int balance = 0;
+    for (uint i = first; i < own; ++i) balance += (points[i] <= value) - (points[i] > value);
+    for (uint i = own + 1; i < first + size; ++i) {
+      balance += (points[i] < value) - (points[i] >= value);
+    }
+    for (uint window = first; window < end; ++window) {
+      if (balance == 0 || balance == -1) lower[window] = value;
+      if (balance == 0 || balance == 1) upper[window] = value;
+      const float leaving = points[window];
+      const float entering = points[window + size];
+      balance += (entering < value) - (entering >= value) - (leaving <= value) + (leaving > value);
+    }
   }
   barrier(CLK_LOCAL_MEM_FENCE);
-  if (get_global_id(0) >= blocks) return;
-
-  __local const float* window = points + get_local_id(0);
-  uint present = 0;
-  float median = window[size / 2];
-  for (uint i = 0; i < size; ++i) {
-    present += !isnan(window[i]);
-    if (isnan(median)) median = window[i];
+  if (get_global_id(0) < blocks) {
+    medians[series * blocks + get_global_id(0)] = (lower[item] + upper[item]) / 2;
   }
-  if (present > 0) {
-    median = select_rank(window, size, present / 2, median);
-    if (present % 2 == 0)
-      median = (median + select_rank(window, size, present / 2 - 1, median)) / 2;
-  }
-  medians[series * blocks + get_global_id(0)] = median;
 }
 
 // Reads detrended samples from some origin on, with one 64-bit division for them all.

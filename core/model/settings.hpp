@@ -56,6 +56,7 @@ struct DirectSettings {
 enum class QueueOrder { in_order, out_of_order };
 enum class BufferKind { copied, pinned, mapped };
 enum class FfaKernel { tiled, general };
+enum class Instructions { portable, ptx, ptx_sm90 };
 
 struct FfaKernelSettings {
   FfaKernel kernel = FfaKernel::tiled;
@@ -63,10 +64,13 @@ struct FfaKernelSettings {
   Count first_pass_levels = 5;
   Count local_levels = 3;
   Count tile_rows = 32;
-  Count tile_bins = 264;
+  std::optional<Count> tile_bins;
   Count lanes = 32;
   Count teams = 8;
   Count general_levels = 3;
+  Instructions instructions = Instructions::portable;
+  std::optional<Count> fold_registers;
+  std::optional<Count> screen_registers;
 };
 
 struct DirectKernelSettings {

@@ -33,7 +33,8 @@ std::string entry_header(std::string_view key, std::string_view binary) {
 }
 
 std::optional<cl::Program> load_cached(const fs::path& path, const std::string& key,
-                                       const cl::Context& context, const cl::Device& device) {
+                                       const std::string& options, const cl::Context& context,
+                                       const cl::Device& device) {
   std::ostringstream stream;
   stream << std::ifstream(path, std::ios::binary).rdbuf();
   const std::string entry = std::move(stream).str();
@@ -41,7 +42,7 @@ std::optional<cl::Program> load_cached(const fs::path& path, const std::string& 
   if (!entry.starts_with(entry_header(key, binary))) return std::nullopt;
   try {
     cl::Program program(context, {device}, cl::Program::Binaries{{binary.begin(), binary.end()}});
-    program.build(kBuildOptions);
+    program.build(options.c_str());
     return program;
   } catch (const cl::Error&) {
     return std::nullopt;
@@ -66,32 +67,34 @@ Device::Device(DeviceInfo info)
 
 const cl::Program& Device::program(const ProgramSpec& spec) {
   const std::string source = source_of(spec);
-  if (const auto known = programs_.find(source); known != programs_.end()) return known->second;
+  const std::string options = fmt::format("{} {}", kBuildOptions, spec.options);
 
-  const std::string key = fmt::format("{}\n{}\n{}\n{}\n{}", info_.platform, info_.name,
-                                      info_.driver, kBuildOptions, source);
+  const std::string key =
+      fmt::format("{}\n{}\n{}\n{}\n{}", info_.platform, info_.name, info_.driver, options, source);
+  if (const auto known = programs_.find(key); known != programs_.end()) return known->second;
+
   const fs::path folder = cache_folder();
   const fs::path path = folder / "programs" / fmt::format("{:016x}", std::hash<std::string>()(key));
-  auto built = folder.empty() ? std::nullopt : load_cached(path, key, context_, handle_);
+  auto built = folder.empty() ? std::nullopt : load_cached(path, key, options, context_, handle_);
   if (!built) {
     built.emplace(context_, source);
     try {
-      built->build(kBuildOptions);
+      built->build(options.c_str());
     } catch (const cl::BuildError& error) {
       throw RunError("{} did not build for {}:\n{}", spec.files.back(), info_.name,
                      error.getBuildLog().front().second);
     }
     if (!folder.empty()) store_cached(path, key, *built);
   }
-  return programs_.emplace(source, *built).first->second;
+  return programs_.emplace(key, *built).first->second;
 }
 
 Kernel Device::kernel(const ProgramSpec& spec, const char* name, Count group) {
   Kernel kernel{name, cl::Kernel(program(spec), name)};
   const auto most =
       static_cast<Count>(kernel.handle.getWorkGroupInfo<CL_KERNEL_WORK_GROUP_SIZE>(handle_));
-  // NVIDIA reports 256 for every kernel, but honours the group size that a kernel requires.
-  if (group > most && !info_.vendor.starts_with("NVIDIA")) {
+  // NVIDIA reports 256 for every kernel, though larger groups run.
+  if (group > most && info_.nvidia_generation == 0) {
     throw LimitError("the kernel {} runs in groups of at most {} work-items on {}, not {}", name,
                      most, info_.name, group);
   }

@@ -14,6 +14,7 @@ namespace pleat::opencl {
 struct ProgramSpec {
   std::vector<std::string> files;
   std::vector<std::pair<std::string, std::string>> macros;
+  std::string options;  // for the compiler, beyond the usual ones
 
   template <typename T>
   ProgramSpec& define(const char* name, const T& value) {
@@ -58,7 +59,7 @@ class Device {
   DeviceInfo info_;
   cl::Device handle_;
   cl::Context context_;
-  std::map<std::string, cl::Program> programs_;  // by source text
+  std::map<std::string, cl::Program> programs_;  // by cache key
 };
 
 /// The largest power of two up to `wanted` that a group on the device can be.

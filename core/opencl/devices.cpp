@@ -15,6 +15,13 @@ constexpr const char* kNvidiaLibrary = "libnvidia-opencl.so.1";
 DeviceInfo describe(const cl::Device& device, Count index) {
   cl_bool unified = CL_FALSE;
   device.getInfo(CL_DEVICE_HOST_UNIFIED_MEMORY, &unified);
+  cl_uint generation = 0;
+  cl_uint registers = 0;
+  if (device.getInfo<CL_DEVICE_EXTENSIONS>().find("cl_nv_device_attribute_query") !=
+      std::string::npos) {
+    device.getInfo(CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, &generation);
+    device.getInfo(CL_DEVICE_REGISTERS_PER_BLOCK_NV, &registers);
+  }
   const auto queue = device.getInfo<CL_DEVICE_QUEUE_PROPERTIES>();
   return {
       .index = index,
@@ -29,7 +36,9 @@ DeviceInfo describe(const cl::Device& device, Count index) {
       .global_bytes = static_cast<Count>(device.getInfo<CL_DEVICE_GLOBAL_MEM_SIZE>()),
       .max_buffer_bytes = static_cast<Count>(device.getInfo<CL_DEVICE_MAX_MEM_ALLOC_SIZE>()),
       .local_bytes = static_cast<Count>(device.getInfo<CL_DEVICE_LOCAL_MEM_SIZE>()),
-      .max_group = static_cast<Count>(device.getInfo<CL_DEVICE_MAX_WORK_GROUP_SIZE>())};
+      .max_group = static_cast<Count>(device.getInfo<CL_DEVICE_MAX_WORK_GROUP_SIZE>()),
+      .nvidia_generation = generation,
+      .registers = registers};
 }
 
 }  // namespace

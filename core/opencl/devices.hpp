@@ -21,7 +21,9 @@ struct DeviceInfo {
   Count global_bytes = 0;
   Count max_buffer_bytes = 0;
   Count local_bytes = 0;
-  Count max_group = 0;  // work-items
+  Count max_group = 0;          // work-items
+  Count nvidia_generation = 0;  // the major compute capability; 0 for other vendors
+  Count registers = 0;          // for each group; NVIDIA only
 };
 
 /// Empty where no OpenCL driver is installed.

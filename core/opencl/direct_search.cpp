@@ -26,6 +26,9 @@ struct HitRecord {
 /// Keeps a launch to a second or so, for the progress bar and for drivers with a watchdog.
 constexpr Count kMostAdditionsPerLaunch = Count{1} << 38;
 
+constexpr Count kMostHeld = 16;
+constexpr Count kWindow = 4096;  // samples
+
 /// How the kernel is built and launched for one range.
 struct Teams {
   Count lanes = 0;
@@ -35,6 +38,9 @@ struct Teams {
   Count steps = 0;  // rungs in the longest ladder
   Count steps_per_launch = 0;
   bool in_local = false;
+  Count held = 8;
+  Count window = 0;
+  Count local_bytes = 0;
 
   [[nodiscard]] Count scratch_bytes() const { return bytes_of<float>(pitch / 4 * 7); }
 };
@@ -61,15 +67,26 @@ Teams choose_teams(const DirectTrials& trials, const DirectKernelSettings& setti
     wide.teams /= 2;
     wide.lanes *= 2;
   }
-  wide.in_local = wide.teams * wide.scratch_bytes() <= room;
+  wide.local_bytes = wide.teams * wide.scratch_bytes();
+  wide.in_local = wide.local_bytes <= room;
+
+  // The window uses the scratch before the ladder does.
+  const Count held = ceil_div(vectors, wide.lanes);
+  const Count reach = round_up(held * wide.lanes * settings.vector_width, 4);
+  const Count window_bytes = bytes_of<float>(kWindow + reach);
+  if (wide.in_local && held <= kMostHeld && reach <= kWindow / 2 && window_bytes <= room) {
+    wide.held = held;
+    wide.window = kWindow;
+    wide.local_bytes = std::max(wide.local_bytes, window_bytes);
+  }
   return wide;
 }
 
 /// A series' floats in the workspace. The fold reads a little past the end.
 Count padded_length(const Plan& plan) {
   const DirectKernelSettings& settings = plan.settings.opencl.direct;
-  return round_up(plan.ranges.front().direct.stage.samples +
-                      settings.lanes * settings.teams * settings.vector_width,
+  return round_up(plan.ranges.front().direct.stage.samples + kWindow +
+                      kMostHeld * settings.lanes * settings.teams * settings.vector_width,
                   32);
 }
 
@@ -93,7 +110,7 @@ class DirectSearch : public SearchMethod {
       const Range& added = ranges_.emplace_back(make_range(range.direct));
       if (!added.teams.in_local) {
         const Count jobs =
-            round_up(added.trials_per_launch * resources.footprint.batch, added.teams.teams);
+            round_up(added.trials_per_launch, added.teams.teams) * resources.footprint.batch;
         scratch_bytes = std::max(scratch_bytes, jobs * added.teams.scratch_bytes());
       }
       most_profiles = std::max(most_profiles, range.direct.profiles);
@@ -197,6 +214,7 @@ class DirectSearch : public SearchMethod {
 
     ProgramSpec spec{.files = {"direct.cl"}};
     spec.define("LANES", teams.lanes).define("TEAMS", teams.teams);
+    spec.define("HELD", teams.held).define("WINDOW", teams.window);
     spec.define("VECTOR", settings.vector_width).define("IN_LOCAL", teams.in_local ? 1 : 0);
     return {teams, per_launch, device_.kernel(spec, "direct", teams.lanes * teams.teams),
             device_.table(records),
@@ -210,19 +228,19 @@ class DirectSearch : public SearchMethod {
     const Count total = std::ssize(trials.trials);
     for (Count first = 0; first < total; first += range.trials_per_launch) {
       const Count count = std::min(range.trials_per_launch, total - first);
-      const Grid grid{ceil_div(count * batch.series, teams.teams), teams.lanes * teams.teams};
+      const Grid grid{ceil_div(count, teams.teams), teams.lanes * teams.teams, batch.series};
       const auto run = [&](Count step, const auto& scratch) {
-        dispatcher_.run(range.kernel, grid, series_.buffer, u64(series_.size), u32(batch.series),
-                        u32(index), range.trials, u32(first), u32(count), range.thresholds,
-                        u32(trials.ladders.back().bins), u32(trials.ladders.back().halvings),
-                        u32(teams.ways), u32(step), u32(step + teams.steps_per_launch), scratch,
-                        u64(teams.pitch), slot.hits->count_buffer(), u32(slot.hits->capacity()),
-                        slot.hits->record_buffer(), u32(resources_.usage.periodograms ? 1 : 0),
-                        greatest_);
+        dispatcher_.run(
+            range.kernel, grid, series_.buffer, u64(series_.size), u32(trials.stage.samples),
+            u32(index), range.trials, u32(first), u32(count), range.thresholds,
+            u32(trials.ladders.back().bins), u32(trials.ladders.back().halvings), u32(teams.ways),
+            u32(step), u32(step + teams.steps_per_launch), scratch, u64(teams.pitch),
+            slot.hits->count_buffer(), u32(slot.hits->capacity()), slot.hits->record_buffer(),
+            u32(resources_.usage.periodograms ? 1 : 0), greatest_);
       };
       for (Count step = 0; step < teams.steps; step += teams.steps_per_launch) {
         if (teams.in_local) {
-          run(step, cl::Local(teams.teams * teams.scratch_bytes()));
+          run(step, cl::Local(teams.local_bytes));
         } else {
           run(step, scratch_);
         }

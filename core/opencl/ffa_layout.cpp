@@ -47,15 +47,16 @@ std::pair<Load, Load> loads_of(const Plan& plan, const Tiling& tiling) {
   return {least, all};
 }
 
+/// With an empty one at each end.
 Count cells_of(const RangePlan& range, const Plan& plan) {
   const double span = 1 / range.ffa.period(0) - 1 / range.ffa.period(range.ffa.count - 1);
-  return static_cast<Count>(span / plan.peak_radius()) + 2;
+  return static_cast<Count>(span / plan.peak_radius()) + 4;
 }
 
 class LayoutBuilder {
  public:
-  LayoutBuilder(const Plan& plan, Load limit)
-      : plan_(plan), kernel_(plan.settings.opencl.ffa), tiling_(kernel_), limit_(limit) {}
+  LayoutBuilder(const Plan& plan, const Tiling& tiling, Load limit)
+      : plan_(plan), kernel_(plan.settings.opencl.ffa), tiling_(tiling), limit_(limit) {}
 
   FfaLayout build() && {
     for (Count range = 0; range < std::ssize(plan_.ranges); ++range) add_range(range);
@@ -112,8 +113,7 @@ class LayoutBuilder {
   }
 
   void add_range_record(const RangePlan& range) {
-    RangeRecord record{.first_cell = u64(layout_.cells_size),
-                       .cells = u32(cells_of(range, plan_)),
+    RangeRecord record{.first_cell = u32(layout_.cells_size + 1),
                        .width_count = u32(std::ssize(range.ffa.widths)),
                        .first_sample = u32(std::ssize(layout_.floor_trials)),
                        .segments = u32(range.floor.segments()),
@@ -125,7 +125,7 @@ class LayoutBuilder {
       std::copy_n(range.floor.weights[segment].begin(), 3, record.weights[segment].begin());
     }
     layout_.ranges.push_back(record);
-    layout_.cells_size += record.cells;
+    layout_.cells_size += cells_of(range, plan_);
   }
 
   /// A hair below the last trial, so that rounding cannot make a position negative.
@@ -139,7 +139,7 @@ class LayoutBuilder {
     const std::vector<int> passes = tiling_.passes(transform.rows, transform.bins);
     const bool tiled = transform.bins >= tiling_.least_tiled_bins();
     const TileShape shape = tiled ? tiling_.shape(transform.bins) : TileShape{};
-    const std::vector<Interval> spans = chord_spans(range.ffa.widths, shape.run);
+    const std::vector<Interval> spans = chord_spans(range.ffa.widths, shape.screen_run);
     const Count chords = tiled ? std::max<Count>(2, std::ssize(spans)) : 0;
 
     const Count stored = stored_floats(tiling_, transform);
@@ -152,7 +152,7 @@ class LayoutBuilder {
       tile.target = target.offset;
       tile.target_pitch = target.pitch;
       if (tiled) {
-        add_node_tiles({pass, FoldLaunch::Kind::fold, shape.run, chords}, tile, depth);
+        add_node_tiles({pass, FoldLaunch::Kind::fold, shape.fold_run, 0}, tile, depth);
       } else {
         tile.depth = depth;
         add_tiles({pass, FoldLaunch::Kind::general, 0, 0}, tile, {0, transform.rows},
@@ -165,7 +165,7 @@ class LayoutBuilder {
       const Count odd = transform.rows % 2;
       const Interval rows{(transform.first_shift + odd) / 2 * 2 - odd,
                           round_up(transform.first_shift + transform.trials + odd, 2) - odd};
-      add_tiles({64, FoldLaunch::Kind::screen, shape.run, chords},
+      add_tiles({64, FoldLaunch::Kind::screen, shape.screen_run, chords},
                 blank_tile(transform, source, passes.back(), shape.screen_bins), rows,
                 kernel_.tile_rows);
     }
@@ -279,7 +279,7 @@ class LayoutBuilder {
 
   const Plan& plan_;
   const FfaKernelSettings& kernel_;
-  Tiling tiling_;
+  const Tiling& tiling_;
   Load limit_;
   Load load_;
   FfaLayout layout_;
@@ -311,7 +311,7 @@ Count width_pitch(const Plan& plan) {
 
 Needs ffa_needs(const Plan& plan, const Usage& usage, const DeviceInfo& device, Count slots) {
   const OpenclSettings& settings = plan.settings.opencl;
-  const Tiling tiling(settings.ffa);
+  const Tiling tiling(settings.ffa, device.local_bytes);
   tiling.require_fits(device);
 
   const Count widths = width_pitch(plan);
@@ -324,8 +324,8 @@ Needs ffa_needs(const Plan& plan, const Usage& usage, const DeviceInfo& device, 
                       bytes_of<TransformRecord>(1) + bytes_of<StageRecord>(1) + 8;
     }
     const Count cells = cells_of(range, plan);
-    if (cells >= Count{1} << 31) {
-      throw LimitError("the range is {} peak radii wide; the limit is 2^31", cells);
+    if (cells * std::ssize(plan.ranges) >= Count{1} << 32) {
+      throw LimitError("a range is {} peak radii wide; the limit is 2^32 for all ranges", cells);
     }
     const Count samples = std::ssize(range.floor.trials);
     needs.shared += bytes_of<FloorTrialRecord>(samples) + bytes_of<RangeRecord>(1);
@@ -338,9 +338,10 @@ Needs ffa_needs(const Plan& plan, const Usage& usage, const DeviceInfo& device, 
   return needs;
 }
 
-FfaLayout make_ffa_layout(const Plan& plan, const Usage& usage, Count work_bytes) {
+FfaLayout make_ffa_layout(const Plan& plan, const Usage& usage, const Tiling& tiling,
+                          Count work_bytes) {
   // What is left over from the largest transform is shared as the whole plan would share it.
-  const auto [least, all] = loads_of(plan, Tiling(plan.settings.opencl.ffa));
+  const auto [least, all] = loads_of(plan, tiling);
   const auto bytes = [&](Load load) {
     return bytes_of<float>(load.floats) + load.trials * bytes_per_trial(plan, usage);
   };
@@ -351,7 +352,7 @@ FfaLayout make_ffa_layout(const Plan& plan, const Usage& usage, Count work_bytes
   };
   const Load limit{between(least.floats, all.floats),
                    std::min(between(least.trials, all.trials), Count{1} << 31)};
-  return LayoutBuilder(plan, limit).build();
+  return LayoutBuilder(plan, tiling, limit).build();
 }
 
 }  // namespace pleat::opencl

@@ -10,7 +10,7 @@ namespace pleat::opencl {
 struct FoldLaunch {
   enum class Kind { general, fold, screen };
   Kind kind = Kind::general;
-  Count run = 0;  // with `chords`, picks the program
+  Count run = 0;  // with `kind` and `chords`, picks the program
   Count chords = 0;
   Interval tiles;
   Count bytes = 0;  // read and written
@@ -54,6 +54,7 @@ Count width_pitch(const Plan& plan);
 Needs ffa_needs(const Plan& plan, const Usage& usage, const DeviceInfo& device, Count slots);
 
 /// `work_bytes` is at least Needs::least_work.
-FfaLayout make_ffa_layout(const Plan& plan, const Usage& usage, Count work_bytes);
+FfaLayout make_ffa_layout(const Plan& plan, const Usage& usage, const Tiling& tiling,
+                          Count work_bytes);
 
 }  // namespace pleat::opencl

@@ -49,8 +49,7 @@ struct TransformRecord {
 static_assert(sizeof(TransformRecord) == 96);
 
 struct RangeRecord {
-  std::uint64_t first_cell;
-  std::uint32_t cells;
+  std::uint32_t first_cell;
   std::uint32_t width_count;
   std::uint32_t first_sample;  // of the noise floor's, among those of all ranges
   std::uint32_t segments;
@@ -59,9 +58,8 @@ struct RangeRecord {
   float sigmas;
   std::array<std::uint16_t, kMaxWidths> widths;
   std::array<std::array<float, 3>, kFloorMaxSegments> weights;
-  std::uint32_t unused;
 };
-static_assert(sizeof(RangeRecord) == 488);
+static_assert(sizeof(RangeRecord) == 476);
 
 struct FloorTrialRecord {
   std::uint32_t transform, shift, sample, unused;
@@ -73,7 +71,7 @@ struct PeakRecord {
   float snr;
 };
 
-constexpr Count kHitRecordBytes = 12;
+constexpr Count kHitRecordBytes = 24;
 constexpr Count kCellRecordBytes = 16;
 
 }  // namespace pleat::opencl

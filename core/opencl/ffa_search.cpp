@@ -14,8 +14,8 @@ class FfaSearch : public SearchMethod {
         device_(resources.device),
         dispatcher_(resources.dispatcher),
         plan_(resources.plan),
-        tiling_(plan_.settings.opencl.ffa),
-        layout_(make_ffa_layout(plan_, resources.usage, resources.work_bytes)),
+        tiling_(plan_.settings.opencl.ffa, device_.info().local_bytes),
+        layout_(make_ffa_layout(plan_, resources.usage, tiling_, resources.work_bytes)),
         batch_(resources.footprint.batch),
         group_(fitting_group(device_.info(), 128)),
         width_pitch_(width_pitch(plan_)),
@@ -115,11 +115,6 @@ class FfaSearch : public SearchMethod {
     Count hit_capacity = 0;  // when it was launched
   };
 
-  struct TileKernels {
-    Kernel fold;
-    Kernel screen;
-  };
-
   [[nodiscard]] const Transform& planned(Count transform) const {
     const Count range = layout_.transforms[transform].range;
     return plan_.ranges[range].ffa.transforms[transform - layout_.first_transforms[range]];
@@ -149,26 +144,40 @@ class FfaSearch : public SearchMethod {
     score.define("FLOOR_SEGMENTS", kFloorMaxSegments).define("FLOOR_SAMPLES", kFloorSamples);
     score_trials_ = device_.kernel(score, "score_trials", group_);
     fit_floors_ = device_.kernel(score, "fit_floors", group_);
-    find_peaks_ = device_.kernel(score, "find_peaks", group_);
+    mark_cells_ = device_.kernel(score, "mark_cells", group_);
+    elect_hits_ = device_.kernel(score, "elect_hits", group_);
+    emit_peaks_ = device_.kernel(score, "emit_peaks", group_);
 
     for (const Chunk& chunk : layout_.chunks) {
       for (const FoldLaunch& launch : chunk.launches) {
-        if (launch.kind != FoldLaunch::Kind::general) build_tile_kernels(launch.run, launch.chords);
+        if (launch.kind != FoldLaunch::Kind::general) tile_kernel(launch);
       }
     }
   }
 
-  void build_tile_kernels(Count run, Count chords) {
-    if (tile_kernels_.contains({run, chords})) return;
+  /// Builds it the first time.
+  Kernel& tile_kernel(const FoldLaunch& launch) {
+    const auto [known, is_new] = tile_kernels_.try_emplace({launch.run, launch.chords});
+    if (!is_new) return known->second;
     const FfaKernelSettings& settings = plan_.settings.opencl.ffa;
-    ProgramSpec spec{.files = {"tree.cl", "ffa_tiles.cl"}};
+    const bool screen = launch.kind == FoldLaunch::Kind::screen;
+    const Count run = launch.run;
+    ProgramSpec spec{
+        .files = {"tree.cl", "ffa_tiles.cl", screen ? "ffa_screen.cl" : "ffa_fold.cl"}};
     spec.define("LANES", settings.lanes).define("TEAMS", settings.teams).define("RUN", run);
     spec.define("TILE_ROWS", settings.tile_rows).define("LOCAL_LEVELS", settings.local_levels);
     spec.define("MAX_TERMS", tiling_.max_terms()).define("NODE_SLOTS", tiling_.node_slots());
     spec.define("HALO", tiling_.halo()).define("PITCH", tiling_.pitch(run));
-    spec.define("CHORDS", chords).define("POOL", tiling_.pool(run, chords));
-    tile_kernels_[{run, chords}] = {device_.kernel(spec, "fold_tiles", tile_group()),
-                                    device_.kernel(spec, "screen_tiles", tile_group())};
+    spec.define("CHORDS", launch.chords).define("POOL", tiling_.pool(run, launch.chords));
+    // Rotations are small only low in the tree, where the screen seldom is.
+    spec.define("STRAIGHT", screen ? 0 : std::max<Count>(run - 3, 0));
+    constexpr std::array kPtx{0, 1, 90};
+    spec.define("PTX", kPtx.at(static_cast<std::size_t>(settings.instructions)));
+    const auto registers = screen ? settings.screen_registers : settings.fold_registers;
+    spec.define("REGISTERS_CAPPED", registers ? 1 : 0);
+    if (registers) spec.options = fmt::format("-cl-nv-maxrregcount={}", *registers);
+    return known->second =
+               device_.kernel(spec, screen ? "screen_tiles" : "fold_tiles", tile_group());
   }
 
   [[nodiscard]] Count tile_group() const {
@@ -185,15 +194,14 @@ class FfaSearch : public SearchMethod {
       const Grid grid{launch.tiles.size(), general ? group_ : tile_group(), batch.series,
                       launch.bytes};
       if (launch.kind == FoldLaunch::Kind::screen) {
-        dispatcher_.run(tile_kernels_.at({launch.run, launch.chords}).screen, grid, tiles_,
-                        u64(launch.tiles.begin), workspace_.buffer, u64(workspace_.size),
-                        transforms_, totals_.buffer, u64(totals_.size), survivor_counts_,
-                        survivors_, u64(layout_.survivors_size));
+        dispatcher_.run(tile_kernel(launch), grid, tiles_, u64(launch.tiles.begin),
+                        workspace_.buffer, u64(workspace_.size), transforms_, totals_.buffer,
+                        u64(totals_.size), survivor_counts_, survivors_,
+                        u64(layout_.survivors_size));
       } else {
-        dispatcher_.run(
-            general ? fold_general_ : tile_kernels_.at({launch.run, launch.chords}).fold, grid,
-            tiles_, u64(launch.tiles.begin), workspace_.buffer, workspace_.buffer,
-            u64(workspace_.size));
+        dispatcher_.run(general ? fold_general_ : tile_kernel(launch), grid, tiles_,
+                        u64(launch.tiles.begin), workspace_.buffer, workspace_.buffer,
+                        u64(workspace_.size));
       }
     }
     if (chunk.has_general) list_trials(chunk, batch, tiling_.least_tiled_bins());
@@ -246,13 +254,14 @@ class FfaSearch : public SearchMethod {
                     u32(width_pitch_), floor_snrs_, u64(floor_size_), parabolas_);
     dispatcher_.clear(cells_, batch.series * layout_.cells_size * kCellRecordBytes);
     slot.peaks.clear();
-    for (Count step = 0; step < 3; ++step) {
-      dispatcher_.run(find_peaks_, {device_.info().compute_units, group_, batch.series}, u32(step),
-                      transforms_, ranges_, u32(ranges), u32(width_pitch_), parabolas_, snr_min(),
-                      hit_counts_, u32(hit_capacity_), hits_, hit_snrs_, hit_bins_, cells_,
-                      u64(layout_.cells_size), slot.peaks.count_buffer(),
-                      slot.peaks.record_buffer());
-    }
+    const auto run_on_hits = [&](Kernel& kernel, const auto&... more) {
+      dispatcher_.run(kernel, {device_.info().compute_units, group_, batch.series}, hit_counts_,
+                      u32(hit_capacity_), hits_, cells_, u64(layout_.cells_size), more...);
+    };
+    run_on_hits(mark_cells_, transforms_, ranges_, u32(ranges), u32(width_pitch_), parabolas_,
+                snr_min(), hit_snrs_, hit_bins_);
+    run_on_hits(elect_hits_);
+    run_on_hits(emit_peaks_, slot.peaks.count_buffer(), slot.peaks.record_buffer());
   }
 
   [[nodiscard]] cl_float snr_min() const {
@@ -276,8 +285,9 @@ class FfaSearch : public SearchMethod {
   cl::Buffer survivor_counts_, survivors_, floor_snrs_, parabolas_, hit_counts_, cells_,
       periodogram_;
   cl::Buffer hits_, hit_snrs_, hit_bins_;
-  Kernel fold_general_, list_trials_, score_trials_, fit_floors_, find_peaks_;
-  std::map<std::pair<Count, Count>, TileKernels> tile_kernels_;  // by run and chords
+  Kernel fold_general_, list_trials_, score_trials_, fit_floors_, mark_cells_, elect_hits_,
+      emit_peaks_;
+  std::map<std::pair<Count, Count>, Kernel> tile_kernels_;  // by run and chords, 0 for folds
   std::vector<std::unique_ptr<Slot>> slots_;
 };
 

@@ -11,28 +11,65 @@ namespace {
 
 constexpr Count kSectorFloats = 8;
 
+/// The usual 260, 520 and 1040 bins then take one, two and four tiles.
+constexpr Count kPreferredTileBins = 264;
+
+void require_vendor_settings_fit(const FfaKernelSettings& settings, const DeviceInfo& device) {
+  const Count registers =
+      std::max(settings.fold_registers.value_or(0), settings.screen_registers.value_or(0));
+  if (device.nvidia_generation == 0 &&
+      (registers > 0 || settings.instructions != Instructions::portable)) {
+    throw LimitError("opencl.ffa.instructions and the register limits are for NVIDIA GPUs, not {}",
+                     device.name);
+  }
+  if (settings.instructions == Instructions::ptx_sm90 && device.nvidia_generation < 9) {
+    throw LimitError(
+        "opencl.ffa.instructions: ptx_sm90 needs compute capability 9; the limit of {} is {}",
+        device.name, device.nvidia_generation);
+  }
+  const Count in_group = round_up(registers, 8) * settings.lanes * settings.teams;
+  if (in_group > device.registers) {
+    throw LimitError("opencl.ffa asks for {} registers in a group; the limit of {} is {}", in_group,
+                     device.name, device.registers);
+  }
+}
+
 Count run_for(Count bins, Count lanes) {
   return ceil_div(bins, lanes) | 1;
 }
 
 }  // namespace
 
+Tiling::Tiling(const FfaKernelSettings& settings, Count local_bytes)
+    : settings_(settings), tile_bins_(settings.tile_bins.value_or(kPreferredTileBins)) {
+  while (!settings.tile_bins && tile_bins_ > 16 && this->local_bytes() > local_bytes) {
+    tile_bins_ -= kSectorFloats;
+  }
+}
+
+Count Tiling::local_bytes() const {
+  const Count recipe =
+      slots() * (4 * max_terms() + 2) + 2 * (settings_.tile_rows << settings_.local_levels);
+  const Count run = run_for(tile_bins_ + halo(), settings_.lanes);
+  return bytes_of<float>(pool(run, kMaxChords)) + round_up(recipe, 16) + 16;
+}
+
 void Tiling::require_fits(const DeviceInfo& device) const {
   if (settings_.kernel == FfaKernel::general) return;
   const Count group = settings_.lanes * settings_.teams;
-  if (settings_.tile_rows % 2 != 0 || settings_.tile_rows > group) {
-    throw LimitError("opencl.ffa.tile_rows is {}; it must be even, and at most lanes x teams, {}",
-                     settings_.tile_rows, group);
+  if (settings_.tile_rows % 2 != 0 || settings_.tile_rows * kMaxChords > group) {
+    throw LimitError(
+        "opencl.ffa.tile_rows is {}; it must be even, and the limit is a third of lanes x teams, "
+        "{}",
+        settings_.tile_rows, group / kMaxChords);
   }
   if (settings_.local_levels > settings_.pass_levels) {
     throw LimitError("opencl.ffa.local_levels is {}; the limit is opencl.ffa.pass_levels, {}",
                      settings_.local_levels, settings_.pass_levels);
   }
-  const Count run = run_for(settings_.tile_bins + halo(), settings_.lanes);
-  const Count recipe =
-      slots() * (4 * max_terms() + 2) + 2 * (settings_.tile_rows << settings_.local_levels);
-  const Count bytes = bytes_of<float>(pool(run, kMaxChords)) + round_up(recipe, 16) + 16;
-  require_group_fits(device, group, bytes, "the tile in opencl.ffa");
+  const Count run = run_for(tile_bins_ + halo(), settings_.lanes);
+  require_group_fits(device, group, local_bytes(), "the tile in opencl.ffa");
+  require_vendor_settings_fit(settings_, device);
   if (slots() * pitch(run) >= 1 << 16) {
     throw LimitError("the tile in opencl.ffa holds {} bins; the limit is 65535",
                      slots() * pitch(run));
@@ -45,15 +82,19 @@ Count Tiling::least_tiled_bins() const {
 }
 
 TileShape Tiling::shape(Count bins) const {
-  for (Count tiles = ceil_div(bins, settings_.tile_bins);; ++tiles) {
+  for (Count tiles = ceil_div(bins, tile_bins_);; ++tiles) {
     const Count least = ceil_div(bins, tiles);
-    TileShape shape{.run = run_for(least + halo(), settings_.lanes),
+    TileShape shape{.screen_run = run_for(least + halo(), settings_.lanes),
                     .fold_bins = tiles == 1 ? bins : round_up(least, kSectorFloats)};
-    const auto widest = [&] { return std::max(shape.fold_bins, round_up(least, shape.run)); };
-    if (widest() + halo() > shape.run * settings_.lanes) shape.run += 2;
-    shape.screen_bins = round_up(least, shape.run);
-    const Count longest_run = run_for(settings_.tile_bins + halo(), settings_.lanes);
-    if (shape.run <= longest_run && widest() + halo() <= pitch(shape.run)) return shape;
+    shape.fold_run = ceil_div(shape.fold_bins + halo(), settings_.lanes);
+    if (round_up(least, shape.screen_run) + halo() > shape.screen_run * settings_.lanes) {
+      shape.screen_run += 2;
+    }
+    shape.screen_bins = round_up(least, shape.screen_run);
+    if (std::max(shape.fold_bins, shape.screen_bins) <= tile_bins_ &&
+        shape.screen_run <= run_for(tile_bins_ + halo(), settings_.lanes)) {
+      return shape;
+    }
   }
 }
 
@@ -94,7 +135,7 @@ Count Tiling::max_terms() const {
 }
 
 Count Tiling::pitch(Count run) const {
-  return std::min(settings_.lanes * run, settings_.tile_bins + halo());
+  return std::min(settings_.lanes * run, tile_bins_ + halo());
 }
 
 Count Tiling::pool(Count run, Count chords) const {

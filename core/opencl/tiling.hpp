@@ -11,14 +11,16 @@ namespace pleat::opencl {
 
 /// How a profile is cut into tiles.
 struct TileShape {
-  Count run = 0;          // bins for each work-item
+  Count fold_run = 0;     // bins for each work-item
+  Count screen_run = 0;   // odd
   Count fold_bins = 0;    // in a tile that is stored: whole 32-byte sectors
   Count screen_bins = 0;  // in a tile that is screened: whole runs
 };
 
 class Tiling {
  public:
-  explicit Tiling(const FfaKernelSettings& settings) : settings_(settings) {}
+  /// Unless the settings give a tile's bins, they are the most that fit in `local_bytes`.
+  explicit Tiling(const FfaKernelSettings& settings, Count local_bytes = 48 << 10);
 
   /// Throws a LimitError that names the limit.
   void require_fits(const DeviceInfo& device) const;
@@ -41,7 +43,10 @@ class Tiling {
  private:
   [[nodiscard]] Count slots() const { return node_slots() << settings_.local_levels; }
 
+  [[nodiscard]] Count local_bytes() const;
+
   FfaKernelSettings settings_;
+  Count tile_bins_;
 };
 
 /// A line under the threshold: a boxcar of w bins can be a hit only if its sum is at least
