@@ -11,8 +11,8 @@ namespace {
 std::map<std::string, std::string> unusual_values() {
   std::map<std::string, std::string> values;
   for (const ConfigKey& key : config_keys()) {
-    for (const char* value : {"1.2345678901234567", "0.12345678901234566", "2", "16", "direct",
-                              "riptide", "power", "out_of_order", "mapped", "general"}) {
+    for (const char* value : {"1.2345678901234567", "0.12345678901234566", "2", "64", "ptx",
+                              "direct", "riptide", "power", "out_of_order", "mapped", "general"}) {
       if (value == key.get({})) continue;
       Settings scratch;
       if (refuses<InputError>([&] { key.set(scratch, value); }, "")) continue;

@@ -129,7 +129,8 @@ TEST_F(DirectValidation, FailsOnAMissingHit) {
 }
 
 TEST_F(DirectValidation, FailsOnARepeatedHit) {
-  result_.hits.push_back(Hit(*best_hit()));
+  const Hit repeated = *best_hit();
+  result_.hits.push_back(repeated);
   EXPECT_TRUE(fails_with("does not have"));
 }
 
