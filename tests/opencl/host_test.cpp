@@ -18,7 +18,6 @@ using opencl::Tiling;
 
 DeviceInfo small_gpu() {
   return {.name = "Small GPU",
-          .vendor = "NVIDIA Corporation",
           .is_gpu = true,
           .compute_units = 4,
           .global_bytes = 2048 * kMebibyte,
@@ -91,10 +90,9 @@ TEST(Tiling, EveryBinCountHasTilesThatFitTheirSlots) {
     const Tiling tiling(settings);
     for (Count bins = tiling.least_tiled_bins(); bins <= kBinLimits.max; ++bins) {
       const opencl::TileShape shape = tiling.shape(bins);
-      ASSERT_LE(std::max(shape.fold_bins, shape.screen_bins) + tiling.halo(),
-                tiling.pitch(shape.run))
-          << bins;
-      ASSERT_EQ(shape.screen_bins % shape.run, 0) << bins;
+      ASSERT_LE(shape.fold_bins + tiling.halo(), tiling.pitch(shape.fold_run)) << bins;
+      ASSERT_LE(shape.screen_bins + tiling.halo(), tiling.pitch(shape.screen_run)) << bins;
+      ASSERT_EQ(shape.screen_bins % shape.screen_run, 0) << bins;
     }
   }
 }
@@ -139,9 +137,16 @@ TEST(DeviceLimits, AreNamedWhenASettingPassesThem) {
   EXPECT_TRUE(refused("coarse", {"opencl.ffa.tile_rows=7"}, "opencl.ffa.tile_rows"));
   EXPECT_TRUE(refused("coarse", {"opencl.ffa.pass_levels=2"}, "opencl.ffa.local_levels"));
   EXPECT_TRUE(refused("coarse", {"opencl.queue=out_of_order"}, "in-order"));
+  EXPECT_TRUE(refused("coarse", {"opencl.ffa.instructions=ptx"}, "NVIDIA"));
   EXPECT_TRUE(refused("direct", {"opencl.direct.lanes=64"}, "the limit of Small GPU is 256"));
   EXPECT_TRUE(refused("survey", {"memory.limit_mb=16"}, "memory"));
   EXPECT_TRUE(refused("survey", {"opencl.batch=100"}, "memory"));
+}
+
+TEST(DeviceLimits, TheDefaultsFitTheLeastLocalMemoryThatOpenclAllows) {
+  DeviceInfo device = small_gpu();
+  device.local_bytes = 32 << 10;
+  for (const char* name : {"survey", "direct"}) EXPECT_NO_THROW(footprint_on(device, name, {}));
 }
 
 TEST(DeviceLimits, WorkIsCutToFitTheMemory) {
@@ -169,7 +174,7 @@ TEST(Devices, AdviceSaysHowToRegisterOrInstallADriver) {
   EXPECT_NE(driver_advice({processor}, true).value_or("").find("nvidia.icd"), std::string::npos);
   EXPECT_NE(driver_advice({}, false).value_or("").find("pocl-opencl-icd"), std::string::npos);
   EXPECT_FALSE(driver_advice({processor}, false));
-  EXPECT_FALSE(driver_advice({processor, small_gpu()}, true));
+  EXPECT_FALSE(driver_advice({processor, {.vendor = "NVIDIA Corporation"}}, true));
 }
 
 }  // namespace

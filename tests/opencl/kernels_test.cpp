@@ -214,6 +214,16 @@ TEST_F(Opencl, FfaAgreesWithOtherTiles) {
                "opencl.ffa.tile_bins=136", "opencl.ffa.lanes=64", "opencl.ffa.teams=2"}));
 }
 
+TEST_F(Opencl, FfaAgreesWithNvidiaInstructions) {
+  if (device().nvidia_generation == 0) GTEST_SKIP() << "the device is not an NVIDIA GPU";
+  const Oracle oracle = one_transform(500, 523);
+  EXPECT_TRUE(agrees(oracle, {"opencl.ffa.instructions=ptx", "opencl.ffa.fold_registers=64",
+                              "opencl.ffa.screen_registers=80"}));
+  if (device().nvidia_generation >= 9) {
+    EXPECT_TRUE(agrees(oracle, {"opencl.ffa.instructions=ptx_sm90"}));
+  }
+}
+
 TEST_F(Opencl, FfaKeepsToAMemoryBudget) {
   const Oracle oracle = oracle_with_pulsar(
       typical({"memory.limit_mb=6", "opencl.hit_capacity=4096", "opencl.chunk_mb=64"}), kTypical);
