@@ -231,7 +231,7 @@ __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void fit_floors(
     const int inward = i == 0 ? 1 : -1;
     const float next = levels[i + inward];
     const bool at_end = i == 0 || i == (int)segments - 1;
-    const float other = at_end ? 2 * next - levels[i + 2 * inward] : levels[i + 1];
+    const float other = at_end ? 1.5f * next - 0.5f * levels[i + 2 * inward] : levels[i + 1];
     const float level = median_of_three(levels[i], next, other);
     parabola.xyz +=
         level * (float3)(range->weights[i][0], range->weights[i][1], range->weights[i][2]);

@@ -146,14 +146,13 @@ void writing(const std::string& name, const Work& work) {
 }  // namespace
 
 struct ResultsWriter::Open {
+  explicit Open(const std::string& path) : file(path, H5F_ACC_TRUNC) {}
   H5::H5File file;
 };
 
 ResultsWriter::ResultsWriter(const OutputFile& file) : name_(file.path()) {
   H5::Exception::dontPrint();
-  writing(name_, [&] {
-    open_ = std::make_unique<Open>(H5::H5File(file.partial_path().string(), H5F_ACC_TRUNC));
-  });
+  writing(name_, [&] { open_ = std::make_unique<Open>(file.partial_path()); });
 }
 
 ResultsWriter::~ResultsWriter() = default;

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <compare>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "model/numbers.hpp"
@@ -15,7 +15,9 @@ struct Shape {
   double tsamp = 0;  // seconds
 
   [[nodiscard]] double duration() const { return static_cast<double>(samples) * tsamp; }
-  friend std::partial_ordering operator<=>(const Shape&, const Shape&) = default;
+  friend bool operator<(const Shape& a, const Shape& b) {
+    return std::pair(a.samples, a.tsamp) < std::pair(b.samples, b.tsamp);
+  }
 };
 
 /// The half-open interval [begin, end).

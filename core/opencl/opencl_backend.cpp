@@ -41,9 +41,12 @@ Allotment allot(const Plan& plan, const Usage& usage, const DeviceInfo& device) 
                                                  ? std::min(device.global_bytes, host_memory())
                                                  : device.global_bytes);
   const Count host_budget = memory_budget(plan.settings.memory_mb, host_memory());
-  // Long launches suit a GPU; a processor is better off with work that stays in its cache.
-  const Count chunk_bytes = settings.chunk_mb.value_or(device.is_gpu ? 2048 : 24) * kMebibyte;
   const Count series_bytes = bytes_of<float>(plan.shape.samples);
+  // Long launches suit a GPU, and each chunk reads the whole series again. A processor is better
+  // off with work that stays in its cache.
+  const Count suitable =
+      device.is_gpu ? std::max(2048 * kMebibyte, 48 * series_bytes) : 24 * kMebibyte;
+  const Count chunk_bytes = settings.chunk_mb ? *settings.chunk_mb * kMebibyte : suitable;
   const bool staged = buffer_kind(settings, device) != BufferKind::mapped;
 
   Count batch = usage.periodograms ? 1 : settings.batch.value_or(preferred_batch(plan, device));

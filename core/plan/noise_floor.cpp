@@ -68,14 +68,14 @@ double log_level(std::array<float, kFloorSamples> values, double sigmas) {
       std::max(kLeastLevel, quartile(2) + sigmas * (quartile(3) - quartile(1)) / 1.349));
 }
 
-/// A running median of three, with the inner points continued in a straight line at the ends. It
-/// keeps slopes, and drops the one segment that a bright signal has lifted.
+/// A running median of three, which keeps slopes and drops the one segment that a bright signal has
+/// lifted. At each end the inner slope goes on for half a step; further would follow sidelobes.
 double smoothed(const std::vector<double>& levels, Count i) {
   const Count last = std::ssize(levels) - 1;
   if (i > 0 && i < last) return median_of_three(levels[i - 1], levels[i], levels[i + 1]);
   const Count inward = i == 0 ? 1 : -1;
   const double next = levels[i + inward];
-  return median_of_three(levels[i], next, 2 * next - levels[i + 2 * inward]);
+  return median_of_three(levels[i], next, 1.5 * next - 0.5 * levels[i + 2 * inward]);
 }
 
 }  // namespace
