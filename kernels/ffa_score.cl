@@ -43,9 +43,11 @@ typedef struct {
 } Peak;
 
 // Sums the levels that are not stored, then replaces the profile by its running sum less its mean.
-void make_integrated_profile(__global const Transform* transform, uint shift,
-                             __global const float* restrict source, __local uint2* terms,
-                             __local float* shares, __local float* profile) {
+// That is in fixed point, as floats would blur one bin under a bright, broad pulse. Returns the
+// unit.
+float make_integrated_profile(__global const Transform* transform, uint shift,
+                              __global const float* restrict source, __local uint2* terms,
+                              __local float2* sums, __local int* shares, __local int* profile) {
   const uint item = get_local_id(0);
   const uint bins = transform->bins;
   const int levels = transform->levels;
@@ -68,27 +70,39 @@ void make_integrated_profile(__global const Transform* transform, uint shift,
       __global const float* row = source + terms[t].x;
       sum += (float2)(row[wrap(j + terms[t].y, bins)], row[wrap(other + terms[t].y, bins)]);
     }
-    profile[j] = sum.x;
-    if (j + GROUP < bins) profile[other] = sum.y;
+    profile[j] = as_int(sum.x);
+    if (j + GROUP < bins) profile[other] = as_int(sum.y);
   }
   barrier(CLK_LOCAL_MEM_FENCE);
 
   const uint share = (bins + GROUP - 1) / GROUP;
   const uint begin = min(item * share, bins);
   const uint end = min(begin + share, bins);
-  float sum = 0;
-  for (uint j = begin; j < end; ++j) sum += profile[j];
-  shares[item] = sum;
+  float2 own = 0;  // the sum, and that of the magnitudes
+  for (uint j = begin; j < end; ++j)
+    own += (float2)(as_float(profile[j]), fabs(as_float(profile[j])));
+  sums[item] = own;
   barrier(CLK_LOCAL_MEM_FENCE);
 
-  const uint sharers = (bins + share - 1) / share;
-  float total = 0;
-  for (uint i = 0; i < sharers; ++i) total += shares[i];
-  const float mean = total / bins;
-  sum = 0;
-  for (uint i = 0; i < min(item, sharers); ++i) sum += fma(-mean, (float)share, shares[i]);
-  for (uint j = begin; j < end; ++j) profile[j] = sum += profile[j] - mean;
+  float2 total = 0;
+#pragma unroll 16
+  for (uint i = 0; i < GROUP; ++i) total += sums[i];
+  const float mean = total.x / bins;
+  // With the mean removed, no run of bins sums to more than total.y in magnitude.
+  const float unit = fmax(total.y, 1e-20f) * 0x1.1p-31f;
+  const float per_unit = 1 / unit;
+  int running = 0;
+  for (uint j = begin; j < end; ++j) {
+    profile[j] = running += convert_int_rte((as_float(profile[j]) - mean) * per_unit);
+  }
+  shares[item] = running;
   barrier(CLK_LOCAL_MEM_FENCE);
+
+  running = 0;
+  for (uint i = 0; i < item; ++i) running += shares[i];
+  for (uint j = begin; j < end; ++j) profile[j] += running;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  return unit;
 }
 
 // Scores the trials that the noise floor samples, then the survivors. These go to the periodogram
@@ -101,9 +115,10 @@ __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void score_trials(
     __global float* floor_snrs, ulong floor_size, __global const uint* survivor_counts,
     __global const uint2* survivors, ulong survivors_size, float snr_min, __global uint* hit_counts,
     uint hit_capacity, __global Hit* hits, __global float* hit_snrs, __global ushort* hit_bins,
-    uint to_periodogram, __global float* periodogram, __local float* profile) {
+    uint to_periodogram, __global float* periodogram, __local int* profile) {
   __local uint2 terms[1 << MAX_LEVELS];
-  __local float shares[GROUP];
+  __local float2 sums[GROUP];
+  __local int shares[GROUP];
   __local ushort share_bins[GROUP];
   __local float snrs[MAX_WIDTHS];
   __local ushort best_bins[MAX_WIDTHS];
@@ -120,19 +135,21 @@ __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void score_trials(
     __global const Range* range = ranges + transform->range;
     const uint bins = transform->bins;
     const uint width_count = range->width_count;
-    make_integrated_profile(transform, trial.y, workspace + series * workspace_size, terms, shares,
-                            profile);
+    const float unit = make_integrated_profile(
+        transform, trial.y, workspace + series * workspace_size, terms, sums, shares, profile);
+    const int leftover = profile[bins - 1];  // what rounding left of the mean
 
     for (uint first = 0; first < width_count; first += GROUP / SEEKERS) {
       const uint index = first + item / SEEKERS;
       const uint width = range->widths[min(index, width_count - 1)];
-      float best = -INFINITY;
+      int best = INT_MIN;
       uint best_bin = 0;
 #pragma unroll 4
       for (uint j = index < width_count ? item % SEEKERS : bins; j < bins; j += SEEKERS) {
-        const float sum = profile[wrap(j + width, bins)] - profile[j];
+        const int sum =
+            profile[wrap(j + width, bins)] - profile[j] + (j + width < bins ? 0 : leftover);
         best_bin = sum > best ? j : best_bin;
-        best = fmax(best, sum);
+        best = max(best, sum);
       }
       shares[item] = best;
       share_bins[item] = wrap(best_bin + 1, bins);
@@ -144,7 +161,7 @@ __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void score_trials(
         }
         const float variance =
             transform->per_bin * width * (bins - width) / bins - transform->edges;
-        snrs[index] = shares[winner] / sqrt(transform->rows * variance);
+        snrs[index] = shares[winner] * unit / sqrt(transform->rows * variance);
         best_bins[index] = share_bins[winner];
       }
       barrier(CLK_LOCAL_MEM_FENCE);

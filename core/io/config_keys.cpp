@@ -108,10 +108,7 @@ Bounds<T> parse_bounds(std::string_view text, Bounds<double> allowed) {
 
 }  // namespace
 
-#define PLEAT_FIELD(member)     \
-  [](auto& settings) -> auto& { \
-    return settings.member;     \
-  }
+#define PLEAT_FIELD(member) ([](auto& settings) -> auto& { return settings.member; })
 #define PLEAT_KEY(member, codec) key(#member, PLEAT_FIELD(member), codec)
 
 const std::vector<ConfigKey>& config_keys() {

@@ -11,7 +11,7 @@ namespace {
 
 constexpr Count kAlignment = 32;  // floats; a cache line
 constexpr Count kGeneralTileBins = 4096;
-constexpr Count kScoreFixedLocalBytes = 4096;
+constexpr Count kScoreFixedLocalBytes = 5120;
 
 /// Floats for the rows that a transform stores between passes. Two copies take turns.
 Count stored_floats(const Tiling& tiling, const Transform& transform) {

@@ -36,7 +36,7 @@ class Deviates {
 /// How many pulses have passed by a time in turns, counting fractions of a pulse.
 double pulses_before(double turns, double sigma) {
   const double nearest = std::round(turns);
-  const int reach = static_cast<int>(7 * sigma + 0.5);
+  const int reach = static_cast<int>(std::lround(7 * sigma));
   double count = nearest - reach;
   for (int k = -reach; k <= reach; ++k) {
     count += std::erfc((nearest + k - turns) / (sigma * std::numbers::sqrt2)) / 2;

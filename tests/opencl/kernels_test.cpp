@@ -179,6 +179,15 @@ TEST_F(Opencl, FfaAgreesOnAVeryBrightPulsar) {
   EXPECT_TRUE(agrees(oracle_for(plan, series_for(plan, 1e5))));
 }
 
+// The profile's running sum is then thousands of times the single bins that it must resolve.
+TEST_F(Opencl, FfaResolvesOneBinUnderABrightBroadPulse) {
+  const Shape shape{1 << 20, 1e-3};
+  const Plan plan =
+      make_plan(ffa_settings({8.19, 8.193}, {8190, 8192}, {"detrend.width=0"}), shape);
+  const PulsarSpec pulsar{.period = 8.1915, .snr = 1e4, .duty_cycle = 0.3};
+  EXPECT_TRUE(agrees(oracle_for(plan, pulsar_in_noise(shape, pulsar))));
+}
+
 TEST_F(Opencl, ASeriesThatDetrendingEmptiesIsFlat) {
   const Plan plan = make_plan(typical({"detrend.width=0.1"}), kTypical);
   std::vector<float> step(kTypical.samples, 1);
