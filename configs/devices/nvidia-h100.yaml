@@ -1,4 +1,4 @@
-# For any H100. Keys that are left out are best at their defaults.
+# For any H100. Other keys keep their defaults.
 version: 1
 opencl:
   ffa:
