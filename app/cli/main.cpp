@@ -35,7 +35,7 @@ int main(int argc, char** argv) {
     pleat::log::error("standard output cannot be written: {}", std::strerror(errno));
     return pleat::app::kFailure;
   }
-  // HDF5's exit handler crashes on a file of periodograms that a full disk kept it from closing.
-  if (status == pleat::app::kFailure) std::_Exit(status);
-  return status;
+  // The libraries' exit handlers do nothing that is needed. A GPU driver's are slow, and HDF5's
+  // crashes on a file of periodograms that a full disk kept it from closing.
+  std::_Exit(status);
 }

@@ -5,7 +5,7 @@
 namespace pleat {
 namespace {
 
-constexpr Count kMostSummedBytes = 8 * kMebibyte;
+constexpr Count kMostSummedBytes = 32 * kMebibyte;
 
 }  // namespace
 
@@ -29,7 +29,6 @@ void WindowedDedisperser::dedisperse(const DedispersionPlan& plan, std::span<con
 void WindowedDedisperser::read_subbands(std::span<const SubbandSums> requests,
                                         const SubbandSink& sink) {
   std::vector<Count> done(requests.size());  // steps
-  std::vector<float> sums;
   while (true) {
     Count origin = layout_.shape().samples;
     for (std::size_t i = 0; i < requests.size(); ++i) {
@@ -46,10 +45,8 @@ void WindowedDedisperser::read_subbands(std::span<const SubbandSums> requests,
         const Count steps = std::clamp<Count>(
             std::min(most_floats_ / request.subbands, Count{1} << (30 - request.step_bits)), 1,
             end - done[i]);
-        sums.resize(steps * request.subbands);
-        sum_steps(summation, request.step_bits, (done[i] << request.step_bits) - origin, steps,
-                  sums);
-        sink(i, {done[i], done[i] + steps}, sums);
+        const Count first = (done[i] << request.step_bits) - origin;
+        sink(i, {done[i], done[i] + steps}, sum_steps(summation, request.step_bits, first, steps));
         done[i] += steps;
       }
     }

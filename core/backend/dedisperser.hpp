@@ -1,5 +1,7 @@
 #pragma once
 
+#include <any>
+
 #include "backend/series_bank.hpp"
 #include "base/timeline.hpp"
 #include "model/cleaning.hpp"
@@ -8,6 +10,14 @@
 
 namespace pleat {
 
+/// A device's copy of the spectra that it has measured, which saves reading them again to clean
+/// them. It is empty until then, and once they are cleaned.
+struct KeptSpectra {
+  std::shared_ptr<const SpectrumSource> source;
+  const void* device = nullptr;
+  std::any buffer;
+};
+
 /// Spectra, and what a back end may use to work through them.
 struct SpectraJob {
   const SpectrumSource& source;
@@ -15,6 +25,7 @@ struct SpectraJob {
   Count buffer_bytes = 0;  // for each of the few buffers that are not the store
   int threads = 1;
   Timeline* timeline = nullptr;
+  KeptSpectra* kept = nullptr;  // only where the window is wide enough for everything
 };
 
 /// The part of the store that is held at a time.
@@ -53,15 +64,16 @@ class WindowedDedisperser : public Dedisperser {
 
  protected:
   [[nodiscard]] const StoreWindow& window() const { return window_; }
+  void move_to(Count origin);
   /// Makes the window start at this sample of the store. Samples beyond the data are 0.
   virtual void load(Count origin) = 0;
   /// Makes these samples of the series, the first of which lies at the start of the window.
   virtual void sum(const DedispersionPlan& plan, const Summation& summation, Interval samples,
                    SeriesBank& bank) = 0;
-  /// Makes `steps` steps of each sum, from sample `first` of the window on. `result` has a row for
-  /// each.
-  virtual void sum_steps(const Summation& summation, Count step_bits, Count first, Count steps,
-                         std::span<float> result) = 0;
+  /// Makes `steps` steps of each sum, from sample `first` of the window on. The result has a row
+  /// for each, and lasts until the next call.
+  virtual std::span<const float> sum_steps(const Summation& summation, Count step_bits, Count first,
+                                           Count steps) = 0;
   /// Adds `sign` times the layer's counts to the first `length` samples of the window. The sums
   /// wrap round, so the other sign undoes them.
   virtual void add(const Layer& layer, const std::vector<LayerPlace>& places, int sign,
@@ -70,7 +82,6 @@ class WindowedDedisperser : public Dedisperser {
   virtual void clear(Interval samples) = 0;
 
  private:
-  void move_to(Count origin);
   void add_to_window(const Layer& layer, int sign, Count origin);
   void clear_blanks();
   [[nodiscard]] Summation summation_of(const SubbandSums& request) const;

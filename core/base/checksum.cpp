@@ -1,25 +1,31 @@
 #include "base/checksum.hpp"
 
+#include <zlib.h>
+
 #include <algorithm>
-#include <boost/crc.hpp>
 
 namespace pleat {
+namespace {
+
+std::uint32_t checksum_after(std::uint32_t earlier, std::string_view bytes) {
+  return crc32_z(earlier, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
+}
+
+}  // namespace
 
 std::uint32_t checksum(std::string_view bytes) {
-  boost::crc_32_type crc;
-  crc.process_bytes(bytes.data(), bytes.size());
-  return crc.checksum();
+  return checksum_after(0, bytes);
 }
 
 std::uint32_t checksum(const InputFile& file, Count first) {
-  boost::crc_32_type crc;
+  std::uint32_t crc = 0;
   std::string piece;
   for (Count at = first; at < file.size(); at += kMebibyte) {
     piece.resize(std::min(kMebibyte, file.size() - at));
     file.read(at, std::ssize(piece), piece.data());
-    crc.process_bytes(piece.data(), piece.size());
+    crc = checksum_after(crc, piece);
   }
-  return crc.checksum();
+  return crc;
 }
 
 }  // namespace pleat

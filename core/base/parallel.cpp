@@ -18,20 +18,48 @@ int default_threads() {
   return static_cast<int>(std::min<double>(omp_get_max_threads(), allowed));
 }
 
-void parallel_for(Count count, int threads, const std::function<void(Count, int)>& body) {
-  if (threads <= 1 || count <= 1) {
-    for (Count index = 0; index < count; ++index) body(index, 0);
-    return;
-  }
+namespace {
+
+void run_team(Count count, int threads, const std::function<void(Count, int)>& body) {
   std::exception_ptr failure;
   std::atomic<bool> failed = false;
-#pragma omp parallel for schedule(dynamic) num_threads(count < threads ? count : threads)
-  for (Count index = 0; index < count; ++index) {
-    if (failed) continue;
+  std::atomic<Count> next = 0;
+  // The whole team, even for a few items: OpenMP ends the threads that a smaller one leaves out.
+#pragma omp parallel num_threads(threads)
+  {
+    const int thread = omp_get_thread_num();
     try {
-      body(index, omp_get_thread_num());
+      for (Count index = 0; thread < count && !failed && (index = next++) < count;)
+        body(index, thread);
     } catch (...) {
       if (!failed.exchange(true)) failure = std::current_exception();
+    }
+  }
+  if (failure) std::rethrow_exception(failure);
+}
+
+}  // namespace
+
+void parallel_for(Count count, int threads, const std::function<void(Count, int)>& body) {
+  if (threads > 1 && count > 1) return run_team(count, threads, body);
+  for (Count index = 0; index < count; ++index) body(index, 0);
+}
+
+// Threads that wait at the end of a team's work take the tasks that others make.
+void parallel_jobs(Count count, int threads, const std::function<void(Count)>& body) {
+  run_team(count, threads, [&](Count index, int) { body(index); });
+}
+
+void in_parts(Count count, const std::function<void(Count)>& body) {
+  constexpr int kTasks = 8;
+  std::exception_ptr failure;
+#pragma omp taskloop num_tasks(kTasks) default(shared)
+  for (Count index = 0; index < count; ++index) {
+    try {
+      body(index);
+    } catch (...) {
+#pragma omp critical
+      failure = std::current_exception();
     }
   }
   if (failure) std::rethrow_exception(failure);

@@ -14,4 +14,10 @@ int default_threads();
 /// here.
 void parallel_for(Count count, int threads, const std::function<void(Count, int)>& body);
 
+/// The same for jobs that may be fewer than the threads, or very unequal. Threads that have none
+/// left help with the others' calls of in_parts().
+void parallel_jobs(Count count, int threads, const std::function<void(Count)>& body);
+/// Calls body(index) for each index in [0, count), in any order.
+void in_parts(Count count, const std::function<void(Count)>& body);
+
 }  // namespace pleat

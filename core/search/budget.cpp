@@ -40,9 +40,11 @@ GroupBudget budget_group(const Observation& observation, const RangeGroup& group
   const Backend& backend = machine.backend;
   const Conditioning conditioning = conditioning_of(observation, group);
   const bool from_bank = !source.makes_on_host || group.resamples() || conditioning.is_filtered();
+  // The looks at spectra and their search can then share one searcher.
+  const Count searched = source.makes_on_host ? trials : group.trials();
   GroupBudget budget{
       .plan = observation.plan_of(group),
-      .usage = {.series = trials, .periodograms = periodograms, .from_bank = from_bank}};
+      .usage = {.series = searched, .periodograms = periodograms, .from_bank = from_bank}};
   budget.plan.machine = machine.settings;
   const Count making = budget_threads(observation, group, machine, source, budget);
   const Capacity capacity = backend.capacity();

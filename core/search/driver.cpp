@@ -38,7 +38,12 @@ class ObservationRun {
       : observation_(observation),
         engine_(engine),
         job_(job),
-        machines_(engine.machines(observation, job.machines, job.timeline)) {}
+        machines_(engine.machines(observation, job.machines, job.timeline)) {
+    drop_searchers();
+  }
+  ~ObservationRun() { drop_searchers(); }
+  ObservationRun(const ObservationRun&) = delete;
+  ObservationRun& operator=(const ObservationRun&) = delete;
 
   void search_trials() {
     total_work_ = queue_for([&](const TrialKey& key) { return is_wanted(key); }).work();
@@ -92,6 +97,12 @@ class ObservationRun {
   }
 
  private:
+  /// A store of spectra leaves no room for another run's, and a timeline may not outlive this run.
+  void drop_searchers() {
+    if (observation_.source->spectra() != nullptr || job_.timeline != nullptr)
+      engine_.drop_searchers();
+  }
+
   [[nodiscard]] bool is_wanted(const TrialKey& key) const {
     return (!job_.share || job_.share(key)) && (job_.saved == nullptr || !job_.saved->has(key));
   }

@@ -9,7 +9,6 @@ void Worker::run(const TrialJob& job, const Machine& machine, SeriesFeed& feed) 
   const Observation& observation = job.observation;
   spot_check_.resume();
   const SourceMemory source = observation.source->memory(observation, machine);
-  if (source.bytes > 0) prepared_.reset();  // it was budgeted for beside another source
   feed.take_out(job.subtraction);
 
   for (Count index = 0; index < std::ssize(observation.groups); ++index) {
@@ -52,8 +51,6 @@ void Worker::run(const TrialJob& job, const Machine& machine, SeriesFeed& feed) 
       throw;
     }
   }
-  // A timeline may not outlive the run.
-  if (machine.timeline != nullptr) prepared_.reset();
 }
 
 void Worker::prepare(Plan plan, const Usage& usage) {

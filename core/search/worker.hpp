@@ -29,6 +29,7 @@ class Worker {
 
   /// Until the queue has no more. `machine` has this worker's back end, and `feed` is open on it.
   void run(const TrialJob& job, const Machine& machine, SeriesFeed& feed);
+  void drop_searcher() { prepared_.reset(); }
 
  private:
   /// All that a searcher depends on.

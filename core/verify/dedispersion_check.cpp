@@ -77,7 +77,9 @@ void SpectraOracle::validate(Backend& backend, const MachineSettings& variant,
 
   const Machine machine{backend, variant, threads_};
   const DedispersedSource::Store store = source_.store(observation_, machine);
-  const SpectraJob job = DedispersedSource::job(*spectra_, store, machine);
+  KeptSpectra kept;
+  SpectraJob job = DedispersedSource::job(*spectra_, store, machine);
+  if (store.keeps_spectra) job.kept = &kept;
   compare_lost(validation);
   compare_cells(backend.measure_cells(job, cleaning_.block), validation);
   // The reference applies the true delays, which are not those that the series here were made with.

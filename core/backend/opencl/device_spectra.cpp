@@ -10,8 +10,8 @@
 namespace pleat::opencl {
 namespace {
 
-constexpr Count kReadShare = 2 * kMebibyte;  // bytes that one thread reads at a time
-constexpr Count kCleanLanes = 32;            // LANES and TILE in cleaning.cl
+constexpr Count kReadShare = kMebibyte;  // bytes that one thread reads at a time
+constexpr Count kCleanLanes = 32;        // LANES and TILE in cleaning.cl
 constexpr Count kCleanTile = 64;
 /// Sub-bands are made a stretch at a time, which then stays in a GPU's second-level cache.
 constexpr Count kSubbandBytes = 24 * kMebibyte;
@@ -104,8 +104,6 @@ class DeviceDedisperser : public WindowedDedisperser {
         chunk_(std::clamp<Count>(job.buffer_bytes / header_.spectrum_bytes() / window.decimation, 1,
                                  window.width)),
         dispatcher_(device, job.opencl, job.timeline),
-        feed_(device, dispatcher_, job_, chunk_ * window.decimation),
-
         flagged_(device.table(cleaning.flagged)),
         drifts_(device.table(drift_table(cleaning.drift))),
         fills_(device.table(cleaning.fills)),
@@ -129,6 +127,14 @@ class DeviceDedisperser : public WindowedDedisperser {
     spec.define("GROUP", settings.group).define("EACH", settings.samples_per_item);
     device.build(sum_channels_, spec, "sum_channels", settings.group);
     device.build(sum_subbands_, spec, "sum_subbands", settings.group);
+
+    if (job.kept != nullptr && job.kept->device == &device && job.kept->buffer.has_value()) {
+      kept_ = {std::any_cast<Spectra>(std::exchange(job.kept->buffer, {})),
+               device.allocate<std::byte>(chunk_ * window.decimation * header_.spectrum_bytes())};
+      move_to(0);  // now, so that their memory is free before the search takes its own
+      dispatcher_.finish();
+      kept_.reset();
+    }
   }
 
  private:
@@ -139,6 +145,10 @@ class DeviceDedisperser : public WindowedDedisperser {
     Count pitch;
     Count first;
   };
+  struct Kept {
+    Spectra all;
+    Spectra chunk;
+  };
 
   void load(Count origin) override {
     explained("cleaning spectra", [&] {
@@ -146,6 +156,16 @@ class DeviceDedisperser : public WindowedDedisperser {
         clean(origin, {first, std::min(first + chunk_, window().width)});
       }
     });
+  }
+
+  Spectra bring(Interval spectra) {
+    if (kept_) {
+      const Count size = header_.spectrum_bytes();
+      dispatcher_.copy(kept_->all, spectra.begin * size, spectra.size() * size, kept_->chunk, 0);
+      return kept_->chunk;
+    }
+    if (!feed_) feed_.emplace(device_, dispatcher_, job_, chunk_ * window().decimation);
+    return feed_->send(spectra);
   }
 
   /// `samples` are counted within the window.
@@ -156,7 +176,7 @@ class DeviceDedisperser : public WindowedDedisperser {
     const Count begin = (origin + samples.begin) * decimation;
     const Count count = std::clamp<Count>(header_.observation.shape.samples - begin, 0,
                                           samples.size() * decimation);
-    const Spectra spectra = feed_.send({begin, begin + count});
+    const Spectra spectra = bring({begin, begin + count});
     const ChunkRecord chunk{u32(count),
                             u32(channels),
                             u32(begin / block_),
@@ -210,9 +230,9 @@ class DeviceDedisperser : public WindowedDedisperser {
     });
   }
 
-  void sum_steps(const Summation& summation, Count step_bits, Count first, Count steps,
-                 std::span<float> result) override {
-    store_.sum_steps(summation, step_bits, first, steps, result);
+  std::span<const float> sum_steps(const Summation& summation, Count step_bits, Count first,
+                                   Count steps) override {
+    return store_.sum_steps(summation, step_bits, first, steps);
   }
 
   void add(const Layer& layer, const std::vector<LayerPlace>& places, int sign,
@@ -242,7 +262,8 @@ class DeviceDedisperser : public WindowedDedisperser {
   bool zero_dm_;
   Count chunk_;  // samples of the store that are cleaned at a time
   Dispatcher dispatcher_;
-  SpectraFeed feed_;
+  std::optional<SpectraFeed> feed_;
+  std::optional<Kept> kept_;
   Kernel<Spectra, ChunkRecord, Buffer<cl_float2>, Buffer<uchar>, Buffer<cl_float4>, Floats>
       spectrum_means_;
   Kernel<Spectra, ChunkRecord, Buffer<cl_float2>, Buffer<uchar>, Buffer<cl_float4>, Floats, uint,
@@ -284,6 +305,10 @@ std::vector<CellStatistics> measure_cells(Device& device, const SpectraJob& job,
                      bytes_of<cl_uint>(chunk + 1));
   const PinnedMemory results(device, dispatcher, bytes_of<PieceSums>(chunk * channels));
 
+  const Count size = header.spectrum_bytes();
+  const Spectra kept =
+      device.allocate<std::byte>(job.kept != nullptr ? header.observation.shape.samples * size : 0);
+
   Count awaited = 0;  // pieces
   cl::Event downloaded;
   const auto take_results = [&] {
@@ -300,14 +325,18 @@ std::vector<CellStatistics> measure_cells(Device& device, const SpectraJob& job,
       start[i] = u32(meter.spectra_of(first + i).begin - spectra.begin);
     start[count] = u32(spectra.size());
     dispatcher.follow(starts.send(bytes_of<cl_uint>(count + 1)));
-    dispatcher.run(
-        kernel,
-        {ceil_div(channels, group), group, count, spectra.size() * header.spectrum_bytes() / count},
-        buffer, channels, starts.as<uint>(), sums);
+    dispatcher.run(kernel, {ceil_div(channels, group), group, count, spectra.size() * size / count},
+                   buffer, channels, starts.as<uint>(), sums);
+    if (job.kept != nullptr)
+      dispatcher.copy(buffer, 0, spectra.size() * size, kept, spectra.begin * size);
     downloaded = dispatcher.read(sums, 0, count * channels, results.as<PieceSums>());
     awaited = count;
   }
   take_results();
+  if (job.kept != nullptr) {
+    job.kept->device = &device;
+    job.kept->buffer = kept;
+  }
   return meter.take();
 }
 

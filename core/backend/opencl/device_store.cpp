@@ -56,22 +56,26 @@ void DeviceStore::clear(Interval samples) {
   });
 }
 
-void DeviceStore::sum_steps(const Summation& summation, Count step_bits, Count first, Count steps,
-                            std::span<float> result) {
+std::span<const float> DeviceStore::sum_steps(const Summation& summation, Count step_bits,
+                                              Count first, Count steps) {
   const Count samples = steps << step_bits;
-  explained("summing sub-bands", [&] {
+  const Count size = steps * std::ssize(summation.sums);
+  return explained("summing sub-bands", [&] {
     build(sum_steps_, "sum_steps");
-    if (steps_size_ < std::ssize(result)) {
-      steps_size_ = std::ssize(result);
-      steps_ = device_.allocate<float>(steps_size_);
+    if (steps_size_ < size) {
+      steps_size_ = size;
+      steps_ = device_.allocate<float>(size);
+      fetched_.emplace(device_, dispatcher_, bytes_of<float>(size));
     }
+    float* result = fetched_.value().as<float>();
     dispatcher_.run(sum_steps_,
                     {std::ssize(summation.sums) * ceil_div(samples, kStoreTile), group_, 1,
-                     bytes_of<cl_short>(rows_ * samples) + bytes_of<float>(std::ssize(result))},
+                     bytes_of<cl_short>(rows_ * samples) + bytes_of<float>(size)},
                     counts_, width_, first, device_.table(summation.sums), summation.sums.size(),
                     device_.table(summation.delays), step_bits, steps, 1 / store_unit(rows_),
                     steps_);
-    dispatcher_.wait(dispatcher_.read(steps_, 0, std::ssize(result), result.data()));
+    dispatcher_.wait(dispatcher_.read(steps_, 0, size, result));
+    return std::span<const float>(result, size);
   });
 }
 

@@ -16,8 +16,8 @@ class DeviceStore {
 
   void add(const Layer& layer, const std::vector<LayerPlace>& places, int sign, Count length);
   void clear(Interval samples);
-  void sum_steps(const Summation& summation, Count step_bits, Count first, Count steps,
-                 std::span<float> result);
+  std::span<const float> sum_steps(const Summation& summation, Count step_bits, Count first,
+                                   Count steps);
 
  private:
   void build(auto& kernel, const char* name);
@@ -29,6 +29,7 @@ class DeviceStore {
   Count group_;
   Buffer<cl_short> counts_;
   Buffer<float> steps_;
+  std::optional<PinnedMemory> fetched_;
   Count steps_size_ = 0;
   Kernel<Buffer<cl_short>, ulong, ulong, uint, Buffer<ComponentRecord>, uint, Buffer<LayerPlace>,
          Buffer<float>, float, int>

@@ -43,14 +43,22 @@ std::vector<Sighting::BandShare> coarsened(std::span<const Sighting::BandShare> 
 
 }  // namespace
 
-bool AcceptedSources::add(const Sighting& source) {
+void Sighting::make_model() {
+  if (!model) model.emplace(model_source(trace, train));
+}
+
+Count AcceptedSources::room() const {
+  return static_cast<Count>(kMostAccepted - sources_.size());
+}
+
+bool AcceptedSources::add(Sighting source) {
   const Count steps = std::ssize(source.trace.values);
-  if (!sources_.empty() && (sources_.size() == kMostAccepted || steps_ + steps > kMostModelSteps))
-    return false;
+  if (!sources_.empty() && (room() == 0 || steps_ + steps > kMostModelSteps)) return false;
   steps_ += steps;
+  source.make_model();
   sources_.push_back(
       {{{{}, source.trace.step}, source.train, source.band, source.file, source.was_subtracted},
-       RunningSum(model_source(source.trace, source.train)),
+       std::move(source.model.value()),
        noise_in_a_second(source.trace)});
   return true;
 }

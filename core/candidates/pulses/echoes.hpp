@@ -16,6 +16,10 @@ struct Sighting {
   std::vector<BandShare> band;  // by frequency; empty if the band is not known
   Count file = 0;               // traces of one file are in one unit
   bool was_subtracted = false;  // from the data of the other traces
+  std::optional<RunningSum> model;
+
+  /// Unless it has one. It is otherwise made when the source is accepted.
+  void make_model();
 };
 
 /// How a candidate fares without the sources.
@@ -32,7 +36,9 @@ class AcceptedSources {
   explicit AcceptedSources(int threads) : threads_(threads) {}
 
   /// False past a limit on their number and size.
-  bool add(const Sighting& source);
+  bool add(Sighting source);
+  /// How many more there may be.
+  [[nodiscard]] Count room() const;
   [[nodiscard]] bool empty() const { return sources_.empty(); }
   [[nodiscard]] Remainder remainder(const Sighting& candidate, const PulseMeter& meter) const;
 

@@ -4,6 +4,8 @@
 #include <numbers>
 #include <numeric>
 
+#include "base/parallel.hpp"
+
 namespace pleat::refine {
 namespace {
 
@@ -15,10 +17,6 @@ constexpr double kVaryingPower = 1.25;  // on the pulse, over that away from it
 
 double boxcar_response(double turns) {
   return turns == 0 ? 1 : std::sin(std::numbers::pi * turns) / (std::numbers::pi * turns);
-}
-
-void add_product(const std::complex<float>* values, const Harmonics& factors, Harmonics& sum) {
-  for (Count i = 0; i < std::ssize(sum); ++i) sum[i] += product(values[i], factors[i]);
 }
 
 /// Scales the values to add up to 1, and returns what they added up to.
@@ -43,21 +41,29 @@ AlignedFold::AlignedFold(Cube& cube)
   const FoldPlan& plan = cube.plan;
   remove_baseline(cube);
   // The transforms are in single precision, whatever the data's unit.
-  double largest = std::numeric_limits<double>::min();
-  for (const double sum : cube.sums) largest = std::max(largest, std::abs(sum));
-  for (double& sum : cube.sums) sum *= 1 / largest;
-
-  cells_.reserve(plan.subints() * std::ssize(cube.subbands) * plan.harmonics);
-  for (Count s = 0; s < plan.subints(); ++s) {
-    for (Count f = 0; f < std::ssize(cube.subbands); ++f) {
-      const Harmonics row = transformer_.to_harmonics(cube.row(s, f), plan.harmonics);
-      cells_.insert(cells_.end(), row.begin(), row.end());
-      // The upper harmonics hold little of the pulse or of red noise.
-      for (Count i = plan.harmonics / 2; i < plan.harmonics; ++i) {
-        subband_shares_[f] += std::norm(row[i]);
-      }
+  std::vector<double> sizes(cube.subbands.size(), std::numeric_limits<double>::min());
+  in_parts(std::ssize(sizes), [&](Count f) {
+    double size = sizes[f];
+    for (Count s = 0; s < plan.subints(); ++s) {
+      for (const double sum : cube.row(s, f)) size = std::max(size, std::abs(sum));
     }
-  }
+    sizes[f] = size;
+  });
+  const double scale = 1 / std::ranges::max(sizes);
+
+  cells_.resize(cube.subbands.size());
+  in_parts(std::ssize(cells_), [&](Count f) {
+    cells_[f].reserve(plan.subints() * plan.harmonics);
+    double power = 0;
+    for (Count s = 0; s < plan.subints(); ++s) {
+      for (double& sum : cube.row(s, f)) sum *= scale;
+      const Harmonics row = transformer_.to_harmonics(cube.row(s, f), plan.harmonics);
+      cells_[f].insert(cells_[f].end(), row.begin(), row.end());
+      // The upper harmonics hold little of the pulse or of red noise.
+      for (Count i = plan.harmonics / 2; i < plan.harmonics; ++i) power += std::norm(row[i]);
+    }
+    subband_shares_[f] = power;
+  });
   make_shares(subband_shares_);
   for (Count k = 1; k <= plan.harmonics; ++k) {
     blur_.push_back(boxcar_response(static_cast<double>(k) / static_cast<double>(plan.bins)) *
@@ -66,7 +72,7 @@ AlignedFold::AlignedFold(Cube& cube)
 }
 
 const std::complex<float>* AlignedFold::cell(Count subint, Count subband) const {
-  return &cells_[(subint * std::ssize(cube_->subbands) + subband) * cube_->plan.harmonics];
+  return &cells_[subband][subint * cube_->plan.harmonics];
 }
 
 double AlignedFold::subband_shift(const PulseModel& model, Count subband) const {
@@ -89,11 +95,15 @@ std::vector<double> AlignedFold::pulse_shape(double ducy) const {
 void AlignedFold::sum_subbands(const PulseModel& model) {
   const FoldPlan& plan = cube_->plan;
   summed_dm_ = model.dm;
-  summed_.assign(plan.subints(), Harmonics(plan.harmonics));
-  for (Count f = 0; f < std::ssize(cube_->subbands); ++f) {
-    const Harmonics factors = advance(subband_shift(model, f), plan.harmonics);
-    for (Count s = 0; s < plan.subints(); ++s) add_product(cell(s, f), factors, summed_[s]);
-  }
+  std::vector<Harmonics> factors(cube_->subbands.size());
+  for (Count f = 0; f < std::ssize(factors); ++f)
+    factors[f] = advance(subband_shift(model, f), plan.harmonics);
+  summed_.resize(plan.subints());
+  in_parts(plan.subints(), [&](Count s) {
+    summed_[s].assign(plan.harmonics, 0);
+    for (Count f = 0; f < std::ssize(factors); ++f)
+      add_products(cell(s, f), factors[f], summed_[s]);
+  });
 }
 
 Plane AlignedFold::by_time(const PulseModel& model) {
@@ -101,8 +111,9 @@ Plane AlignedFold::by_time(const PulseModel& model) {
   const auto shift_at = [&](double u) { return model.drift * u + model.curve * u * (u - 1); };
   const std::vector<double> shape = pulse_shape(model.ducy);
 
-  Plane plane;
-  for (Count s = 0; s < plan.subints(); ++s) {
+  const std::vector<double> zeros(plan.subints());
+  Plane plane{std::vector<Harmonics>(plan.subints()), zeros, zeros, zeros};
+  in_parts(plan.subints(), [&](Count s) {
     const double middle = static_cast<double>(plan.starts[s] + plan.starts[s + 1]) / 2 *
                           plan.step() / plan.shape.duration();
     const auto counts = std::span(cube_->counts).subspan(s * plan.bins, plan.bins);
@@ -123,18 +134,17 @@ Plane AlignedFold::by_time(const PulseModel& model) {
       timed_power += pulse[b] * pulse[b] * cube_->times[s * plan.bins + b];
     }
     const double at_pulse = counted_power / power;
-    plane.shares.push_back(at_pulse);
-    plane.fills.push_back(count);
-    plane.places.push_back(at_pulse > 0 ? timed_power / counted_power / plan.shape.duration()
-                                        : middle);
+    plane.shares[s] = at_pulse;
+    plane.fills[s] = count;
+    plane.places[s] = at_pulse > 0 ? timed_power / counted_power / plan.shape.duration() : middle;
 
-    pulse = pulse_at(plane.places.back());
+    pulse = pulse_at(plane.places[s]);
     const double mean = std::inner_product(pulse.begin(), pulse.end(), counts.begin(), 0.0) / count;
     for (Count b = 0; b < plan.bins; ++b) {
       pulse[b] = at_pulse * pulse[b] - counts[b] * (pulse[b] - mean);
     }
-    plane.rows.push_back(transformer_.to_harmonics(pulse, plan.harmonics));
-  }
+    plane.rows[s] = transformer_.to_harmonics(pulse, plan.harmonics);
+  });
   const double at_pulse = make_shares(plane.shares);
   make_shares(plane.fills);
   count_at_pulse_ = at_pulse * static_cast<double>(plan.bins) /
@@ -156,16 +166,15 @@ Plane AlignedFold::by_frequency(const PulseModel& model) const {
   const FoldPlan& plan = cube_->plan;
   Plane plane{.rows = {cube_->subbands.size(), Harmonics(plan.harmonics)},
               .shares = subband_shares_};
-  for (Count s = 0; s < plan.subints(); ++s) {
-    const Harmonics factors = advance(subint_shifts_[s], plan.harmonics);
-    for (Count f = 0; f < std::ssize(plane.rows); ++f) {
-      add_product(cell(s, f), factors, plane.rows[f]);
-    }
-  }
-  for (Count f = 0; f < std::ssize(plane.rows); ++f) {
+  std::vector<Harmonics> factors(plan.subints());
+  for (Count s = 0; s < plan.subints(); ++s)
+    factors[s] = advance(subint_shifts_[s], plan.harmonics);
+  in_parts(std::ssize(plane.rows), [&](Count f) {
+    for (Count s = 0; s < plan.subints(); ++s) add_products(cell(s, f), factors[s], plane.rows[f]);
     move_earlier(plane.rows[f], subband_shift(model, f));
-    plane.places.push_back(cube_->subbands[f].delay_per_dm / plan.guess.period);
-  }
+  });
+  for (const Subband& band : cube_->subbands)
+    plane.places.push_back(band.delay_per_dm / plan.guess.period);
   return plane;
 }
 
@@ -187,8 +196,8 @@ std::vector<std::vector<Harmonics>> AlignedFold::in_runs(const PulseModel& model
       for (Count b = 0; b < bands; ++b) {
         std::ranges::fill(part, 0);
         for (Count f = b * subbands / bands; f < (b + 1) * subbands / bands; ++f)
-          add_product(cell(s, f), band_factors[f], part);
-        for (Count i = 0; i < harmonics; ++i) runs[t][b][i] += product(part[i], factors[i]);
+          add_products(cell(s, f), band_factors[f], part);
+        add_products(part, factors, runs[t][b]);
       }
     }
   }

@@ -38,7 +38,7 @@ class AlignedFold {
   explicit AlignedFold(Cube& cube);
 
   [[nodiscard]] const Cube& cube() const { return *cube_; }
-  [[nodiscard]] Transformer& transformer() { return transformer_; }
+  [[nodiscard]] const Transformer& transformer() const { return transformer_; }
   /// The harmonics of a pulse once the samples and the bins have blurred it, while they matter.
   [[nodiscard]] std::vector<double> pulse_shape(double ducy) const;
 
@@ -63,7 +63,7 @@ class AlignedFold {
 
   const Cube* cube_;
   Transformer transformer_;
-  std::vector<std::complex<float>> cells_;  // by sub-integration, sub-band and harmonic
+  std::vector<std::vector<std::complex<float>>> cells_;  // by sub-band, sub-integration, harmonic
   std::vector<double> subband_shares_;
   std::vector<double> blur_;
   std::vector<Harmonics> summed_;  // over the sub-bands, at `summed_dm_`

@@ -3,6 +3,7 @@
 #include <bit>
 #include <numeric>
 
+#include "base/parallel.hpp"
 #include "model/settings.hpp"
 #include "timing/source_clock.hpp"
 
@@ -126,8 +127,7 @@ void remove_baseline(Cube& cube) {
     times.push_back(totals_of(&cube.times[s * bins]));
   }
 
-  std::vector<Totals> sums(plan.subints());
-  const auto slope_at = [&](Count s) {
+  const auto slope_at = [&](const std::vector<Totals>& sums, Count s) {
     const auto beside = [&](Count other) {
       return other >= 0 && other < plan.subints() && counts[other].off_pulse > 0 ? other : s;
     };
@@ -137,18 +137,19 @@ void remove_baseline(Cube& cube) {
     };
     return rise(times) > 0 ? rise(sums) / rise(times) : 0;
   };
-  for (Count f = 0; f < std::ssize(cube.subbands); ++f) {
+  in_parts(std::ssize(cube.subbands), [&](Count f) {
+    std::vector<Totals> sums(plan.subints());
     for (Count s = 0; s < plan.subints(); ++s) sums[s] = totals_of(cube.row(s, f).data());
     for (Count s = 0; s < plan.subints(); ++s) {
       if (counts[s].whole == 0) continue;
-      const double slope = slope_at(s);
+      const double slope = slope_at(sums, s);
       const double offset = (sums[s].whole - slope * times[s].whole) / counts[s].whole;
       const std::span<double> row = cube.row(s, f);
       for (Count b = 0; b < bins; ++b) {
         row[b] -= offset * cube.counts[s * bins + b] + slope * cube.times[s * bins + b];
       }
     }
-  }
+  });
 }
 
 }  // namespace pleat::refine

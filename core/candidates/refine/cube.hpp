@@ -30,7 +30,7 @@ struct FoldPlan {
   [[nodiscard]] double step() const { return static_cast<double>(decimation) * shape.tsamp; }
   /// With the sums that are made of it.
   [[nodiscard]] Count trace_bytes() const {
-    return keeps_trace ? bytes_of<float>(5 * starts.back()) : 0;
+    return keeps_trace ? bytes_of<float>(7 * starts.back()) : 0;
   }
   [[nodiscard]] double turns_at(double time) const;
 

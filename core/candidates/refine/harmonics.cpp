@@ -1,20 +1,67 @@
 #include "candidates/refine/harmonics.hpp"
 
 #include <algorithm>
+#include <map>
 #include <numbers>
 
-namespace pleat::refine {
+#include "base/wide_loops.hpp"
 
-Harmonics advance(double turns, Count harmonics) {
-  Harmonics factors(harmonics, std::polar(1.0, 2 * std::numbers::pi * turns));
-  // By doubling, so that the products do not wait for each other.
-  for (Count known = 1; known < harmonics; known *= 2) {
-    const std::complex<double> leap = factors[known - 1];
-    for (Count i = known; i < std::min(2 * known, harmonics); ++i) {
-      factors[i] = product(factors[i - known], leap);
+namespace pleat::refine {
+namespace {
+
+// These loops take the parts of a number one by one, which lets them be vectorised.
+
+template <typename Part>
+void accumulate_products(const std::complex<Part>* values, const Harmonics& factors,
+                         Harmonics& sum) {
+  const auto* a = reinterpret_cast<const Part*>(values);
+  const auto* b = reinterpret_cast<const double*>(factors.data());
+  auto* total = reinterpret_cast<double*>(sum.data());
+  const Count size = std::ssize(sum);
+#pragma omp simd
+  for (Count i = 0; i < size; ++i) {
+    const double real = a[2 * i] * b[2 * i] - a[2 * i + 1] * b[2 * i + 1];
+    const double imaginary = a[2 * i] * b[2 * i + 1] + a[2 * i + 1] * b[2 * i];
+    total[2 * i] += real;
+    total[2 * i + 1] += imaginary;
+  }
+}
+
+// By doubling, so that the products do not wait for each other.
+PLEAT_WIDE_LOOPS void fill_advance(double turns, Harmonics& factors) {
+  if (factors.empty()) return;
+  factors[0] = std::polar(1.0, 2 * std::numbers::pi * turns);
+  auto* parts = reinterpret_cast<double*>(factors.data());
+  for (Count known = 1; known < std::ssize(factors); known *= 2) {
+    const double x = factors[known - 1].real();
+    const double y = factors[known - 1].imag();
+    const Count size = std::min(known, std::ssize(factors) - known);
+#pragma omp simd
+    for (Count i = 0; i < size; ++i) {
+      const double real = parts[2 * i] * x - parts[2 * i + 1] * y;
+      const double imaginary = parts[2 * i] * y + parts[2 * i + 1] * x;
+      parts[2 * (known + i)] = real;
+      parts[2 * (known + i) + 1] = imaginary;
     }
   }
+}
+
+}  // namespace
+
+Harmonics advance(double turns, Count harmonics) {
+  Harmonics factors(harmonics);
+  fill_advance(turns, factors);
   return factors;
+}
+
+PLEAT_WIDE_LOOPS void add_products(const std::complex<float>* values, const Harmonics& factors,
+                                   Harmonics& sum) {
+  accumulate_products(values, factors, sum);
+}
+
+PLEAT_WIDE_LOOPS void add_products(const Harmonics& values, const Harmonics& factors,
+                                   Harmonics& sum) {
+  accumulate_products(values.data(), factors, sum);
 }
 
 void move_earlier(Harmonics& profile, double turns) {
@@ -24,9 +71,10 @@ void move_earlier(Harmonics& profile, double turns) {
 Harmonics shifted_sum(std::span<const Harmonics> rows, std::span<const double> shifts,
                       Count harmonics) {
   Harmonics sum(harmonics);
+  Harmonics factors(harmonics);
   for (Count r = 0; r < std::ssize(rows); ++r) {
-    const Harmonics factors = advance(shifts[r], harmonics);
-    for (Count i = 0; i < harmonics; ++i) sum[i] += product(rows[r][i], factors[i]);
+    fill_advance(shifts[r], factors);
+    add_products(rows[r], factors, sum);
   }
   return sum;
 }
@@ -41,24 +89,31 @@ Filter::Filter(std::vector<double> shape_harmonics, std::span<const double> weig
   for (Count i = 0; i < std::ssize(shape); ++i) taps[i] = 2 * weights[i] * shape[i] / response;
 }
 
-Harmonics Transformer::to_harmonics(std::span<const double> profile, Count harmonics) {
-  std::ranges::copy(profile, buffer_.values().begin());
-  fft_.forward(buffer_);
-  const auto kept = buffer_.spectrum().subspan(1, harmonics);
+FftBuffer& Transformer::buffer() const {
+  thread_local std::map<Count, FftBuffer> by_size;  // a few small powers of two
+  return by_size.try_emplace(fft_.size(), fft_.size()).first->second;
+}
+
+Harmonics Transformer::to_harmonics(std::span<const double> profile, Count harmonics) const {
+  FftBuffer& room = buffer();
+  std::ranges::copy(profile, room.values().begin());
+  fft_.forward(room);
+  const auto kept = room.spectrum().subspan(1, harmonics);
   return {kept.begin(), kept.end()};
 }
 
-std::vector<double> Transformer::to_bins(const Harmonics& harmonics) {
-  const auto spectrum = buffer_.spectrum();
+std::vector<double> Transformer::to_bins(const Harmonics& harmonics) const {
+  FftBuffer& room = buffer();
+  const auto spectrum = room.spectrum();
   std::ranges::fill(spectrum, 0);
   const double scale = 1 / static_cast<double>(fft_.size());
   for (Count i = 0; i < std::ssize(harmonics); ++i) spectrum[i + 1] = harmonics[i] * scale;
-  fft_.inverse(buffer_);
-  const auto values = buffer_.values();
+  fft_.inverse(room);
+  const auto values = room.values();
   return {values.begin(), values.end()};
 }
 
-Match Transformer::match(const Harmonics& profile, const Filter& filter) {
+Match Transformer::match(const Harmonics& profile, const Filter& filter) const {
   if (filter.response == 0) return {};
   Harmonics filtered(filter.taps.size());
   for (Count i = 0; i < std::ssize(filtered); ++i) filtered[i] = profile[i] * filter.taps[i];

@@ -18,6 +18,10 @@ inline std::complex<double> product(std::complex<double> a, std::complex<double>
 /// The factors that move a profile earlier by `turns`.
 Harmonics advance(double turns, Count harmonics);
 
+/// Adds values[i] * factors[i] to each sum[i].
+void add_products(const std::complex<float>* values, const Harmonics& factors, Harmonics& sum);
+void add_products(const Harmonics& values, const Harmonics& factors, Harmonics& sum);
+
 void move_earlier(Harmonics& profile, double turns);
 
 /// The sum of the rows, each moved earlier by its shift, up to a number of harmonics.
@@ -51,20 +55,22 @@ struct Filter {
   double response = 0;       // the S/N of the template itself
 };
 
-/// Goes between bins and harmonics. It is for one thread at a time.
+/// Goes between bins and harmonics.
 class Transformer {
  public:
-  explicit Transformer(Count bins) : fft_(bins), buffer_(bins) {}
+  explicit Transformer(Count bins) : fft_(bins) {}
 
-  Harmonics to_harmonics(std::span<const double> profile, Count harmonics);
+  [[nodiscard]] Harmonics to_harmonics(std::span<const double> profile, Count harmonics) const;
   /// The profile has a mean of 0.
-  std::vector<double> to_bins(const Harmonics& harmonics);
+  [[nodiscard]] std::vector<double> to_bins(const Harmonics& harmonics) const;
   /// At the best of all phases.
-  Match match(const Harmonics& profile, const Filter& filter);
+  [[nodiscard]] Match match(const Harmonics& profile, const Filter& filter) const;
 
  private:
+  /// The calling thread's own.
+  [[nodiscard]] FftBuffer& buffer() const;
+
   RealFft fft_;
-  FftBuffer buffer_;
 };
 
 }  // namespace pleat::refine

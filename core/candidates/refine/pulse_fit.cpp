@@ -5,6 +5,7 @@
 #include <numbers>
 #include <numeric>
 
+#include "base/parallel.hpp"
 #include "candidates/refine/aligned_fold.hpp"
 #include "candidates/refine/portraits.hpp"
 #include "candidates/refine/scrutiny.hpp"
@@ -214,11 +215,13 @@ class PulseFitter {
         std::min(kDmCurveWidths * seen_width(), 1.5) / (plane.places.front() - plane.places.back());
     const double first = std::max(-reach, -result.dm.value);
     const Filter matched = filter();
-    for (Count i = 0; i < kDmCurvePoints; ++i) {
+    result.dms.resize(kDmCurvePoints);
+    result.dm_snrs.resize(kDmCurvePoints);
+    in_parts(kDmCurvePoints, [&](Count i) {
       const double change = std::lerp(first, reach, static_cast<double>(i) / (kDmCurvePoints - 1));
-      result.dms.push_back(static_cast<float>(result.dm.value + change));
-      result.dm_snrs.push_back(static_cast<float>(snr_after(plane, plane.places, change, matched)));
-    }
+      result.dms[i] = static_cast<float>(result.dm.value + change);
+      result.dm_snrs[i] = static_cast<float>(snr_after(plane, plane.places, change, matched));
+    });
   }
 
   Refinement describe() {

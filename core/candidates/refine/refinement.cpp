@@ -19,6 +19,7 @@ using refine::FoldJob;
 constexpr double kNamedDucy = 1.0 / 256;
 constexpr double kFewestOwnPulses = 3;
 constexpr double kMostGivenBack = 3;  // factor in S/N; more is no pulse of the same source
+constexpr int kThreadsToSpare = 3;
 constexpr int kMostFocusings = 4;
 constexpr double kFocusGain = 1.03;  // in S/N, for which it is folded once more
 
@@ -125,7 +126,12 @@ class Refiner {
               bool is_last) {
     std::vector<std::optional<refine::PulseView>> views(jobs.size());
     parallel_for(std::ssize(jobs), threads_, [&](Count i, int) {
-      if (jobs[i].fit) views[i].emplace(jobs[i], findings_);
+      if (!jobs[i].fit) return;
+      refine::PulseView& view = views[i].emplace(jobs[i], findings_);
+      // Whether a model is needed is known only in turn, which would leave the other threads idle.
+      if (threads_ >= kThreadsToSpare && i < std::min(echoes_.room(), std::ssize(jobs) - 1) &&
+          !findings_.candidates[places[i]].harmonic)
+        view.sighting.make_model();
     });
     for (std::size_t i = 0; i < jobs.size(); ++i) {
       std::optional<refine::PulseView>& view = views[i];

@@ -148,7 +148,7 @@ void EchoSifter::judge(Candidate& candidate, const PulseView& view) const {
 void EchoSifter::accept(const Candidate& candidate, Count rank, PulseView view) {
   if (!settings_.sift.harmonics || candidate.harmonic || candidate.echo) return;
   view.sighting.was_subtracted = candidate.subtracted;
-  if (sources_.add(view.sighting) && !candidate.subtracted) clearing_.insert(rank);
+  if (sources_.add(std::move(view.sighting)) && !candidate.subtracted) clearing_.insert(rank);
 }
 
 }  // namespace pleat::refine

@@ -35,6 +35,8 @@ class EchoSifter {
   void judge(Candidate& candidate, const PulseView& view) const;
   /// As a source to be taken out of later ones, unless it is a harmonic or an echo.
   void accept(const Candidate& candidate, Count rank, PulseView view);
+  /// How many more may be accepted.
+  [[nodiscard]] Count room() const { return settings_.sift.harmonics ? sources_.room() : 0; }
 
  private:
   const Settings& settings_;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/parallel.hpp"
+
 namespace pleat::refine {
 namespace {
 
@@ -49,9 +51,7 @@ std::vector<Harmonics> moves_for(std::span<const double> places, double change, 
 
 Harmonics moved_sum(std::span<const Harmonics> rows, std::span<const Harmonics> moves) {
   Harmonics sum(rows.front().size());
-  for (Count r = 0; r < std::ssize(rows); ++r) {
-    for (Count i = 0; i < std::ssize(sum); ++i) sum[i] += product(rows[r][i], moves[r][i]);
-  }
+  for (Count r = 0; r < std::ssize(rows); ++r) add_products(rows[r], moves[r], sum);
   return sum;
 }
 
@@ -63,7 +63,7 @@ void trace_snr_grid(const AlignedFold& fold, const PulseModel& model, const Filt
   const FoldPlan& plan = fold.cube().plan;
   const Filter filter = shortened(matched);
   const Count harmonics = std::ssize(filter.taps);
-  Transformer transformer(std::min(plan.bins, Count{1} << ceil_log2(3 * harmonics + 2)));
+  const Transformer transformer(std::min(plan.bins, Count{1} << ceil_log2(3 * harmonics + 2)));
   const double reach = std::min(kGridWidths * width, kLongestGridTurns);
 
   const double period = result.period.value;
@@ -79,10 +79,12 @@ void trace_snr_grid(const AlignedFold& fold, const PulseModel& model, const Filt
     period_moves.push_back(moves_for(time_places, drift, harmonics));
   }
   const auto add_row = [&](std::span<const Harmonics> by_time) {
-    for (const std::vector<Harmonics>& moves : period_moves) {
-      const Match match = transformer.match(moved_sum(by_time, moves), filter);
-      result.grid_snrs.push_back(static_cast<float>(match.snr));
-    }
+    const std::size_t first = result.grid_snrs.size();
+    result.grid_snrs.resize(first + period_moves.size());
+    in_parts(std::ssize(period_moves), [&](Count i) {
+      const Match match = transformer.match(moved_sum(by_time, period_moves[i]), filter);
+      result.grid_snrs[first + i] = static_cast<float>(match.snr);
+    });
   };
 
   const auto cells = fold.in_runs(model, kGridRuns, bands.empty() ? 1 : kGridRuns, harmonics);

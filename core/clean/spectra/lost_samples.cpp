@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/wide_loops.hpp"
+
 namespace pleat {
 namespace {
 
@@ -23,7 +25,7 @@ class LossFinder {
         repeats_(channels_),
         strip_repeats_(rule.strip_repeats.size()) {}
 
-  Count run() {
+  PLEAT_WIDE_LOOPS Count run() {
     for (Count t = 0; t < count_; ++t) {
       if (t >= wanted_.begin && t < wanted_.end) search_across(t);
       if (t > 0) search_back(t);

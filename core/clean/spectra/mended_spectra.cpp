@@ -5,6 +5,7 @@
 #include <limits>
 #include <type_traits>
 
+#include "base/wide_loops.hpp"
 #include "clean/spectra/probe.hpp"
 
 namespace pleat {
@@ -13,6 +14,18 @@ namespace {
 constexpr Count kMarkedBytes = kMebibyte / 2;  // at a time, so that they stay in a core's cache
 /// Of the samples. Chance marks a few in a large file, as the rule is learnt from a small part.
 constexpr double kChanceShare = 3e-8;
+
+PLEAT_WIDE_LOOPS void copy_unmarked(const std::uint8_t* from, Count size, std::uint8_t* to) {
+#pragma omp simd
+  for (Count i = 0; i < size; ++i) {
+    const std::uint8_t value = from[i];
+    to[i] = value < kMissingByte - 1 ? value : kMissingByte - 1;
+  }
+}
+
+void copy_unmarked(const float* from, Count size, float* to) {
+  std::copy_n(from, size, to);
+}
 
 }  // namespace
 
@@ -53,11 +66,7 @@ void MendedSpectra::read_and_mark(Interval spectra, std::span<Value> out) const 
     const Count size = (end - first) * channels;
     const Value* from = &values[(first - held.begin) * channels];
     Value* to = &out[(first - spectra.begin) * channels];
-#pragma omp simd
-    for (Count i = 0; i < size; ++i) {
-      const Value value = from[i];
-      to[i] = kFloats || value < kMissingByte - 1 ? value : kMissingByte - 1;
-    }
+    copy_unmarked(from, size, to);
     lost_ += mark_lost<Value>(*rule_, values, {first - held.begin, end - held.begin}, kMark,
                               std::span(to, size));
   }

@@ -22,8 +22,9 @@ constexpr double kLeastSeenShare = 0.6;
 /// A source of this S/N has many echoes, so the look is taken again without it.
 constexpr double kDazzlingSnr = 40;
 constexpr int kMostLooks = 4;
-constexpr Count kFirstSuspects = 3;
+constexpr Count kFirstSuspects = 1;
 constexpr Count kMostSuspects = 16;
+constexpr Count kLookSubbands = 16;
 constexpr Count kMostBrightSources = 8;
 constexpr double kFewestRegularBursts = 5;
 constexpr double kUndispersedWidths = 2;  // of sweep across the band
@@ -64,7 +65,7 @@ class Look {
         suppresses_ ? std::min(least_subtracted_, kShieldedStrength) : least_subtracted_;
     // What is decided must not depend on keys that a merge may change.
     settings_.sift = {};
-    settings_.refine = {};
+    settings_.refine = {.subbands = kLookSubbands};
   }
 
   std::vector<TrialResult> take() && {
@@ -115,7 +116,7 @@ class Look {
     candidates = sift(findings_, settings_, {});
     while (!candidates.empty() && candidates.back().peak.snr < least_snr) candidates.pop_back();
 
-    // The first few will do if one of them is a source, as there is then another look.
+    // The first will do if it is a source, as there is then another look.
     const std::vector<Candidate> sifted = candidates;
     for (const Count most : {kFirstSuspects, kMostSuspects}) {
       if (most == kFirstSuspects && (best < kDazzlingSnr || std::ssize(sifted) <= most)) continue;

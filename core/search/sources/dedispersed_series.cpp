@@ -28,10 +28,12 @@ double most_dm(const Observation& observation) {
 
 class DedispersingFeed : public SeriesFeed {
  public:
-  DedispersingFeed(const Observation& observation, const Cleaning& cleaning, const Machine& machine)
+  DedispersingFeed(const Observation& observation, const Decisions& decisions,
+                   const Machine& machine)
       : observation_(observation),
         source_(DedispersedSource::of(observation)),
-        cleaning_(cleaning),
+        cleaning_(decisions.cleaning.value()),
+        kept_(decisions.kept),
         machine_(machine) {}
 
   std::vector<MadeSeries> fill(const RangeGroup& group, std::span<const Count> members,
@@ -60,18 +62,20 @@ class DedispersingFeed : public SeriesFeed {
   Dedisperser& dedisperser() {
     if (dedisperser_) return *dedisperser_;
     const DedispersedSource::Store store = source_.store(observation_, machine_);
-    dedisperser_ = machine_.backend.make_dedisperser(
-        DedispersedSource::job(spectra_.emplace(*source_.spectra(), cleaning_.reading), store,
-                               machine_),
-        cleaning_, store.window);
+    spectra_ = kept_ ? kept_->source
+                     : std::make_shared<MendedSpectra>(*source_.spectra(), cleaning_.reading);
+    SpectraJob job = DedispersedSource::job(*spectra_, store, machine_);
+    job.kept = kept_.get();
+    dedisperser_ = machine_.backend.make_dedisperser(job, cleaning_, store.window);
     return *dedisperser_;
   }
 
   const Observation& observation_;
   const DedispersedSource& source_;
   const Cleaning& cleaning_;
+  std::shared_ptr<KeptSpectra> kept_;
   Machine machine_;
-  std::optional<MendedSpectra> spectra_;
+  std::shared_ptr<const SpectrumSource> spectra_;
   std::unique_ptr<Dedisperser> dedisperser_;
 };
 
@@ -110,7 +114,7 @@ DedispersedSource::Store DedispersedSource::store(const Observation& observation
   const Count smallest = header.spectrum_bytes() * std::max(kRunSpectra, store.window.decimation);
   const Count all_bytes = header.spectrum_bytes() * header.observation.shape.samples;
   store.buffer_bytes = std::max(
-      smallest, std::min({std::min(total, host) / 24, 128 * kMebibyte, all_bytes + 4 * kMebibyte}));
+      smallest, std::min({std::min(total, host) / 24, 64 * kMebibyte, all_bytes + 4 * kMebibyte}));
   const bool mends = observation.settings.mends();
   require_memory(4 * store.buffer_bytes + bytes_of<CellStatistics>((mends ? 5 : 2) * cells), host,
                  "host");
@@ -134,6 +138,9 @@ DedispersedSource::Store DedispersedSource::store(const Observation& observation
                      std::min(8 * least_width + store.buffer_bytes / column, widest / 2));
   store.memory.staging_bytes = 2 * store.buffer_bytes;
   store.memory.bytes = overhead + store.window.width * column;
+  store.keeps_spectra =
+      store.memory.is_whole &&
+      all_bytes <= std::min(total / 2 - store.memory.bytes, capacity.largest_buffer);
   return store;
 }
 
@@ -174,12 +181,17 @@ Decisions DedispersedSource::decide(const Observation& observation, const Machin
   const Settings& settings = observation.settings;
   const Store own = store(observation, machine);
   Reading reading = choose_reading(*spectra_, settings.mends());
-  const MendedSpectra mended(*spectra_, reading);
+  const auto mended = std::make_shared<MendedSpectra>(*spectra_, reading);
+  auto kept = own.keeps_spectra ? std::make_shared<KeptSpectra>(KeptSpectra{mended}) : nullptr;
+  SpectraJob measuring = job(*mended, own, machine);
+  measuring.kept = kept.get();
   const std::vector<CellStatistics> cells =
-      machine.backend.measure_cells(job(mended, own, machine), block(settings.clean));
-  reading.marks_lost = mended.has_lost();  // else later passes need not look
+      machine.backend.measure_cells(measuring, block(settings.clean));
+  // Later passes need not look for losses where there are none. They then read other values.
+  if (reading.marks_lost && !mended->has_lost()) kept.reset();
+  reading.marks_lost = mended->has_lost();
   const ScopedSpan span(machine.timeline, "flag");
-  Decisions decisions{cleaning(cells, observation, machine.threads)};
+  Decisions decisions{.cleaning = cleaning(cells, observation, machine.threads), .kept = kept};
   Cleaning& decided = decisions.cleaning.value();
   decided.reading = std::move(reading);
   if (decided.reading.marks_lost)
@@ -195,7 +207,7 @@ Decisions DedispersedSource::decide(const Observation& observation, const Machin
 std::unique_ptr<SeriesFeed> DedispersedSource::open(const Observation& observation,
                                                     const Decisions& decisions,
                                                     const Machine& machine) const {
-  return std::make_unique<DedispersingFeed>(observation, decisions.cleaning.value(), machine);
+  return std::make_unique<DedispersingFeed>(observation, decisions, machine);
 }
 
 Observation observe_spectra(std::shared_ptr<const SpectrumSource> spectra, const Intent& intent,

@@ -12,6 +12,7 @@ class DedispersedSource : public SeriesSource {
     StoreWindow window;
     Count buffer_bytes = 0;  // for SpectraJob
     SourceMemory memory;
+    bool keeps_spectra = false;  // the device has room for them as recorded, too
   };
 
   DedispersedSource(std::shared_ptr<const SpectrumSource> spectra, std::optional<Mask> mask)

@@ -11,7 +11,8 @@ namespace pleat {
 struct Decisions {
   std::optional<Cleaning> cleaning;
   Subtraction subtraction;
-  std::optional<Overview> overview;  // from before its sources were subtracted
+  std::optional<Overview> overview;   // from before its sources were subtracted
+  std::shared_ptr<KeptSpectra> kept;  // changes no result, and is not stored
 };
 
 /// One back end, as a search uses it.

@@ -47,7 +47,7 @@ class StoreFolds : public FoldSource {
                                        [&](Count i, Interval steps, std::span<const float> rows) {
                                          add_steps(steps, rows, cubes[i].value(), threads);
                                        });
-      parallel_for(std::ssize(cubes), threads, [&](Count i, int) {
+      parallel_jobs(std::ssize(cubes), threads, [&](Count i) {
         use(first + i, cubes[i].value());
         cubes[i].reset();
       });

@@ -200,8 +200,10 @@ class CpuDedisperser : public WindowedDedisperser {
     }
   }
 
-  void sum_steps(const Summation& summation, Count step_bits, Count first, Count steps,
-                 std::span<float> result) override {
+  std::span<const float> sum_steps(const Summation& summation, Count step_bits, Count first,
+                                   Count steps) override {
+    steps_.resize(std::max<std::size_t>(steps_.size(), steps * summation.sums.size()));
+    const std::span result = std::span(steps_).first(steps * summation.sums.size());
     const ScopedSpan span(job_.timeline, "sum sub-bands");
     const Count size = Count{1} << step_bits;
     const Count tile = kSumTile / size;  // steps
@@ -220,6 +222,7 @@ class CpuDedisperser : public WindowedDedisperser {
         }
       }
     });
+    return result;
   }
 
   void add(const Layer& layer, const std::vector<LayerPlace>& places, int sign,
@@ -242,6 +245,7 @@ class CpuDedisperser : public WindowedDedisperser {
   Count channels_;
   std::vector<Count> channels_by_row_;
   Scratch<std::int16_t> store_;
+  std::vector<float> steps_;
 };
 
 }  // namespace

@@ -65,6 +65,16 @@ void Dispatcher::write_bytes(const cl::Buffer& buffer, Count bytes, const void* 
   chain(event, "instruct", bytes, enqueued);
 }
 
+void Dispatcher::copy(const Buffer<std::byte>& source, Count first, Count bytes,
+                      const Buffer<std::byte>& target, Count target_first) {
+  if (bytes == 0) return;
+  const double enqueued = now();
+  cl::Event event;
+  compute_.enqueueCopyBuffer(source.handle, target.handle, first, target_first, bytes,
+                             dependencies(), &event);
+  chain(event, "copy", 2 * bytes, enqueued);
+}
+
 void Dispatcher::follow(const cl::Event& event) {
   awaited_.push_back(event);
 }

@@ -56,6 +56,8 @@ class Dispatcher {
   void write(const Buffer<T>& buffer, const std::vector<T>& source) {
     write_bytes(buffer.handle, bytes_of<T>(std::ssize(source)), source.data());
   }
+  void copy(const Buffer<std::byte>& source, Count first, Count bytes,
+            const Buffer<std::byte>& target, Count target_first);
   void follow(const cl::Event& event);
 
   cl::Event upload(const cl::Buffer& buffer, Count bytes, const void* source);
