@@ -155,6 +155,7 @@ typedef struct {
 typedef struct {
   ulong source;        // the last rows that are stored
   ulong first_value;   // in the periodogram of its chunk
+  ulong first_trial;   // in the envelope
   ulong position;      // the frequency of profile 0, in buckets with 32 bits of fraction
   ulong step;          // down from one profile to the next, likewise
   uint step_fraction;  // 32 further bits
@@ -224,6 +225,7 @@ typedef struct {
 // How far apart two series lie in each buffer, in its own elements; in the workspace, two planes.
 // Passed by value.
 typedef struct {
+  ulong envelope;  // 0 unless envelopes are made
   ulong workspace;
   ulong transforms;
   ulong survivors;

@@ -29,7 +29,9 @@ std::string remarks(const Candidate& candidate, bool searched) {
     parts.push_back("interference" +
                     (candidate.reason.empty() ? "" : ": " + printable(candidate.reason)));
   }
-  if (candidate.transient) parts.push_back(fmt::format("transient: {}", kFewPulses));
+  if (candidate.transient)
+    parts.push_back(
+        fmt::format("transient: {}", candidate.reason == kOneEpoch ? kOneEpoch : kFewPulses));
   if (candidate.echo) {
     parts.push_back(
         fmt::format("echo: {}", candidate.reason == kUnconfirmed ? kUnconfirmed : kVanishes));
@@ -62,7 +64,7 @@ void print_candidates(const Findings& findings) {
   });
   shown.resize(std::min(std::ssize(shown), kCandidatesPrinted));
   const bool accelerated =
-      !std::ranges::all_of(candidates, &Motion::is_at_rest, &Candidate::motion);
+      std::ranges::any_of(candidates, [](const Candidate& own) { return own.motion.accel != 0; });
   const auto file_name = [&](Count i) {
     const std::string& path = findings.header(candidates[i].series).path;
     return printable(path.substr(path.rfind('/') + 1));
@@ -95,9 +97,13 @@ void print_candidates(const Findings& findings) {
         "subtracted: bright, so taken out of the data before the others were searched for\n");
   }
   if (const auto& best = candidates[shown.front()].refined) {
-    fmt::print("rank {}, refined: S/N {:.1f}{}{}{}\n", shown.front() + 1, best->snr,
-               measured("period", best->period, " s"), measured("DM", best->dm, ""),
-               measured("acceleration", best->accel, " m/s^2"));
+    fmt::print(
+        "rank {}, refined: S/N {:.1f}{}{}{}{}{}{}\n", shown.front() + 1, best->snr,
+        measured("period", best->period, " s"), measured("DM", best->dm, ""),
+        measured("acceleration", best->accel, " m/s^2"), measured("jerk", best->jerk, " m/s^3"),
+        measured("orbit of", best->orbit_period, " s"), measured("x", best->orbit_size, " lt-s"));
+    if (findings.kind == FindingsOf::stack)
+      fmt::print("its S/N in each epoch: {:.1f}\n", fmt::join(best->subint_snrs, " "));
   }
   if (const SeriesHeader& header = findings.header(candidates.front().series); header.barycentric) {
     fmt::print("periods are {}\n", time_frame(header));

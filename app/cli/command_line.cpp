@@ -109,22 +109,37 @@ void add_settings_flags(CLI::App& command, Options& options) {
   add_backend_flags(command, options);
 }
 
-void add_search_flags(CLI::App& command, Options& options) {
+void add_timing_model_flags(CLI::App& command, Options& options, const char* par_help) {
+  add_key_option(command, options, "--site", "site", "SITE",
+                 "An observatory, or LONGITUDE,LATITUDE,HEIGHT");
+  add_key_option(command, options, "--par", "par", "FILE", par_help);
+}
+
+/// Those that a stack shares with a search.
+void add_range_flags(CLI::App& command, Options& options) {
   command.add_option("--period", options.period, "Periods to search, in seconds")
       ->type_name("MIN:MAX");
   command.add_option("--bins", options.bins, "Phase bins")->type_name("MIN:MAX");
   add_key_option(command, options, "--dm", "dm", "MIN:MAX[:STEP]", "DMs to search, in pc/cm^3");
-  add_key_option(command, options, "--accel", "accel", "MIN:MAX[:STEP]",
-                 "Accelerations to search, in m/s^2");
+  add_timing_model_flags(command, options, "Search in the frame of this ephemeris's orbit");
   add_key_option(command, options, "--snr-min", "threshold.snr_min", "X", "Lowest S/N reported");
-  add_key_option(command, options, "--method", "method", "NAME", "Search method")
-      ->transform(one_of({"ffa", "direct"}));
   add_key_option(command, options, "--catalogue", "sift.catalogue", "FILE",
                  "Known pulsars: a psrcat or CSV listing");
   add_cleaning_flags(command, options);
-  command.add_flag("--force", options.force, "Run a direct search however long it would take");
   add_settings_flags(command, options);
   add_input_flags(command, options);
+}
+
+void add_search_flags(CLI::App& command, Options& options) {
+  add_key_option(command, options, "--accel", "accel", "MIN:MAX[:STEP]",
+                 "Accelerations to search, in m/s^2");
+  add_key_option(command, options, "--jerk", "jerk", "MIN:MAX[:STEP]", "Jerks to search, in m/s^3");
+  add_key_option(command, options, "--orbit", "orbit", "PB_MIN:PB_MAX:X_MAX",
+                 "Circular orbits to search, in seconds and light-seconds");
+  add_key_option(command, options, "--method", "method", "NAME", "Search method")
+      ->transform(one_of({"ffa", "direct"}));
+  command.add_flag("--force", options.force, "Run a direct search however long it would take");
+  add_range_flags(command, options);
 }
 
 void add_survey_flags(CLI::App& command, Options& options) {
@@ -242,6 +257,17 @@ int run_command_line(int argc, const char* const* argv) {
   searching.get_option("--device")
       ->description("OpenCL devices: index or part of a name, a list such as 0,1, or all");
 
+  CLI::App& stacking = add("stack", "Add up the evidence of several epochs", stack);
+  stacking.add_option("FILE", options.files, "One observation in each");
+  stacking.add_option("--observations", options.observations, "A file that lists one to a line")
+      ->type_name("LIST")
+      ->excludes("FILE");
+  add_output_flags(stacking, "Folder for the results (default: a new one named after FILE)");
+  stacking.remove_option(stacking.get_option("--periodogram"));
+  add_key_option(stacking, options, "--pdot", "stack.pdot", "MIN:MAX[:STEP]",
+                 "Period derivatives to search, in s/s");
+  add_range_flags(stacking, options);
+
   CLI::App& merging = add("merge", "Join shards into the results of a whole run", merge);
   merging.add_option("DIR", options.files, "The folder of each shard")->required();
   merging.add_option("-o,--output", options.output, "Folder for the results")
@@ -286,13 +312,15 @@ int run_command_line(int argc, const char* const* argv) {
   add_settings_flags(dedispersing, options);
   add_input_flags(dedispersing, options);
 
-  CLI::App& folding = add("fold", "Fold at one period, and refine it", fold);
+  CLI::App& folding = add("fold", "Fold at one period or with an ephemeris, and refine it", fold);
   folding.add_option("FILE", options.files, "A series, or the parts of a filterbank")->required();
-  folding.add_option("--period", options.pulsar.period, "In seconds, at the middle of the data")
-      ->required()
+  folding.add_option("--period", options.fold_period, "In seconds, at the middle of the data")
       ->check(within(1e-15, 1e15));
   add_key_option(folding, options, "--dm", "dm", "X", "DM to fold a filterbank at, in pc/cm^3");
   add_key_option(folding, options, "--accel", "accel", "X", "Acceleration, in m/s^2");
+  add_key_option(folding, options, "--jerk", "jerk", "X", "Jerk, in m/s^3");
+  add_timing_model_flags(folding, options, "Fold with this ephemeris");
+  folding.add_flag("--fixed", options.is_fixed, "Fit no period, DM or motion");
   folding.add_option("-o,--output", options.output, "Folder for the results")->type_name("DIR");
   folding.add_flag("--overwrite", options.overwrite, "Replace earlier results");
   add_cleaning_flags(folding, options);

@@ -57,6 +57,9 @@ struct Options {
   double budget = 300;  // seconds
   bool restart = false;
 
+  std::optional<double> fold_period;  // seconds
+  bool is_fixed = false;
+
   NoiseSpec noise;
   PulsarSpec pulsar;
   bool has_pulsar = false;
@@ -79,6 +82,7 @@ int dedisperse(const Options& options);
 int fold(const Options& options);
 int report(const Options& options);
 int merge(const Options& options);
+int stack(const Options& options);
 
 struct SearchOutcome {
   std::string folder;

@@ -25,19 +25,21 @@ Json range_json(const RangeEstimate& estimate) {
             {"range", range.range},
             {"series", group.series.size()},
             {"decimation", group.decimation}};
-  for (const Motion& motion : group.motions) json["accels"].push_back(motion.accel);
+  for (std::size_t i = 0; i < group.motions.size(); i += group.motions.size() / range.accels)
+    json["accels"].push_back(group.motions[i].accel);
+  json["motions"] = range.motions;
   if (group.dedispersion) json["dms"] = group.dedispersion->request().dms;
   return json;
 }
 
 void print_ranges(const std::vector<RangeEstimate>& ranges) {
   fmt::print("{:>5} {:>23} {:>11} {:>7} {:>12} {:>12} {:>7} {:>7} {:>6}\n", "range", "periods (s)",
-             "bins", "widths", "detrend (s)", "trials", "series", "accels", "decim");
+             "bins", "widths", "detrend (s)", "trials", "series", "motions", "decim");
   for (const auto& [range, widths, group] : ranges) {
     fmt::print("{:>5} {:>23} {:>11} {:>7} {:>12.4g} {:>12} {:>7} {:>7} {:>6}\n", range.range,
                fmt::format("{:.6g}-{:.6g}", range.period_min, range.period_max),
                fmt::format("{}-{}", range.bins_min, range.bins_max), widths.size(),
-               range.detrend_width, range.trials, group.series.size(), range.accels,
+               range.detrend_width, range.trials, group.series.size(), range.motions,
                group.decimation);
   }
 }

@@ -1,24 +1,23 @@
 #include "base/log.hpp"
+#include "formats/lists/observation_list.hpp"
 #include "outcome.hpp"
 #include "printing.hpp"
-#include "progress_bar.hpp"
 #include "results/summary.hpp"
 #include "setup.hpp"
+#include "watched.hpp"
 
 namespace pleat::app {
 namespace {
 
-/// A progress bar on a terminal, and a timeline if one is asked for.
-struct Watched {
-  Timeline timeline;
-  ProgressBar bar;
-
-  Watchers watchers(const Options& options) {
-    Watchers all{.timeline = options.profile ? &timeline : nullptr};
-    if (ProgressBar::is_visible()) all.progress = [this](double done) { bar.show(done); };
-    return all;
-  }
-};
+/// With what is logged at the end.
+SearchOutcome outcome_of(const Destination& destination, StoredResults results,
+                         const Watched& watched) {
+  const Findings& findings = results.findings;
+  log_summary(findings);
+  log::info("{} peaks and {} candidates in {}; results are in {}", findings.peaks.size(),
+            findings.candidates.size(), duration_text(now()), destination.folder);
+  return {destination.folder, std::move(results), watched.timeline.stages()};
+}
 
 }  // namespace
 
@@ -26,15 +25,10 @@ SearchOutcome search_and_store(const Options& options, Session& session,
                                const Configured& configured) {
   const Destination destination = destination_of(options);
   Watched watched;
-  SearchOutcome outcome{
-      destination.folder,
+  return outcome_of(
+      destination,
       session.search(options.inputs(), configured, destination, watched.watchers(options)),
-      watched.timeline.stages()};
-  const Findings& findings = outcome.results.findings;
-  log_summary(findings);
-  log::info("{} peaks and {} candidates in {}; results are in {}", findings.peaks.size(),
-            findings.candidates.size(), duration_text(now()), outcome.folder);
-  return outcome;
+      watched);
 }
 
 int search(const Options& options) {
@@ -54,6 +48,24 @@ int search(const Options& options) {
   return print_outcome(options,
                        {.backend = session.backend().name(), .device = session.device_names()},
                        destination.folder, rows);
+}
+
+int stack(const Options& options) {
+  std::vector<InputFiles> epochs;
+  for (const std::string& file : options.files) epochs.push_back({{file}, options.input});
+  if (!options.observations.empty()) {
+    for (const ListedObservation& listed : read_observation_list(options.observations))
+      epochs.push_back({listed_files(listed, options.observations), options.input});
+  }
+  if (epochs.empty()) throw InputError("give the FILEs to stack, or --observations LIST");
+  Session session(options.backend);
+  const Configured configured = session.configure(from_options(options));
+  const Destination destination = destination_of(options);
+  Watched watched;
+  return print_outcome(
+      options, outcome_of(destination,
+                          session.stack(epochs, configured, destination, watched.watchers(options)),
+                          watched));
 }
 
 }  // namespace pleat::app

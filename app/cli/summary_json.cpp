@@ -17,12 +17,19 @@ Json tally_json(const Tally& tally) {
   return {{"count", tally.count}, {"series", tally.series}};
 }
 
+Json orbits_json(const OrbitSpan& span) {
+  if (span.size == 0) return {};
+  return {{"period_min", span.period.min}, {"period_max", span.period.max}, {"x_max", span.size}};
+}
+
 Json coverage_json(const Coverage& coverage) {
   if (coverage.series == 0) return {};
   return {{"series", coverage.series},
           {"period", spread_json(coverage.periods)},
           {"dm", spread_json(coverage.dms, "count")},
           {"accel", spread_json(coverage.accels, "count")},
+          {"jerk", spread_json(coverage.jerks)},
+          {"orbit", orbits_json(coverage.orbits)},
           {"ducy", spread_json(coverage.ducys)}};
 }
 

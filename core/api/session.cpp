@@ -4,7 +4,10 @@
 #include "base/log.hpp"
 #include "base/parallel.hpp"
 #include "config/config.hpp"
+#include "formats/lists/par_file.hpp"
+#include "formats/readers.hpp"
 #include "results/results_folder.hpp"
+#include "survey/stack/stacking.hpp"
 
 namespace pleat {
 namespace {
@@ -51,11 +54,15 @@ class PeriodogramCollector : public TrialSink {
   const Observation& observation_;
 };
 
-/// A plain run is resumed as one, though its command may be from before that had to be asked for.
+/// A run that is plain, or not barycentred, is resumed as one, though its command may be from
+/// before that had to be asked for.
 Configured as_resumed(Configured configured, const Destination& destination) {
-  if (destination.earlier != EarlierWork::resume || configured.settings.plain) return configured;
+  if (destination.earlier != EarlierWork::resume) return configured;
   const std::optional<Settings> earlier = earlier_settings(destination.folder);
-  if (!earlier || earlier->plain != true) return configured;
+  if (!earlier) return configured;
+  if (!configured.settings.barycentre && earlier->barycentre == false && earlier->plain != true)
+    configured.settings.barycentre = false;
+  if (configured.settings.plain || earlier->plain != true) return configured;
   configured.settings.plain = true;
   const auto keep_precision = [&](MachineSettings& machine) {
     if (!machine.cpu.precision) machine.cpu.precision = earlier->machine.cpu.precision;
@@ -65,6 +72,12 @@ Configured as_resumed(Configured configured, const Destination& destination) {
   keep_precision(configured.settings.machine);
   std::ranges::for_each(configured.machines, keep_precision);
   return configured;
+}
+
+bool are_channelised(const Inputs& inputs) {
+  const auto* files = std::get_if<InputFiles>(&inputs);
+  if (files == nullptr) return !std::holds_alternative<std::vector<SeriesHeader>>(inputs);
+  return !files->paths.empty() && is_channelised(files->paths.front(), files->options);
 }
 
 SearchJob job_for(const Configured& configured, const Watchers& watchers) {
@@ -165,15 +178,37 @@ std::vector<RangePeriodogram> Session::periodograms(const Inputs& inputs,
   return periodograms;
 }
 
-StoredResults Session::fold(const Inputs& inputs, const Settings& settings, double period,
-                            const std::optional<Destination>& destination) {
+StoredResults Session::fold(const Inputs& inputs, Settings settings, std::optional<double> period,
+                            const std::optional<Destination>& destination, bool is_fixed) {
+  std::optional<TimingModel> ephemeris;
+  if (!settings.par.empty()) ephemeris = read_par_file(settings.par);
+  if (!period && !(ephemeris && ephemeris->f0 > 0))
+    throw InputError("give the period to fold at, or an ephemeris that has F0 or P0");
+  if (ephemeris && period) ephemeris = without_spin(*ephemeris);
+  if (ephemeris && ephemeris->dm && !settings.dm && are_channelised(inputs))
+    settings.dm = {*ephemeris->dm, *ephemeris->dm};
+
   std::optional<ResultsFolder> folder;
   if (destination)
     folder.emplace(destination->folder, settings, destination->earlier != EarlierWork::refuse,
                    false);
-  StoredResults results = with_provenance(
-      pleat::fold(observe(inputs, {settings, Purpose::series_only}), engine_, period), settings);
+  Observation observation = observe(inputs, {settings, Purpose::series_only});
+  observation.ephemeris = ephemeris;
+  StoredResults results =
+      with_provenance(pleat::fold(std::move(observation), engine_, period, is_fixed), settings);
   if (folder) folder->publish(results.findings, results.provenance, nullptr);
+  return results;
+}
+
+StoredResults Session::stack(const std::vector<InputFiles>& epochs, const Configured& configured,
+                             const Destination& destination, const Watchers& watchers) {
+  const Settings& settings = configured.settings;
+  ResultsFolder folder(destination.folder, settings, destination.earlier != EarlierWork::refuse,
+                       watchers.timeline != nullptr);
+  StoredResults results = with_provenance(
+      stack_epochs(epochs, settings, engine_, job_for(configured, watchers), destination.folder),
+      settings);
+  folder.publish(results.findings, results.provenance, watchers.timeline);
   return results;
 }
 

@@ -67,9 +67,12 @@ class Session {
   /// By range. The observation must have one series and one acceleration.
   std::vector<RangePeriodogram> periodograms(const Inputs& inputs, const Configured& configured,
                                              const Watchers& watchers);
-  /// `period` is in seconds.
-  StoredResults fold(const Inputs& inputs, const Settings& settings, double period,
-                     const std::optional<Destination>& destination = {});
+  /// `period` is in seconds. Without one, the settings' ephemeris gives it.
+  StoredResults fold(const Inputs& inputs, Settings settings, std::optional<double> period,
+                     const std::optional<Destination>& destination = {}, bool is_fixed = false);
+  /// Each epoch is one observation.
+  StoredResults stack(const std::vector<InputFiles>& epochs, const Configured& configured,
+                      const Destination& destination, const Watchers& watchers);
   /// The observation is opened for series only.
   void make_series(const Observation& observation, const SeriesSink& sink) const;
 

@@ -37,7 +37,7 @@ SeriesResult search_series(Searcher& searcher, std::span<const float> samples,
 }
 
 HostSearcher::HostSearcher(const Plan& plan, const Footprint& footprint)
-    : footprint_(footprint), slots_(footprint.slots) {
+    : searched_(plan), footprint_(footprint), slots_(footprint.slots) {
   for (Slot& slot : slots_) slot.samples.resize(footprint.batch * plan.shape.samples);
 }
 
@@ -77,6 +77,28 @@ std::vector<SeriesResult> HostSearcher::collect(Count slot) {
 void HostSearcher::fetch(Count slot, Count series, std::span<float> samples) {
   std::copy_n(slots_[slot].samples.begin() + series * std::ssize(samples), samples.size(),
               samples.begin());
+}
+
+void HostSearcher::add_evidence(Count /*slot*/, Count /*series*/, const SeriesResult& result,
+                                std::span<const EvidenceTarget> targets) {
+  std::vector<float> envelope;
+  for (std::size_t range = 0; range < searched_.ranges.size(); ++range) {
+    const Periodogram& snrs = result.periodograms.at(range);
+    const Count widths = std::ssize(searched_.ranges[range].ffa.widths);
+    for (auto row = snrs.begin(); row != snrs.end(); row += widths)
+      envelope.push_back(*std::max_element(row, row + widths));
+  }
+  for (const auto& [map, grid, first_row] : targets) {
+    std::vector<float> evidence(map->trials.size());
+    std::ranges::transform(map->trials, evidence.begin(), [&, chances = map->chances](Count trial) {
+      return trial < 0 ? 0 : evidence_of(envelope[trial], chances);
+    });
+    for (Count r = 0; r < std::ssize(map->shifts); ++r) {
+      const std::span row = dynamic_cast<HostBank&>(*grid).at(first_row + r);
+      std::transform(row.begin(), row.end(), evidence.begin() + map->shifts[r], row.begin(),
+                     std::plus());
+    }
+  }
 }
 
 }  // namespace pleat

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "backend/dedisperser.hpp"
+#include "backend/evidence.hpp"
 #include "backend/series_passes.hpp"
 #include "base/timeline.hpp"
 #include "plan/plan.hpp"
@@ -20,6 +21,7 @@ constexpr double kFlatness = 1e-6;
 struct Usage {
   Count series = 1;  // in all; no more room is made than they need
   bool periodograms = false;
+  bool envelopes = false;  // for add_evidence(), in place of peaks
   bool from_bank = false;  // slots are filled by draw(), not by upload()
   Timeline* timeline = nullptr;
   /// Told of each further piece of work that is done, in series. May be called from any thread.
@@ -57,6 +59,9 @@ class Searcher {
   virtual std::vector<SeriesResult> collect(Count slot) = 0;
   /// Copies out one series of a slot that has been collected, and not yet filled again.
   virtual void fetch(Count slot, Count series, std::span<float> samples) = 0;
+  /// Likewise, adds its evidence to a stack. The sums are complete once the searcher is destroyed.
+  virtual void add_evidence(Count slot, Count series, const SeriesResult& result,
+                            std::span<const EvidenceTarget> targets) = 0;
 };
 
 /// The memory that a back end works in.
@@ -98,6 +103,12 @@ class Backend {
 /// Host bytes for the periodograms of one series, or 0 if they are not wanted.
 Count periodogram_bytes(const Plan& plan, const Usage& usage);
 
+/// The host makes envelopes from periodograms.
+inline Usage on_host(Usage usage) {
+  usage.periodograms = usage.periodograms || usage.envelopes;
+  return usage;
+}
+
 /// Searches one series that is already in memory.
 SeriesResult search_series(Searcher& searcher, std::span<const float> samples,
                            const SampleScale& scale);
@@ -115,6 +126,9 @@ class HostSearcher : public Searcher {
   void launch(Count slot) override;
   std::vector<SeriesResult> collect(Count slot) override;
   void fetch(Count slot, Count series, std::span<float> samples) override;
+  /// From the result's periodograms.
+  void add_evidence(Count slot, Count series, const SeriesResult& result,
+                    std::span<const EvidenceTarget> targets) override;
 
  protected:
   virtual std::vector<SeriesResult> search(std::span<const float> samples,
@@ -126,6 +140,7 @@ class HostSearcher : public Searcher {
     std::vector<SampleScale> scales;
     std::vector<SeriesResult> results;
   };
+  const Plan& searched_;
   Footprint footprint_;
   std::vector<Slot> slots_;
 };

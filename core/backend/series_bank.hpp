@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -20,6 +21,8 @@ class SeriesBank {
   [[nodiscard]] Count length() const { return length_; }
   virtual void put(Count row, std::span<const float> samples) = 0;
   virtual void get(Count row, std::span<float> samples) const = 0;
+  /// Sets the first rows to 0.
+  virtual void clear(Count rows) = 0;
   /// Lets the host work on a row. With `fresh`, it sets every sample and reads none.
   virtual void edit(Count row, bool fresh, const Edit& edit) {
     std::vector<float> samples(length_);
@@ -54,6 +57,7 @@ class HostBank : public SeriesBank {
   void get(Count row, std::span<float> samples) const override {
     std::ranges::copy(at(row), samples.begin());
   }
+  void clear(Count rows) override { std::ranges::fill(samples_.first(rows * length()), 0.0F); }
   void edit(Count row, bool /*fresh*/, const Edit& edit) override { edit(at(row)); }
   [[nodiscard]] std::span<float> at(Count row) const {
     return samples_.subspan(row * length(), length());

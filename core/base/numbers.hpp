@@ -11,6 +11,8 @@ using Count = std::int64_t;
 
 constexpr Count kMebibyte = Count{1} << 20;
 
+constexpr double kSecondsInDay = 86400;
+
 /// The half-open interval [begin, end).
 struct Interval {
   Count begin = 0;

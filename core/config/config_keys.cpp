@@ -6,6 +6,7 @@
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
+#include "config/sites.hpp"
 
 namespace pleat {
 namespace {
@@ -112,18 +113,43 @@ struct Channels {
 /// MIN:MAX:STEP, MIN:MAX or one value.
 struct Trials {
   Bounds<double> allowed;
+  double least_step = 1e-9;
   [[nodiscard]] TrialSpan parse(std::string_view text) const {
     const auto parts = split(text, ":");
     if (parts.size() > 3) throw InputError("'{}' is not of the form MIN:MAX[:STEP]", text);
     TrialSpan span{parse_within(parts[0], allowed),
                    parse_within(parts[parts.size() > 1 ? 1 : 0], allowed)};
     if (span.min > span.max) throw InputError("the range {} is impossible: MIN is over MAX", text);
-    if (parts.size() == 3) span.step = parse_within(parts[2], {1e-9, kHuge});
+    if (parts.size() == 3) span.step = parse_within(parts[2], {least_step, kHuge});
     return span;
   }
   [[nodiscard]] static std::string format(const TrialSpan& span) {
     return span.step ? fmt::format("[{}, {}, {}]", span.min, span.max, *span.step)
                      : fmt::format("[{}, {}]", span.min, span.max);
+  }
+};
+
+struct Orbits {
+  [[nodiscard]] static OrbitSpan parse(std::string_view text) {
+    const auto parts = split(text, ":");
+    if (parts.size() != 3) throw InputError("'{}' is not of the form PB_MIN:PB_MAX:X_MAX", text);
+    const OrbitSpan span{
+        {parse_within(parts[0], {1e-3, 1e12}), parse_within(parts[1], {1e-3, 1e12})},
+        parse_within(parts[2], {1e-12, 1e6})};
+    if (span.period.min > span.period.max)
+      throw InputError("the orbits {} are impossible: PB_MIN is over PB_MAX", text);
+    return span;
+  }
+  [[nodiscard]] static std::string format(const OrbitSpan& span) {
+    return fmt::format("[{}, {}, {}]", span.period.min, span.period.max, span.size);
+  }
+};
+
+/// Empty for the header's.
+struct Place : Path {
+  [[nodiscard]] static std::string parse(std::string_view text) {
+    if (!text.empty()) parse_site(text);
+    return std::string(text);
   }
 };
 
@@ -194,7 +220,13 @@ const std::vector<ConfigKey>& config_keys() {
       key("detrend.width", PLEAT_FIELD(detrend_width), or_auto(real(0, kHuge))),
       PLEAT_KEY(dm, or_auto(Trials{{0, 1e6}})),
       PLEAT_KEY(accel, or_auto(Trials{{-1e6, 1e6}})),
+      PLEAT_KEY(jerk, or_auto(Trials{{-1e6, 1e6}})),
+      PLEAT_KEY(orbit, or_auto(Orbits())),
       PLEAT_KEY(step_smearing, real(0.01, 1000)),
+      PLEAT_KEY(barycentre, or_auto(Switch())),
+      key("site", PLEAT_FIELD(site), Place(), ','),
+      PLEAT_KEY(par, Path()),
+      PLEAT_KEY(stack.pdot, or_auto(Trials{{-1e-3, 1e-3}, 1e-30})),
       PLEAT_KEY(dedisperse.decimation, or_auto(whole(1, 65536))),
       PLEAT_KEY(dedisperse.subbands, or_auto(whole(1, 4096))),
       PLEAT_KEY(clean.bandpass, Switch()),

@@ -33,6 +33,14 @@ struct Refinement {
   double snr_other_freqs = NAN;  // without the best sixth of the sub-bands
   double single_pulses = NAN;    // how many turns show a pulse by themselves
   double empty_turns = NAN;      // their share; NaN where the pulses are too faint to tell
+  // As in a Motion. An orbit's values are all NaN if it has none.
+  Measurement jerk{0, NAN};
+  Measurement orbit_period{NAN, NAN};
+  Measurement orbit_size{NAN, NAN};
+  Measurement orbit_phase{NAN, NAN};
+  // Only for a dip.
+  double depth = NAN;     // as a share of the level
+  double duration = NAN;  // seconds
 
   // Every profile has as many bins as `profile`, starts at phase 0, and is in units of its own
   // noise.
@@ -51,6 +59,12 @@ struct Refinement {
   /// The S/N of each whole turn, earliest first, with NaN where it has no data. Beyond
   /// kMostListedPulses turns, each value is the best of an equal run of them. Empty if plain.
   std::vector<float> pulse_snrs;
+
+  [[nodiscard]] Motion motion() const {
+    return {accel.value, jerk.value,
+            orbit_period.value > 0 ? Orbit{orbit_period.value, orbit_size.value, orbit_phase.value}
+                                   : Orbit()};
+  }
 };
 
 /// The candidate's frequency is numerator/denominator of its parent's.
@@ -68,6 +82,18 @@ constexpr const char* kFewPulses = "one or two pulses";
 constexpr const char* kVanishes = "gone with better ones";
 constexpr const char* kUnconfirmed = "not in its fold";
 constexpr const char* kChance = "within chance";
+constexpr const char* kOneEpoch = "in one epoch";
+constexpr const char* kFarBeams = "in beams far apart";
+constexpr const char* kRecurs = "in unrelated pointings";
+
+/// What a short list adds to a candidate.
+struct Listing {
+  double evidence = 0;  // that it is ranked by
+  Count sightings = 0;
+  std::string seen_in;  // observations, best first
+  std::string mark;     // that its reviewers agree on, or "disputed"
+  std::string marks;    // each reviewer's
+};
 
 struct Candidate {
   Count series = 0;
@@ -86,6 +112,7 @@ struct Candidate {
   std::string reason;       // one of the above, or empty
   std::string known;        // the catalogue's name, followed by the ratio if it is a harmonic
   std::optional<Refinement> refined;
+  Listing listing;
 
   [[nodiscard]] bool is_flagged() const {
     return harmonic || interference || transient || echo || noise || !known.empty();

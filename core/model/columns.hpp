@@ -22,7 +22,8 @@ struct Column {
     kRestoredLast = 8,  // its setter needs the other columns
     kZeroIsNone = 16,
     kPath = 32,
-    kNotPlain = 64  // the candidates.csv of a plain search lacks it
+    kNotPlain = 64,  // the candidates.csv of a plain search lacks it
+    kOfMotion = 128  // unless that search follows more than an acceleration
   };
 
   const char* name;
@@ -75,6 +76,29 @@ inline const char* time_frame(const SeriesHeader& header) {
   return *header.barycentric ? "barycentric" : "topocentric";
 }
 
+/// A period at the barycentre, over that in the series. NaN if it is not known.
+inline double barycentric_rate(const SeriesHeader& header) {
+  if (header.dating) return header.dating->bary_rate;
+  return header.barycentric == true ? 1 : NAN;
+}
+
+/// Beyond the acceleration, for rows that have a motion.
+template <typename Row>
+void list_motion_columns(auto& add, int traits) {
+  const auto orbit = [&](const char* name, double Orbit::*member) {
+    add(
+        {name, "{:.9g}", traits},
+        [=](const Row& row) {
+          return row.motion.orbit.period > 0 ? row.motion.orbit.*member : NAN;
+        },
+        [=](Row& row, double value) { row.motion.orbit.*member = std::isnan(value) ? 0 : value; });
+  };
+  add_member<Row>(add, {"jerk", "{:.8g}", traits}, &Row::motion, &Motion::jerk);
+  orbit("orbit_period", &Orbit::period);
+  orbit("orbit_x", &Orbit::size);
+  orbit("orbit_phase", &Orbit::phase);
+}
+
 /// For rows that have a series, a peak and a motion.
 template <typename Row>
 void list_peak_values(auto& add, const Findings& findings) {
@@ -110,6 +134,7 @@ void list_peak_place(auto& add, int series_traits) {
 void list_peak_columns(auto&& add, const Findings& findings) {
   list_peak_values<SeriesPeak>(add, findings);
   list_peak_place<SeriesPeak>(add, 0);
+  list_motion_columns<SeriesPeak>(add, Column::kAdded);
 }
 
 /// In the order of candidates.csv, so a new one goes at the end. The rows are those of `findings`.
@@ -190,6 +215,54 @@ void list_candidate_columns(auto&& add, const Findings& findings) {
   add(
       {"subtracted", "{}", kScrutiny}, [](const Row& row) -> Count { return row.subtracted; },
       [](Row& row, Count value) { row.subtracted = value != 0; });
+
+  const auto derived = [&](const Column& column, const auto& get) {
+    add(
+        column, [=](const Row& row) { return get(row, header(row)); }, Derived());
+  };
+  const auto of_header = [&](const char* name, const char* format, int traits, auto... members) {
+    derived({name, format, traits},
+            [=](const Row&, const SeriesHeader& own) { return value_at(own, members...); });
+  };
+  constexpr int kMotion = kScrutiny | Column::kOfMotion;
+  derived({"bary_period", "{:.12g}", kMotion}, [](const Row& row, const SeriesHeader& own) {
+    return row.peak.period * barycentric_rate(own);
+  });
+  of_header("bary_epoch", "{:.11f}", kMotion, &SeriesHeader::dating, &Dating::epoch);
+  derived({"refined_bary_period", "{:.12g}", kMotion}, [](const Row& row, const SeriesHeader& own) {
+    return row.refined ? row.refined->period.value * barycentric_rate(own) : NAN;
+  });
+  list_motion_columns<Row>(add, kMotion);
+  const auto measured = [&](const char* name, const char* error, Measurement Refinement::*member) {
+    add_member<Row>(add, {name, "{:.9g}", kMotion}, &Row::refined, member, &Measurement::value);
+    add_member<Row>(add, {error, "{:.3g}", kMotion}, &Row::refined, member, &Measurement::error);
+  };
+  measured("refined_jerk", "refined_jerk_err", &Refinement::jerk);
+  measured("refined_orbit_period", "refined_orbit_period_err", &Refinement::orbit_period);
+  measured("refined_orbit_x", "refined_orbit_x_err", &Refinement::orbit_size);
+  measured("refined_orbit_phase", "refined_orbit_phase_err", &Refinement::orbit_phase);
+
+  of_header("observation", "{}", kScrutiny, &SeriesHeader::observation);
+  derived({"beam", "{:.0f}", kScrutiny}, [](const Row&, const SeriesHeader& own) {
+    return own.beam ? static_cast<double>(*own.beam) : NAN;
+  });
+  of_header("ra", "{:.6f}", kScrutiny, &SeriesHeader::position, &Position::ra);
+  of_header("dec", "{:.6f}", kScrutiny, &SeriesHeader::position, &Position::dec);
+  of_header("mjd", "{:.9f}", kScrutiny, &SeriesHeader::mjd);
+
+  add_member<Row>(add, {"depth", "{:.4g}", kScrutiny}, &Row::refined, &Refinement::depth);
+  add_member<Row>(add, {"duration", "{:.5g}", kScrutiny}, &Row::refined, &Refinement::duration);
+  derived({"epoch", "{:.15g}", kScrutiny}, [](const Row& row, const SeriesHeader& own) {
+    const bool is_dip = row.refined && !std::isnan(row.refined->duration);
+    return is_dip ? own.start + row.refined->phase * row.refined->period.value : NAN;
+  });
+
+  if (findings.kind != FindingsOf::shortlist) return;
+  add_member<Row>(add, {"evidence", "{:.2f}", kAdded}, &Row::listing, &Listing::evidence);
+  add_member<Row>(add, {"sightings", "{}", kAdded}, &Row::listing, &Listing::sightings);
+  add_member<Row>(add, {"seen_in", "{}", kAdded}, &Row::listing, &Listing::seen_in);
+  add_member<Row>(add, {"mark", "{}", kAdded}, &Row::listing, &Listing::mark);
+  add_member<Row>(add, {"marks", "{}", kAdded}, &Row::listing, &Listing::marks);
 }
 
 /// An array under /folds/RANK.

@@ -6,6 +6,7 @@
 #include "model/condition.hpp"
 #include "model/series.hpp"
 #include "model/settings.hpp"
+#include "model/timing_model.hpp"
 
 namespace pleat {
 
@@ -26,6 +27,12 @@ struct SearchedRange {
   double accel_max = 0;
   double ducy_min = 0;  // turns: the narrowest and widest boxcar. 0 in files that do not say
   double ducy_max = 0;
+  Count motions = 0;    // in all; 0 in files that do not say, which have only accelerations
+  double jerk_min = 0;  // m/s^3
+  double jerk_max = 0;
+  double orbit_min = 0;  // as in an OrbitSpan; 0 for none
+  double orbit_max = 0;
+  double orbit_size = 0;
 };
 
 struct SeriesPeak {
@@ -76,6 +83,17 @@ struct Overview {
   std::vector<NoisePoint> noise;  // by rising frequency; empty unless the series was conditioned
 };
 
+/// One of the observations that a stack or a short list is made of.
+struct Member {
+  std::string name;
+  std::optional<double> mjd;
+  double duration = 0;  // seconds
+  std::optional<Position> position;
+  std::optional<Count> beam;
+};
+
+enum class FindingsOf { search, stack, shortlist };
+
 /// What a search of one observation found. A series is a file, numbered by its place among those
 /// named, or else a DM trial of channelised data, numbered by rising DM. A DM trial's header is the
 /// whole observation's, with that DM.
@@ -98,6 +116,10 @@ struct Findings {
   std::vector<Candidate> candidates;  // best first
   Overview overview;
   bool is_plain = false;  // as Settings::is_plain
+  /// That was followed. A search follows only its orbit, so its spin is then 0.
+  std::optional<TimingModel> ephemeris;
+  FindingsOf kind = FindingsOf::search;
+  std::vector<Member> members;  // of a stack, by date, or of a short list
 
   [[nodiscard]] const SeriesHeader& header(Count series) const { return inputs.at(series).value(); }
   /// Null if the series was not measured.

@@ -10,6 +10,9 @@ struct KnownPulsar {
   double frequency = 0;  // Hz
   std::optional<double> dm;
   std::optional<Position> position;
+  double spin_down = 0;         // Hz/s; negative
+  std::optional<double> epoch;  // MJD of that frequency
+  double orbital_speed = 0;     // the greatest along the line of sight, over that of light
 };
 
 }  // namespace pleat

@@ -27,6 +27,10 @@ struct ObservationRow {
   double accel = 0;
   float snr = 0;
   std::string flags;
+  // Of the best unflagged one. The period is 0 if there is none, or the row is from before these.
+  double unflagged_period = 0;
+  double unflagged_dm = 0;
+  float unflagged_snr = 0;
 
   [[nodiscard]] bool has_results() const {
     return status == ObservationStatus::done || status == ObservationStatus::partial;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -8,6 +9,7 @@
 #include <vector>
 
 #include "base/numbers.hpp"
+#include "model/motion.hpp"
 
 namespace pleat {
 
@@ -39,6 +41,14 @@ struct Position {
   double dec = 0;
 };
 
+/// The middle of an observation, as it is seen from the solar system's barycentre.
+struct Dating {
+  double epoch = 0;  // MJD, in TDB
+  // The seconds that pass there, and in the orbit that an ephemeris gives, in one of the input's.
+  double bary_rate = 1;
+  double source_rate = 1;
+};
+
 /// What a file says of its series, and where the samples lie.
 struct SeriesHeader {
   std::string path;    // as the user named it
@@ -50,7 +60,10 @@ struct SeriesHeader {
   std::optional<bool> barycentric;
   std::optional<Position> position;
   std::optional<Band> band;
-  Shape shape;                    // without trailing padding
+  std::optional<Count> beam;
+  bool is_from_spacecraft = false;
+  double start = 0;  // seconds on the file's own time axis, where the first sample starts
+  Shape shape;       // without trailing padding
   std::vector<Interval> padding;  // samples within `shape` that are not data
 
   std::string data_path;
@@ -60,6 +73,12 @@ struct SeriesHeader {
   /// missing, and returns the offset that it took off them all. Any thread may call it.
   std::function<double(std::span<float>)> load;
   bool inverted = false;  // the samples are negated as they are read
+
+  // These are set when it is scheduled.
+  std::string observation;  // a short name
+  std::optional<Dating> dating;
+  std::shared_ptr<const KnownDelays> delays;  // that are taken out; null for none
+  bool is_followed = false;                   // there are some, or were before it was stored
 };
 
 /// Where a series' values lie, so that single precision loses nothing to their offset or their

@@ -30,6 +30,16 @@ struct TrialSpan {
   std::optional<double> step;
 };
 
+/// Circular orbits, of any phase.
+struct OrbitSpan {
+  Bounds<double> period;  // seconds
+  double size = 0;        // light-seconds, at most
+};
+
+struct StackSettings {
+  std::optional<TrialSpan> pdot;  // s/s
+};
+
 struct DedisperseSettings {
   std::optional<Count> decimation;
   std::optional<Count> subbands;  // 1 for brute force
@@ -183,7 +193,13 @@ struct Settings {
   std::optional<double> detrend_width;  // seconds; 0 for none
   std::optional<TrialSpan> dm;          // pc/cm^3
   std::optional<TrialSpan> accel;       // m/s^2
-  double step_smearing = 1;  // phase bins that a derived DM or acceleration step may cost
+  std::optional<TrialSpan> jerk;        // m/s^3
+  std::optional<OrbitSpan> orbit;
+  double step_smearing = 1;        // phase bins that a derived step in any of those may cost
+  std::optional<bool> barycentre;  // if absent, where it is needed and the search is not plain
+  std::string site;                // in place of the header's telescope
+  std::string par;
+  StackSettings stack;
   DedisperseSettings dedisperse;
   CleanSettings clean;
   SubtractSettings subtract;

@@ -44,10 +44,7 @@ std::vector<LikeRanges> ranges_by_trials(const Settings& settings, const Plan& w
     LikeRanges own{.ranges = {part.range}, .resolution = finest_bin(part.range, whole)};
     const double smearing = step_smearing(settings, own.resolution, whole.shape.tsamp);
     if (band != nullptr) own.dms = dm_trials(dms, *band, smearing);
-    for (const double accel :
-         accel_trials(settings.accel.value_or(TrialSpan()), duration, smearing)) {
-      own.motions.push_back({accel});
-    }
+    own.motions = motion_trials(settings, duration, smearing);
     const auto twin = std::find_if(sets.begin(), sets.end(), [&](const LikeRanges& like) {
       return like.dms == own.dms && like.motions == own.motions;
     });

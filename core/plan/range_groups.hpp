@@ -18,10 +18,11 @@ struct RangeGroup {
   double duration = 0;  // seconds, of the whole observation
   /// For channelised data. It has a DM for each series.
   std::shared_ptr<const DedispersionPlan> dedispersion;
+  bool is_followed = false;  // some of its series have known delays
 
   [[nodiscard]] Count trials() const { return std::ssize(series) * std::ssize(motions); }
   [[nodiscard]] bool resamples() const {
-    return motions.size() > 1 || !motions.front().is_at_rest();
+    return is_followed || motions.size() > 1 || !motions.front().is_at_rest();
   }
 };
 

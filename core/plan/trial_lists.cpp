@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/errors.hpp"
+#include "plan/orbit_trials.hpp"
 #include "timing/dispersion.hpp"
 #include "timing/resampling.hpp"
 #include "timing/source_clock.hpp"
@@ -45,6 +46,23 @@ std::vector<double> explicit_trials(const TrialSpan& span, Count most, const cha
                        what);
 }
 
+/// With the span's own step, or else one of at most `widest`.
+std::vector<double> spaced_within(const TrialSpan& span, double widest, const char* what) {
+  if (span.step) return explicit_trials(span, kMaxMotions, what);
+  if (span.min == span.max) return {span.min};
+
+  const double greatest = std::max(-span.min, span.max);
+  if (span.min > 0 || span.max < 0) {
+    const double count = std::ceil((span.max - span.min) / widest);
+    const double step = (span.max - span.min) / count;
+    return evenly_spaced(span.min + step / 2, step, count, kMaxMotions, what);
+  }
+  const double step = greatest / (std::max(0.0, std::ceil(greatest / widest - 0.5)) + 0.5);
+  const auto steps_to = [&](double end) { return std::ceil(end / step - 0.5 - 1e-9); };
+  const double below = steps_to(-span.min);
+  return evenly_spaced(-below * step, step, below + 1 + steps_to(span.max), kMaxMotions, what);
+}
+
 }  // namespace
 
 double channel_smearing(const Band& band, double dm) {
@@ -70,25 +88,37 @@ std::vector<double> dm_trials(const TrialSpan& span, const Band& band, double sm
 }
 
 std::vector<double> accel_trials(const TrialSpan& span, double duration, double smearing) {
-  constexpr const char* kWhat = "acceleration trials";
   const double greatest = std::max(-span.min, span.max);
   if (frequency_drift({greatest}, duration) > kMaxFrequencyDrift) {
     throw LimitError("over {:g} s of data, accelerations are limited to {:.3g} m/s^2", duration,
                      accel_for_drift(kMaxFrequencyDrift, duration));
   }
-  if (span.step) return explicit_trials(span, kMaxAccelTrials, kWhat);
-  if (span.min == span.max) return {span.min};
+  return spaced_within(span, accel_for_offset(smearing, duration), "acceleration trials");
+}
 
-  const double widest = accel_for_offset(smearing, duration);
-  if (span.min > 0 || span.max < 0) {
-    const double count = std::ceil((span.max - span.min) / widest);
-    const double step = (span.max - span.min) / count;
-    return evenly_spaced(span.min + step / 2, step, count, kMaxAccelTrials, kWhat);
+std::vector<double> jerk_trials(const TrialSpan& span, double duration, double smearing) {
+  const double most = kMaxFrequencyDrift / 2 / greatest_rate({.jerk = 1}, duration);
+  if (std::max(-span.min, span.max) > most)
+    throw LimitError("over {:g} s of data, jerks are limited to {:.3g} m/s^3", duration, most);
+  return spaced_within(span, jerk_for_offset(smearing, duration), "jerk trials");
+}
+
+std::vector<Motion> motion_trials(const Settings& settings, double duration, double smearing) {
+  if (settings.orbit) {
+    if (settings.accel || settings.jerk)
+      throw InputError("an orbit has its own acceleration and jerk; give --orbit without them");
+    return orbit_trials(*settings.orbit, duration, kOrbitError * smearing);
   }
-  const double step = greatest / (std::max(0.0, std::ceil(greatest / widest - 0.5)) + 0.5);
-  const auto steps_to = [&](double end) { return std::ceil(end / step - 0.5 - 1e-9); };
-  const double below = steps_to(-span.min);
-  return evenly_spaced(-below * step, step, below + 1 + steps_to(span.max), kMaxAccelTrials, kWhat);
+  const auto accels = accel_trials(settings.accel.value_or(TrialSpan()), duration, smearing);
+  const auto jerks = jerk_trials(settings.jerk.value_or(TrialSpan()), duration, smearing);
+  require_few_trials(static_cast<double>(accels.size() * jerks.size()), kMaxMotions,
+                     "trials of acceleration and jerk");
+  std::vector<Motion> motions;
+  motions.reserve(accels.size() * jerks.size());
+  for (const double accel : accels) {
+    for (const double jerk : jerks) motions.push_back({accel, jerk});
+  }
+  return motions;
 }
 
 }  // namespace pleat

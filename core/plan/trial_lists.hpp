@@ -5,12 +5,12 @@
 #include "model/series.hpp"
 #include "model/settings.hpp"
 
-// The DMs and accelerations to try. `smearing` is what one derived step may cost, in seconds; a
+// The DMs and motions to try. `smearing` is what one derived step may cost, in seconds; a
 // source is at most half a step from a trial.
 namespace pleat {
 
 constexpr Count kMaxDmTrials = 200'000;
-constexpr Count kMaxAccelTrials = 1'000'000;
+constexpr Count kMaxMotions = 1'000'000;
 
 /// Seconds, within the channel in the middle of the band.
 double channel_smearing(const Band& band, double dm);
@@ -23,5 +23,11 @@ std::vector<double> dm_trials(const TrialSpan& span, const Band& band, double sm
 
 /// Evenly spaced. Derived ones include 0 if the span does.
 std::vector<double> accel_trials(const TrialSpan& span, double duration, double smearing);
+
+/// Likewise.
+std::vector<double> jerk_trials(const TrialSpan& span, double duration, double smearing);
+
+/// All that the settings ask for: orbits, or else each acceleration with each jerk.
+std::vector<Motion> motion_trials(const Settings& settings, double duration, double smearing);
 
 }  // namespace pleat

@@ -12,8 +12,8 @@ std::string candidates_candfile(const Findings& findings) {
   Count rank = 0;
   for (const Candidate& candidate : findings.candidates) {
     const Ephemeris best = best_ephemeris(candidate, findings.header(candidate.series));
-    text += fmt::format("{} {:.8g} {:.8g} {:.12g} {:.8g} {:.3f}\n", ++rank, best.dm,
-                        best.motion.accel, best.frequency, best.frequency_derivative(), best.snr);
+    text += fmt::format("{} {:.8g} {:.8g} {:.12g} {:.8g} {:.3f}\n", ++rank, best.dm, best.accel(),
+                        best.frequency, best.frequency_derivative(), best.snr);
   }
   return text;
 }

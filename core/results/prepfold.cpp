@@ -7,6 +7,7 @@
 
 #include "base/text.hpp"
 #include "results/ephemeris.hpp"
+#include "results/par_files.hpp"
 #include "timing/dispersion.hpp"
 
 namespace pleat {
@@ -89,9 +90,13 @@ std::string prepfold_command(const Findings& findings, Count index) {
   const bool reads_spectra = channelised && findings.presto_block > 0;
   // prepfold would barycentre other data, and take the period to be barycentric.
   const char* frame = header.barycentric.value_or(false) && !reads_spectra ? "" : " -topo";
+  const bool needs_par = candidate.refined && findings.kind != FindingsOf::shortlist &&
+                         (header.is_followed || !best.motion.is_parabolic());
+  const std::string timing = needs_par ? " -par " + par_file_name(index + 1)
+                                       : fmt::format("{} -p {:.12g} -pd {:.8g}", frame, period,
+                                                     0 - derivative * period * period);
   const std::string command =
-      fmt::format("prepfold -noxwin{} -p {:.12g} -pd {:.8g} -dm {:.8g} -o cand{}{}", frame, period,
-                  0 - derivative * period * period, dm, index + 1,
+      fmt::format("prepfold -noxwin{} -dm {:.8g} -o cand{}{}", timing, dm, index + 1,
                   bins_option(ducy, period / header.shape.tsamp));
   const Band band = header.band.value_or(Band{});
   std::string files;

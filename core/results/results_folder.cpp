@@ -4,6 +4,7 @@
 
 #include "results/candfile.hpp"
 #include "results/candidates_csv.hpp"
+#include "results/par_files.hpp"
 #include "results/prepfold.hpp"
 #include "results/report/report.hpp"
 #include "results/trace.hpp"
@@ -22,8 +23,9 @@ class PeriodogramWriter : public TrialSink {
     const RangeGroup& group = group_of(observation_, key);
     if (std::exchange(planned_, &group) != &group) plan_ = observation_.plan_of(group);
 
-    std::optional<AccelIndex> trial;
-    if (observation_.settings.accel) trial = {key.motion, result.motion.accel};
+    std::optional<MotionIndex> trial;
+    const Settings& settings = observation_.settings;
+    if (settings.accel || settings.jerk || settings.orbit) trial = {key.motion, result.motion};
     for (Count range = 0; range < std::ssize(plan_.ranges); ++range) {
       const PeriodogramAxes axes(plan_, range);
       writer_.add_periodogram(
@@ -40,12 +42,15 @@ class PeriodogramWriter : public TrialSink {
 };
 
 /// `files` end with candidates.csv. A kill part way leaves none of that name, old or new.
-void publish_together(std::list<OutputFile>& files, const FolderLock& lock, bool overwrite) {
+void publish_together(std::list<OutputFile>& files, const FolderLock& lock, bool overwrite,
+                      const std::function<void()>& add_par_files) {
   for (OutputFile& file : files) file.sync();
   std::error_code ignored;
   if (overwrite) {
     for (const auto name : kResultFiles) std::filesystem::remove(lock.folder() / name, ignored);
   }
+  remove_par_files(lock.folder());
+  add_par_files();
   for (OutputFile& file : files) file.publish();
   lock.sync();
 }
@@ -101,7 +106,7 @@ void ResultsFolder::publish(const Findings& findings, const Provenance& provenan
     fill("report.html", [&] { return report_html(findings, provenance, report_candidates_); });
   }
   fill("profile.json", [&] { return trace_json(*timeline); });
-  publish_together(files_, lock_, overwrite_);
+  publish_together(files_, lock_, overwrite_, [&] { write_par_files(findings, lock_.folder()); });
   std::error_code ignored;
   if (!resume.keeps_journal) std::filesystem::remove(lock_.folder() / kJournalFile, ignored);
 }
@@ -124,7 +129,7 @@ void copy_results(const std::filesystem::path& from, const std::filesystem::path
     std::filesystem::copy_file(from / name, files.emplace_front(to / name, true).partial_path(),
                                std::filesystem::copy_options::overwrite_existing);
   }
-  publish_together(files, lock, true);
+  publish_together(files, lock, true, [&] { copy_par_files(from, to); });
   std::filesystem::remove(to / kJournalFile, error);
 }
 

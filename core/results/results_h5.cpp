@@ -16,6 +16,7 @@ namespace results {
 namespace {
 
 constexpr Count kFormatVersion = 1;
+constexpr std::array<std::string_view, 3> kKinds{"search", "stack", "shortlist"};
 constexpr Count kMostSeries = Count{1} << 22;
 
 template <typename T>
@@ -119,7 +120,7 @@ void write_table(const H5::Group& group, const std::vector<Row>& rows, const Fin
 }
 
 template <typename Row>
-std::vector<Row> read_table(const H5::Group& group, hsize_t file_bytes) {
+std::vector<Row> read_table(const H5::Group& group, hsize_t file_bytes, FindingsOf kind) {
   std::vector<Row> rows;
   bool has_length = false;
   for (const bool last : {false, true}) {
@@ -138,7 +139,7 @@ std::vector<Row> read_table(const H5::Group& group, hsize_t file_bytes) {
         for (std::size_t i = 0; i < rows.size(); ++i) set(rows[i], values[i]);
       }
     };
-    list_all_columns<Row>(add, Findings());
+    list_all_columns<Row>(add, Findings{.kind = kind});
   }
   return rows;
 }
@@ -216,6 +217,17 @@ void write_findings(const H5::H5File& file, const Findings& findings) {
   const H5::Group overview = write("overview", findings.overview.points);
   write_attribute(overview, "series", findings.overview.series);
   write_attribute(overview, "accel", findings.overview.motion.accel);
+  const Motion& motion = findings.overview.motion;
+  if (!motion.is_parabolic()) {
+    write_array<double>(
+        overview, "motion",
+        std::array{motion.jerk, motion.orbit.period, motion.orbit.size, motion.orbit.phase});
+  }
+  if (findings.ephemeris) write("ephemeris", std::vector{*findings.ephemeris});
+  if (findings.kind != FindingsOf::search) {
+    write_attribute(file, "kind", std::string(kKinds.at(static_cast<std::size_t>(findings.kind))));
+    write("observations", findings.members);
+  }
   write_folds(file.createGroup("folds"), findings.candidates);
 }
 
@@ -294,9 +306,18 @@ Findings read_findings(const H5::H5File& file) {
   const auto read = [&]<typename Row>(const char* name, std::vector<Row>& rows) {
     if (!file.nameExists(name)) throw InputError("/{} is missing", name);
     H5::Group group = file.openGroup(name);
-    rows = read_table<Row>(group, file.getFileSize());
+    rows = read_table<Row>(group, file.getFileSize(), findings.kind);
     return group;
   };
+  if (file.attrExists("kind")) {
+    const auto* kind = std::ranges::find(kKinds, read_attribute<std::string>(file, "kind"));
+    if (kind == kKinds.end()) throw InputError("its kind is unknown");
+    findings.kind = static_cast<FindingsOf>(kind - kKinds.begin());
+    read("observations", findings.members);
+  }
+  std::vector<TimingModel> ephemerides;
+  if (file.nameExists("ephemeris")) read("ephemeris", ephemerides);
+  if (!ephemerides.empty()) findings.ephemeris = ephemerides.front();
   std::vector<InputRow> inputs;
   const H5::Group input_group = read("inputs", inputs);
   read("skipped", findings.skipped);
@@ -323,6 +344,11 @@ Findings read_findings(const H5::H5File& file) {
     const H5::Group overview = read("overview", findings.overview.points);
     findings.overview.series = read_attribute<Count>(overview, "series");
     findings.overview.motion.accel = read_attribute<double>(overview, "accel");
+    if (overview.nameExists("motion")) {
+      const auto values = read_array<double>(overview, "motion", file.getFileSize());
+      findings.overview.motion.jerk = values.at(0);
+      findings.overview.motion.orbit = {values.at(1), values.at(2), values.at(3)};
+    }
   } else {
     for (InputRow& row : inputs) {
       std::filesystem::path data = row.header.path;
@@ -431,14 +457,23 @@ ResultsWriter::~ResultsWriter() {
 }
 
 void ResultsWriter::add_periodogram(Count series, Count range, const PeriodogramView& periodogram,
-                                    std::optional<AccelIndex> trial) {
+                                    std::optional<MotionIndex> trial) {
   writing(false, [&] {  // these may not fit in memory
     H5::LinkCreatPropList with_parents;
     with_parents.setCreateIntermediateGroup(true);
     std::string path = fmt::format("periodogram/{}/{}", series, range);
     if (trial) path += fmt::format("/{}", trial->index);
     const H5::Group group = open_->file.createGroup(path, with_parents);
-    if (trial) results::write_attribute(group, "accel", trial->accel);
+    if (trial) {
+      const Motion& motion = trial->motion;
+      results::write_attribute(group, "accel", motion.accel);
+      if (motion.jerk != 0) results::write_attribute(group, "jerk", motion.jerk);
+      if (motion.orbit.size != 0) {
+        results::write_attribute(group, "orbit_period", motion.orbit.period);
+        results::write_attribute(group, "orbit_x", motion.orbit.size);
+        results::write_attribute(group, "orbit_phase", motion.orbit.phase);
+      }
+    }
     results::write_array(group, "periods", periodogram.periods);
     results::write_array(group, "bins", periodogram.bins);
     results::write_array(group, "widths", periodogram.widths);

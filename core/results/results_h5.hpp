@@ -25,10 +25,10 @@ struct PeriodogramView {
   std::span<const float> snr;
 };
 
-/// One of the accelerations that a range was searched at.
-struct AccelIndex {
-  Count index = 0;   // from 0
-  double accel = 0;  // m/s^2
+/// One of the motions that a range was searched under.
+struct MotionIndex {
+  Count index = 0;  // from 0
+  Motion motion;
 };
 
 /// Writes results.h5, which docs/output.md describes. Failures are RunErrors that name the file.
@@ -39,9 +39,9 @@ class ResultsWriter {
   ResultsWriter(const ResultsWriter&) = delete;
   ResultsWriter& operator=(const ResultsWriter&) = delete;
 
-  /// `trial` is for searches over accelerations.
+  /// `trial` is for searches over motions.
   void add_periodogram(Count series, Count range, const PeriodogramView& periodogram,
-                       std::optional<AccelIndex> trial = {});
+                       std::optional<MotionIndex> trial = {});
   /// Writes the rest, and seals the file. `identity` says what the results were made from, in bytes
   /// that only --resume looks into.
   void finish(const Findings& findings, const Provenance& provenance,

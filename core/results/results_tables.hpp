@@ -25,6 +25,16 @@ struct DmPointRow {
   float snr = 0;
 };
 
+/// -1 for none, as beams may count from 0.
+template <typename Row>
+void add_beam(auto& add, auto beam_of) {
+  add(
+      {"beam", "{}", Column::kAdded}, [=](const Row& row) { return beam_of(row).value_or(-1); },
+      [=](Row& row, Count beam) {
+        if (beam >= 0) beam_of(row) = beam;
+      });
+}
+
 void list_columns(auto& add, std::type_identity<InputRow> /*row*/) {
   using Row = InputRow;
   const auto header = [&](const Column& column, auto... members) {
@@ -54,6 +64,52 @@ void list_columns(auto& add, std::type_identity<InputRow> /*row*/) {
   header({"highest_channel", "{}", Column::kAdded}, &SeriesHeader::band, &Band::highest);
   header({"channel_width", "{}", Column::kAdded}, &SeriesHeader::band, &Band::channel_width);
   header({"channels", "{}", Column::kAdded}, &SeriesHeader::band, &Band::channels);
+  constexpr int kAdded = Column::kAdded;
+  header({"observation", "{}", kAdded}, &SeriesHeader::observation);
+  add_beam<Row>(
+      add, [](auto& row) -> auto& { return row.header.beam; });
+  header({"start", "{}", kAdded}, &SeriesHeader::start);
+  header({"bary_epoch", "{}", kAdded}, &SeriesHeader::dating, &Dating::epoch);
+  header({"bary_rate", "{}", kAdded}, &SeriesHeader::dating, &Dating::bary_rate);
+  header({"source_rate", "{}", kAdded}, &SeriesHeader::dating, &Dating::source_rate);
+  add(
+      {"followed", "{}", kAdded}, [](const Row& row) -> Count { return row.header.is_followed; },
+      [](Row& row, Count flag) { row.header.is_followed = flag != 0; });
+}
+
+void list_columns(auto& add, std::type_identity<Member> /*row*/) {
+  using Row = Member;
+  add_member<Row>(add, {"name"}, &Row::name);
+  add_member<Row>(add, {"mjd"}, &Row::mjd);
+  add_member<Row>(add, {"duration"}, &Row::duration);
+  add_member<Row>(add, {"ra"}, &Row::position, &Position::ra);
+  add_member<Row>(add, {"dec"}, &Row::position, &Position::dec);
+  add_beam<Row>(
+      add, [](auto& row) -> auto& { return row.beam; });
+}
+
+void list_columns(auto& add, std::type_identity<TimingModel> /*row*/) {
+  using Row = TimingModel;
+  const auto orbit = [&](const char* name, auto member) {
+    add_member<Row>(add, {name}, &Row::orbit, member);
+  };
+  add_member<Row>(add, {"name"}, &Row::name);
+  add_member<Row>(add, {"ra"}, &Row::position, &Position::ra);
+  add_member<Row>(add, {"dec"}, &Row::position, &Position::dec);
+  add_member<Row>(add, {"dm"}, &Row::dm);
+  add_member<Row>(add, {"pepoch"}, &Row::epoch);
+  add_member<Row>(add, {"f0"}, &Row::f0);
+  add_member<Row>(add, {"f1"}, &Row::f1);
+  add_member<Row>(add, {"f2"}, &Row::f2);
+  add_member<Row>(add, {"f3"}, &Row::f3);
+  orbit("pb", &KeplerOrbit::period);
+  orbit("a1", &KeplerOrbit::size);
+  orbit("ecc", &KeplerOrbit::eccentricity);
+  orbit("om", &KeplerOrbit::periastron);
+  orbit("t0", &KeplerOrbit::epoch);
+  orbit("pbdot", &KeplerOrbit::period_rate);
+  orbit("a1dot", &KeplerOrbit::size_rate);
+  orbit("omdot", &KeplerOrbit::periastron_rate);
 }
 
 void list_columns(auto& add, std::type_identity<FileRow> /*row*/) {
@@ -84,6 +140,12 @@ void list_columns(auto& add, std::type_identity<SearchedRange> /*row*/) {
   add_member<Row>(add, {"accel_max", "{}", Column::kAdded}, &Row::accel_max);
   add_member<Row>(add, {"ducy_min", "{}", Column::kAdded}, &Row::ducy_min);
   add_member<Row>(add, {"ducy_max", "{}", Column::kAdded}, &Row::ducy_max);
+  add_member<Row>(add, {"motions", "{}", Column::kAdded}, &Row::motions);
+  add_member<Row>(add, {"jerk_min", "{}", Column::kAdded}, &Row::jerk_min);
+  add_member<Row>(add, {"jerk_max", "{}", Column::kAdded}, &Row::jerk_max);
+  add_member<Row>(add, {"orbit_period_min", "{}", Column::kAdded}, &Row::orbit_min);
+  add_member<Row>(add, {"orbit_period_max", "{}", Column::kAdded}, &Row::orbit_max);
+  add_member<Row>(add, {"orbit_x_max", "{}", Column::kAdded}, &Row::orbit_size);
 }
 
 void list_columns(auto& add, std::type_identity<Bounds<double>> /*row*/) {
@@ -157,6 +219,7 @@ void list_columns(auto& add, std::type_identity<SeriesHit> /*row*/) {
   hit({"snr"}, &Hit::snr);
   hit({"trial", "{}", Column::kAdded}, &Hit::trial);
   add_member<Row>(add, {"accel", "{}", Column::kAdded}, &Row::motion, &Motion::accel);
+  list_motion_columns<Row>(add, Column::kAdded);
 }
 
 }  // namespace pleat::results

@@ -74,6 +74,11 @@ Coverage coverage_of(const Findings& findings) {
     }
     coverage.accels.add(range.accel_min);
     coverage.accels.add(range.accel_max);
+    if (range.jerk_min != 0 || range.jerk_max != 0) {
+      coverage.jerks.add(range.jerk_min);
+      coverage.jerks.add(range.jerk_max);
+    }
+    coverage.orbits = {{range.orbit_min, range.orbit_max}, range.orbit_size};
     most_accels = std::max(most_accels, range.accels);
   }
   coverage.series = std::ssize(series);
@@ -94,6 +99,12 @@ std::string coverage_text(const Coverage& coverage) {
     parts.push_back(fmt::format("{} of {} m/s^2",
                                 accels.count > 1 ? "accelerations" : "an acceleration",
                                 span_text(accels, 4)));
+  }
+  if (coverage.jerks.count > 0)
+    parts.push_back(fmt::format("jerks of {} m/s^3", span_text(coverage.jerks, 4)));
+  if (const auto& [period, size] = coverage.orbits; size > 0) {
+    parts.push_back(fmt::format("orbits of {} s and up to {:g} light-seconds",
+                                span_text({2, period.min, period.max}, 6), size));
   }
   if (const Extremes& ducys = coverage.ducys; ducys.count > 0) {
     parts.push_back(fmt::format("boxcars of {}% of a turn",

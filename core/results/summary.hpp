@@ -19,6 +19,8 @@ struct Coverage {
   Extremes periods;  // seconds; of the ends of the ranges
   Extremes dms;      // each counted once
   Extremes accels;   // m/s^2, counting those of the range that has most; none if all were at rest
+  Extremes jerks;    // m/s^3; none if all were 0
+  OrbitSpan orbits;  // of size 0 for none
   Extremes ducys;    // turns; none for results that do not say
 };
 

@@ -95,6 +95,7 @@ Observation described_observation(const RunIdentity& whole, const Settings& sett
   };
   std::ranges::for_each(side_files.zap, find_side_file);
   find_side_file(side_files.catalogue);
+  find_side_file(side_files.par);
   const Intent intent{settings, Purpose::search, side_files};
 
   RecordedSeries series;

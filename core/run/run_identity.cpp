@@ -39,6 +39,7 @@ Settings spelt_out(Settings settings) {
   settings.clean.mend = settings.mends();
   settings.clean.whiten = settings.clean.whiten.value_or(settings.whitens());
   if (settings.is_plain()) {
+    settings.barycentre = settings.barycentre.value_or(false);
     settings.clean.mains = settings.clean.mains.value_or(0);
     settings.score.max_duty = settings.score.max_duty.value_or(kPlainMaxDuty);
   }
@@ -170,6 +171,7 @@ Settings RunSetup::parsed_settings() const {
   // Settings from before these keys were added are those of the preset.
   Settings parsed;
   apply_config(parsed, "plain");
+  parsed.barycentre = false;
   apply_config_text(parsed, settings, "the saved settings");
   return parsed;
 }
@@ -180,7 +182,7 @@ RunSetup complete_setup(RunSetup setup, const Settings& settings) {
   std::error_code ignored;
   setup.directory = std::filesystem::current_path(ignored);
   std::vector<std::string> paths = settings.clean.zap;
-  paths.insert(paths.end(), {settings.clean.mask, settings.sift.catalogue});
+  paths.insert(paths.end(), {settings.clean.mask, settings.sift.catalogue, settings.par});
   setup.side_files.clear();
   for (const std::string& path : paths) {
     if (!path.empty()) setup.side_files.push_back({path, {mark_file(path)}});

@@ -45,7 +45,7 @@ struct RunSetup {
   InputOptions input;
   bool periodograms = false;
   std::optional<Shard> shard;
-  std::vector<InputMark> side_files;  // the mask, zap lists and catalogue
+  std::vector<InputMark> side_files;  // the mask, zap lists, catalogue and ephemeris
   std::string backend;
   std::string device;
   std::string directory;  // that relative paths start from

@@ -36,15 +36,17 @@ Count budget_conditioner(const Conditioning& what, const Machine& machine, Count
 
 GroupBudget budget_group(const Observation& observation, const RangeGroup& group,
                          const Machine& machine, const SourceMemory& source, Count trials,
-                         bool periodograms) {
+                         const Usage& wanted) {
   const Backend& backend = machine.backend;
   const Conditioning conditioning = conditioning_of(observation, group);
   const bool from_bank = !source.makes_on_host || group.resamples() || conditioning.is_filtered();
   // The looks at spectra and their search can then share one searcher.
   const Count searched = source.makes_on_host ? trials : group.trials();
-  GroupBudget budget{
-      .plan = observation.plan_of(group),
-      .usage = {.series = searched, .periodograms = periodograms, .from_bank = from_bank}};
+  GroupBudget budget{.plan = observation.plan_of(group),
+                     .usage = {.series = searched,
+                               .periodograms = wanted.periodograms,
+                               .envelopes = wanted.envelopes,
+                               .from_bank = from_bank}};
   budget.plan.machine = machine.settings;
   const Count making = budget_threads(observation, group, machine, source, budget);
   const Capacity capacity = backend.capacity();
@@ -87,13 +89,13 @@ GroupBudget budget_group(const Observation& observation, const RangeGroup& group
   }
 
   const Count room = std::max<Count>(1, (total - taken - share) / row);
-  const Count wanted =
+  const Count ample =
       source.is_whole ? std::min(series, std::max(source.ample_rows, 4 * budget.footprint.batch))
                       : series;
   // On a device, one bank is filled while the other is searched.
-  budget.banks = !capacity.is_host && source.is_whole && series > wanted && room >= 2 ? 2 : 1;
+  budget.banks = !capacity.is_host && source.is_whole && series > ample && room >= 2 ? 2 : 1;
   budget.bank_rows =
-      std::max<Count>(1, std::min({wanted, room / budget.banks, capacity.largest_buffer / row}));
+      std::max<Count>(1, std::min({ample, room / budget.banks, capacity.largest_buffer / row}));
 
   count_in(source.bytes + passes + budget.banks * budget.bank_rows * row);
   budget.footprint.host_bytes +=

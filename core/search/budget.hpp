@@ -16,9 +16,10 @@ struct GroupBudget {
   Footprint footprint;            // in all
 };
 
-/// For `trials` of the group's trials. Allocates nothing; what does not fit throws a LimitError.
+/// For `trials` of the group's trials. `wanted` says what is made besides peaks. Allocates nothing;
+/// what does not fit throws a LimitError.
 GroupBudget budget_group(const Observation& observation, const RangeGroup& group,
                          const Machine& machine, const SourceMemory& source, Count trials,
-                         bool periodograms);
+                         const Usage& wanted);
 
 }  // namespace pleat

@@ -4,12 +4,15 @@
 
 #include "candidates/refine/refinement.hpp"
 #include "candidates/sift/sifting.hpp"
+#include "search/following.hpp"
 #include "search/look/first_look.hpp"
 #include "search/peak_collector.hpp"
 #include "search/series_maker.hpp"
 
 namespace pleat {
 namespace {
+
+constexpr double kFoldBins = 256;  // that the Earth must not smear, at a named period
 
 /// By group, for all its trials.
 std::vector<GroupBudget> whole_budgets(const Observation& observation, const Machine& machine,
@@ -19,8 +22,8 @@ std::vector<GroupBudget> whole_budgets(const Observation& observation, const Mac
     std::vector<GroupBudget> budgets;
     budgets.reserve(observation.groups.size());
     for (const RangeGroup& group : observation.groups) {
-      budgets.push_back(
-          budget_group(observation, group, machine, source, group.trials(), periodograms));
+      budgets.push_back(budget_group(observation, group, machine, source, group.trials(),
+                                     {.periodograms = periodograms}));
     }
     return budgets;
   });
@@ -67,7 +70,7 @@ class ObservationRun {
 
     std::set<TrialKey> known;
     for (TrialResult& result : looked_at) {
-      if (!is_wanted(result.key)) continue;
+      if (!is_wanted(result.key) || job_.stack) continue;
       known.insert(result.key);
       take(std::move(result));
     }
@@ -76,7 +79,7 @@ class ObservationRun {
     // A look whose trials do not count has taken its share of the bar all the same.
     const double left = 1 - done_;
     run({observation_, decisions_.subtraction, queue, job_.periodograms,
-         [&](TrialResult result) { take(std::move(result)); }},
+         [&](TrialResult result) { take(std::move(result)); }, nullptr, job_.stack},
         left / queue.work());
   }
 
@@ -163,8 +166,10 @@ class ObservationRun {
 
 }  // namespace
 
-void search_trials(const Observation& observation, Engine& engine, const SearchJob& job) {
-  ObservationRun(observation, engine, job).search_trials();
+Decisions search_trials(const Observation& observation, Engine& engine, const SearchJob& job) {
+  ObservationRun run(observation, engine, job);
+  run.search_trials();
+  return run.decisions();
 }
 
 Findings search(const Observation& observation, Engine& engine, SearchJob job) {
@@ -175,7 +180,7 @@ Findings search(const Observation& observation, Engine& engine, SearchJob job) {
   run.search_trials();
 
   const Settings& settings = observation.settings;
-  const bool is_shard = static_cast<bool>(job.share);
+  const bool is_shard = job.share && !job.refines_share;
   Findings findings = collector.findings(run.decisions(), is_shard);
   {
     const ScopedSpan span(job.timeline, "sift");
@@ -187,26 +192,31 @@ Findings search(const Observation& observation, Engine& engine, SearchJob job) {
   return findings;
 }
 
-Findings fold(const Observation& observation, const Engine& engine, double period) {
+Findings fold(Observation observation, const Engine& engine, std::optional<double> named_period,
+              bool is_fixed) {
   const std::string& path = observation.files.front();
   const Settings& settings = observation.settings;
-  if (!(period >= 1e-15 && period <= 1e15)) {
-    throw InputError("the period is {:g} s; it must be from 1e-15 to 1e15 s", period);
-  }
   if (observation.source->spectra() != nullptr && !settings.dm) {
     throw InputError("{}: is channelised, so give the DM to fold at with --dm", path);
   }
   const TrialSpan accel = settings.accel.value_or(TrialSpan());
-  if (observation.inputs.size() != 1 || accel.min != accel.max) {
+  const TrialSpan jerk = settings.jerk.value_or(TrialSpan());
+  if (observation.inputs.size() != 1 || accel.min != accel.max || jerk.min != jerk.max ||
+      settings.orbit) {
     throw InputError("{}: a fold is of one series, at one DM and one acceleration", path);
   }
+  const double period = named_period ? *named_period : period_of_ephemeris(observation);
+  if (!(period >= 1e-15 && period <= 1e15)) {
+    throw InputError("the period is {:g} s; it must be from 1e-15 to 1e15 s", period);
+  }
+  follow_source(observation, std::max(period / kFoldBins, observation.groups.front().shape.tsamp));
   const Machine machine = engine.machines(observation).at(0);
   const Decisions decisions = decide(observation, machine);
   const auto feed = observation.source->open(observation, decisions, machine);
   Findings findings = empty_findings(observation, decisions);
   findings.candidates = {naming_file(path, [&] {
-    return fold_candidate(findings, period, {accel.min}, {feed->folds({}), engine.threads()},
-                          settings);
+    return fold_candidate(findings, {period, {accel.min, jerk.min}, is_fixed},
+                          {feed->folds({}), engine.threads()}, settings);
   })};
   return findings;
 }

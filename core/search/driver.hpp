@@ -28,7 +28,9 @@ struct SearchJob {
   std::vector<MachineSettings> machines;  // as Engine::machines takes them
   /// A shard's trials; empty for all. A shard leaves refinement to the merge.
   TrialFilter share;
+  bool refines_share = false;  // as it is all that is wanted, and no shard
   bool periodograms = false;
+  EvidenceTargets stack;  // as in a TrialJob
 
   const SavedTrials* saved = nullptr;
   TrialStore* store = nullptr;    // is given only what is new
@@ -44,12 +46,14 @@ struct SearchJob {
 Findings search(const Observation& observation, Engine& engine, SearchJob job = {});
 
 /// The same, but only as far as the sinks.
-void search_trials(const Observation& observation, Engine& engine, const SearchJob& job);
+Decisions search_trials(const Observation& observation, Engine& engine, const SearchJob& job);
 
 // These two take an observation that was opened for series only.
 
-/// One candidate of its one series, at a period in seconds. Its settings give the acceleration.
-Findings fold(const Observation& observation, const Engine& engine, double period);
+/// One candidate of its one series, at a period in seconds or else at its ephemeris's. Its settings
+/// give the acceleration and the jerk.
+Findings fold(Observation observation, const Engine& engine, std::optional<double> named_period,
+              bool is_fixed);
 
 using SeriesSink = std::function<void(const RangeGroup&, Count series, std::span<const float>)>;
 void make_series(const Observation& observation, const Engine& engine, const SeriesSink& sink);

@@ -11,8 +11,8 @@ Estimate estimate_search(const Observation& observation, const Machine& machine,
     Estimate estimate{.seconds = observation.source->estimate_seconds(observation, machine),
                       .reads_again = !source.is_whole};
     for (const ScheduledGroup& group : observation.groups) {
-      const GroupBudget budget =
-          budget_group(observation, group, machine, source, group.trials(), periodograms);
+      const GroupBudget budget = budget_group(observation, group, machine, source, group.trials(),
+                                              {.periodograms = periodograms});
       const auto repeats = static_cast<double>(group.trials());
       estimate.trials += repeats * static_cast<double>(budget.plan.trials());
       estimate.work += repeats * static_cast<double>(group.work);

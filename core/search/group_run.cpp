@@ -3,6 +3,8 @@
 #include <deque>
 #include <future>
 
+#include "base/parallel.hpp"
+
 namespace pleat {
 namespace {
 
@@ -18,7 +20,9 @@ class BatchScheduler {
         searcher_(run.searcher),
         spot_check_(run.spot_check),
         footprint_(searcher_.footprint()),
-        maker_(run.maker) {}
+        maker_(run.maker),
+        threads_(run.threads),
+        stack_(run.stack) {}
 
   /// Keeps every slot busy: while one batch is searched, the next is uploaded and a third is read.
   void through_slots() {
@@ -109,12 +113,15 @@ class BatchScheduler {
     Count slot = 0;
     for (Count first = 0; first < std::ssize(portion.trials); first += footprint_.batch) {
       const Interval batch{first, std::min(first + footprint_.batch, std::ssize(portion.trials))};
-      std::vector<Draw> draws;
-      for (Count i = batch.begin; i < batch.end; ++i) {
-        draws.push_back(
-            {portion.rows[i], portion.conditioned[portion.rows[i]].scale,
-             resampling_runs(group_.shape, group_.duration, motion_of(portion.trials[i]))});
-      }
+      std::vector<Draw> draws(batch.size());
+      // An orbit's runs may take the host as long as its search takes a GPU.
+      parallel_for(batch.size(), group_.motions.size() > 1 ? threads_ : 1, [&](Count i, int) {
+        const Count row = portion.rows[batch.begin + i];
+        const Frame frame = observation_.frame(group_, group_.series[portion.members[row]]);
+        draws[i] = {
+            row, portion.conditioned[row].scale,
+            resampling_runs(group_.shape, frame, motion_of(portion.trials[batch.begin + i]))};
+      });
       searcher_.draw(slot, bank, draws);
       launch(slot, portion, batch);
       slot = (slot + 1) % footprint_.slots;
@@ -150,7 +157,12 @@ class BatchScheduler {
       if (result.failure.empty() && found[i].flat) {
         result.failure = flat_message(observation_.file_of(result.key.series), plan_);
       }
-      if (result.failure.empty()) complete(result, found[i], oldest.series[i]);
+      if (result.failure.empty() && stack_) {
+        searcher_.add_evidence(oldest.slot, static_cast<Count>(i), found[i],
+                               stack_(index_, result.key.series));
+      } else if (result.failure.empty()) {
+        complete(result, found[i], oldest.series[i]);
+      }
       found_(std::move(result));
     }
     return oldest.slot;
@@ -183,6 +195,8 @@ class BatchScheduler {
   SpotCheck& spot_check_;
   Footprint footprint_;
   SeriesMaker& maker_;
+  int threads_;
+  const EvidenceTargets& stack_;
   std::deque<Launched> launched_;
   std::optional<std::pair<float, TrialKey>> best_;
 };

@@ -16,6 +16,8 @@ struct GroupRun {
   Searcher& searcher;
   SpotCheck& spot_check;
   const FoundTrial& found;
+  const EvidenceTargets& stack;
+  int threads;
 };
 
 /// Searches until the queue has no more. With no banks, series go straight into the searcher's

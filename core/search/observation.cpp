@@ -3,13 +3,16 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <filesystem>
 
 #include "base/log.hpp"
 #include "base/memory.hpp"
 #include "clean/series/series_filter.hpp"
 #include "formats/lists/catalogue.hpp"
+#include "formats/lists/par_file.hpp"
 #include "formats/lists/zap_lists.hpp"
 #include "plan/direct/significance.hpp"
+#include "search/following.hpp"
 
 namespace pleat {
 namespace {
@@ -51,6 +54,18 @@ void refuse_flood_of_hits(const RangeGroup& group, const Plan& plan) {
                                                                    : "raise --snr-min");
 }
 
+/// Seconds.
+double finest_bin_of(const Observation& observation) {
+  double finest = HUGE_VAL;
+  for (const ScheduledGroup& group : observation.groups) {
+    for (const SearchedRange& range : group.described) {
+      const double bin = range.period_min / static_cast<double>(range.bins_min);
+      finest = std::min(finest, std::max(bin, range.tsamp));
+    }
+  }
+  return finest;
+}
+
 }  // namespace
 
 void log_trials(const Observation& observation) {
@@ -61,19 +76,27 @@ void log_trials(const Observation& observation) {
   }
   const RangeGroup& finest = *std::ranges::max_element(
       observation.groups, {}, [](const RangeGroup& group) { return group.motions.size(); });
-  if (finest.resamples()) {
+  const Settings& settings = observation.settings;
+  if (settings.orbit || settings.jerk) {
+    log::info("up to {} trials of {}", finest.motions.size(),
+              settings.orbit ? "orbits" : "acceleration and jerk");
+  } else if (finest.motions.size() > 1 || !finest.motions.front().is_at_rest()) {
     log::info("up to {} acceleration trials from {:.4g} to {:.4g} m/s^2", finest.motions.size(),
               finest.motions.front().accel, finest.motions.back().accel);
   }
 }
 
-ScheduledGroup scheduled(RangeGroup group, const Plan& plan) {
+ScheduledGroup scheduled(RangeGroup group, const Plan& plan, const Settings& settings) {
   if (static_cast<double>(group.trials()) > kMostTrials) {
-    throw LimitError("{} series at {} accelerations are over the limit of {:g} trials",
+    throw LimitError("{} series under {} motions are over the limit of {:g} trials",
                      group.series.size(), group.motions.size(), kMostTrials);
   }
   if (plan.is_direct()) refuse_flood_of_hits(group, plan);
   ScheduledGroup result{std::move(group), {}, plan.work()};
+  const Motion& first = result.motions.front();
+  const Motion& last = result.motions.back();
+  const Count with_first = std::ranges::count(result.motions, first.accel, &Motion::accel);
+  const OrbitSpan orbits = settings.orbit.value_or(OrbitSpan());
   for (Count range = 0; range < std::ssize(plan.ranges); ++range) {
     const RangePlan& part = plan.ranges[range];
     const PeriodogramAxes axes(plan, range);
@@ -90,16 +113,31 @@ ScheduledGroup scheduled(RangeGroup group, const Plan& plan) {
                                 .detrend_width = part.range.detrend_width,
                                 .tsamp = plan.shape.tsamp,
                                 .samples = plan.shape.samples,
-                                .accels = std::ssize(result.motions),
-                                .accel_min = result.motions.front().accel,
-                                .accel_max = result.motions.back().accel,
+                                .accels = std::ssize(result.motions) / with_first,
+                                .accel_min = first.accel,
+                                .accel_max = last.accel,
                                 .ducy_min = ducy.min,
-                                .ducy_max = ducy.max});
+                                .ducy_max = ducy.max,
+                                .motions = std::ssize(result.motions),
+                                .jerk_min = first.jerk,
+                                .jerk_max = last.jerk,
+                                .orbit_min = orbits.period.min,
+                                .orbit_max = orbits.period.max,
+                                .orbit_size = orbits.size});
   }
   return result;
 }
 
-void read_lists(Observation& observation, const SideFiles& files) {
+void complete(Observation& observation, const Intent& intent) {
+  const SideFiles& files = intent.side_files;
+  const std::string name = std::filesystem::path(observation.files.front()).stem();
+  for (std::optional<SeriesHeader>& header : observation.inputs) {
+    if (header) header->observation = name;
+  }
+  if (intent.purpose == Purpose::search) {
+    if (!files.par.empty()) observation.ephemeris = without_spin(read_par_file(files.par));
+    follow_source(observation, finest_bin_of(observation));
+  }
   if (!files.catalogue.empty()) observation.catalogue = read_catalogue(files.catalogue);
   double tsamp = HUGE_VAL;
   for (const RangeGroup& group : observation.groups) tsamp = std::min(tsamp, group.shape.tsamp);

@@ -7,6 +7,7 @@
 #include "model/findings.hpp"
 #include "model/known_pulsar.hpp"
 #include "plan/range_groups.hpp"
+#include "timing/source_clock.hpp"
 
 namespace pleat {
 
@@ -33,10 +34,14 @@ struct Observation {
 
   std::vector<Bounds<double>> lines;  // Hz
   std::vector<KnownPulsar> catalogue;
+  std::optional<TimingModel> ephemeris;
   std::vector<ScheduledGroup> groups;
 
   [[nodiscard]] const std::string& file_of(Count series) const {
     return files[is_one_whole ? 0 : series];
+  }
+  [[nodiscard]] Frame frame(const RangeGroup& group, Count series) const {
+    return {group.duration, inputs[series].value().delays};
   }
   /// Or else its series are only written or folded.
   [[nodiscard]] bool is_searched() const { return !groups.front().ranges.empty(); }
@@ -54,9 +59,10 @@ struct SideFiles {
   std::vector<std::string> zap;
   std::string mask;
   std::string catalogue;
+  std::string par;
 
   static SideFiles named_in(const Settings& settings) {
-    return {settings.clean.zap, settings.clean.mask, settings.sift.catalogue};
+    return {settings.clean.zap, settings.clean.mask, settings.sift.catalogue, settings.par};
   }
 };
 
@@ -67,13 +73,13 @@ struct Intent {
   SideFiles side_files = SideFiles::named_in(settings);
 };
 
-/// Says which DMs and accelerations are searched, if any.
+/// Says which DMs and motions are searched, if any.
 void log_trials(const Observation& observation);
 
 // For the sources, as they make an observation.
-ScheduledGroup scheduled(RangeGroup group, const Plan& plan);
+ScheduledGroup scheduled(RangeGroup group, const Plan& plan, const Settings& settings);
 /// Once its groups are known. A fault in a list is then found before the search, and not after it.
-void read_lists(Observation& observation, const SideFiles& files);
+void complete(Observation& observation, const Intent& intent);
 /// Throws the InputError for an observation whose series have all failed.
 [[noreturn]] void refuse_failed(const std::map<Count, std::string>& failures);
 

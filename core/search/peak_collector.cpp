@@ -106,7 +106,8 @@ Findings PeakCollector::findings(const Decisions& decisions, bool is_shard) {
 Findings empty_findings(const Observation& observation, const Decisions& decisions) {
   Findings findings{.inputs = observation.inputs,
                     .lines = observation.lines,
-                    .is_plain = observation.settings.is_plain()};
+                    .is_plain = observation.settings.is_plain(),
+                    .ephemeris = observation.ephemeris};
   if (observation.is_one_whole) {
     findings.channelised_files = observation.files;
     findings.presto_block = observation.source->spectra()->header().presto_block;

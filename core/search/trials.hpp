@@ -4,6 +4,7 @@
 #include <functional>
 #include <mutex>
 
+#include "backend/evidence.hpp"
 #include "search/observation.hpp"
 
 // A trial is one series, searched under one motion over the ranges of one group. What it gives
@@ -47,6 +48,9 @@ std::vector<OverviewPoint> overview_of(const Plan& plan, const SeriesResult& res
 using TrialFilter = std::function<bool(const TrialKey&)>;
 /// If it throws, the search stops.
 using FoundTrial = std::function<void(TrialResult)>;
+
+/// Where a stack wants the evidence of one series of one group, which is given by its place.
+using EvidenceTargets = std::function<std::vector<EvidenceTarget>(Count group, Count series)>;
 
 /// Takes each trial's result, one at a time and in no fixed order.
 class TrialSink {

@@ -20,8 +20,9 @@ void Worker::run(const TrialJob& job, const Machine& machine, SeriesFeed& feed) 
     std::vector<std::unique_ptr<SeriesBank>> banks;
     GroupBudget budget;
     try {
-      budget = budget_group(observation, group, machine, source, job.queue.wanted(index),
-                            job.periodograms);
+      budget = budget_group(
+          observation, group, machine, source, job.queue.wanted(index),
+          {.periodograms = job.periodograms, .envelopes = static_cast<bool>(job.stack)});
       maker.emplace(observation, group, feed, machine, budget);
       budget.usage.timeline = machine.timeline;
       if (job.progress) budget.usage.progress = [this](double trials) { progress_(trials); };
@@ -43,7 +44,7 @@ void Worker::run(const TrialJob& job, const Machine& machine, SeriesFeed& feed) 
     try {
       naming_file(observation.file_of(group.series.front()), [&] {
         run_group({observation, index, job.queue, *maker, prepared_->plan, *prepared_->searcher,
-                   spot_check_, job.found},
+                   spot_check_, job.found, job.stack, machine.threads},
                   banks, budget.bank_rows);
       });
     } catch (...) {
@@ -59,6 +60,7 @@ void Worker::prepare(Plan plan, const Usage& usage) {
               .shape = plan.shape,
               .series = usage.series,
               .periodograms = usage.periodograms,
+              .envelopes = usage.envelopes,
               .from_bank = usage.from_bank,
               .timed = usage.timeline != nullptr,
               .watched = static_cast<bool>(usage.progress)};

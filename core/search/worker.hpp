@@ -15,6 +15,7 @@ struct TrialJob {
   FoundTrial found;
   /// Told of each further piece of work, as Plan::work counts it. May be empty.
   std::function<void(double)> progress;
+  EvidenceTargets stack;  // if it is set, results have no peaks
 };
 
 /// Searches trials on one back end. It keeps its last searcher, for series of the same shape in a
@@ -39,7 +40,7 @@ class Worker {
     Shape shape;
     std::vector<Range> ranges;
     Count series;
-    bool periodograms, from_bank, timed, watched;
+    bool periodograms, envelopes, from_bank, timed, watched;
 
     friend bool operator==(const PlanKey&, const PlanKey&) = default;
   };

@@ -3,8 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "model/motion.hpp"
-#include "model/series.hpp"
+#include "timing/source_clock.hpp"
 
 // A motion is taken out by dropping or repeating single samples, which keeps noise white.
 namespace pleat {
@@ -19,8 +18,8 @@ struct Run {
 };
 
 /// Each sample of the result is the one being recorded when the source's clock is at its centre.
-/// `duration` is the whole observation's, of which the series may be only the start.
-std::vector<Run> resampling_runs(const Shape& shape, double duration, const Motion& motion);
+/// The series may be only the start of the frame's observation.
+std::vector<Run> resampling_runs(const Shape& shape, const Frame& frame, const Motion& motion);
 
 /// For any motion that may be searched.
 Count most_runs(Count samples);

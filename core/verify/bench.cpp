@@ -142,7 +142,7 @@ void time_dedispersion(Backend& backend, const Observation& observation, int thr
   timing.trials = group.trials();
   timing.work = std::llround(plan.additions() * static_cast<double>(group.shape.samples));
   timing.batch = budget_group(observation, group, machine, source.memory(observation, machine),
-                              timing.trials, false)
+                              timing.trials, {})
                      .bank_rows;
   const auto bank = backend.make_bank(timing.batch, group.shape.samples);
 

@@ -32,7 +32,7 @@ Validation validate_observation(const Observation& observation, Backend& backend
                                            scale, threads);
       conditioned.validate(backend, validation);
       const Oracle oracle(plan, conditioned.samples(), conditioned.scale(), threads,
-                          {group.motions.front(), group.duration});
+                          {group.motions.back(), observation.frame(group, group.series.front())});
       if (oracle.expected().flat) throw InputError("{}", flat_message(path, plan));
       oracle.validate(backend, machine, validation);
     }

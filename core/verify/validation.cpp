@@ -46,7 +46,7 @@ Oracle::Oracle(Plan plan, std::vector<float> samples, const SampleScale& scale, 
       threads_(threads),
       resampling_(resampling) {
   const std::vector<float> resampled =
-      reference::resample(samples_, plan_.shape.tsamp, resampling.duration, resampling.motion);
+      reference::resample(samples_, plan_.shape.tsamp, resampling.frame, resampling.motion);
   // The memory limit is for the back end under test.
   Plan unlimited = plan_;
   unlimited.machine.memory_mb.reset();
@@ -66,12 +66,13 @@ Validation Oracle::validate(Backend& backend, const MachineSettings& variant) co
 }
 
 SeriesResult Oracle::search_on(Backend& backend, const Plan& plan, bool periodograms) const {
-  const Usage usage{.periodograms = periodograms, .from_bank = !resampling_.motion.is_at_rest()};
+  const Usage usage{.periodograms = periodograms,
+                    .from_bank = !resampling_.motion.is_at_rest() || resampling_.frame.delays};
   const auto searcher = backend.prepare(plan, usage);
   if (!usage.from_bank) return search_series(*searcher, samples_, scale_);
   const auto bank = backend.make_bank(1, plan.shape.samples);
   bank->put(0, samples_);
-  const Draw draw{0, scale_, resampling_runs(plan.shape, resampling_.duration, resampling_.motion)};
+  const Draw draw{0, scale_, resampling_runs(plan.shape, resampling_.frame, resampling_.motion)};
   searcher->draw(0, *bank, {&draw, 1});
   searcher->launch(0);
   return std::move(searcher->collect(0).front());

@@ -58,7 +58,7 @@ struct Validation {
 /// What is taken out of a series before it is searched.
 struct Resampling {
   Motion motion;
-  double duration = 0;  // seconds, of the whole observation
+  Frame frame;
 };
 
 /// The reference's answer for one series, against which any number of results can be checked.

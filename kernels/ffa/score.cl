@@ -77,8 +77,8 @@ float make_integrated_profile(__global const TransformRecord* transform, uint sh
 }
 
 // Scores the trials that the noise floor samples, then the survivors. These go to the periodogram
-// if one is wanted, and otherwise to the hits if they pass snr_min. Hits beyond the capacity are
-// still counted, so that the host can make room and search again.
+// or the envelope if one is wanted, and otherwise to the hits if they pass snr_min. Hits beyond the
+// capacity are still counted, so that the host can make room and search again.
 __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void score_trials(
     __global const TransformRecord* restrict transforms,
     __global const RangeRecord* restrict ranges, __global const Word* restrict workspace,
@@ -87,7 +87,8 @@ __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void score_trials(
     uint floor_trial_count, __global float* floor_snrs, __global const uint* survivor_counts,
     __global const TrialRecord* survivors, float snr_min, __global uint* hit_counts,
     __global HitRecord* hits, __global float* hit_snrs, __global ushort* hit_bins,
-    uint to_periodogram, __global float* periodogram, __local int* profile) {
+    uint to_periodogram, __global float* periodogram, __global float* envelopes, uint first_series,
+    __local int* profile) {
   __local uint2 terms[1 << MAX_LEVELS];
   __local float2 sums[GROUP];
   __local int shares[GROUP];
@@ -152,11 +153,17 @@ __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void score_trials(
     barrier(CLK_LOCAL_MEM_FENCE);
 
     // Phase 3: store its S/N values, if they are wanted.
-    bool passes = false;
-    for (uint index = 0; index < width_count; ++index) passes |= snrs[index] >= snr_min;
+    float highest = -INFINITY;
+    for (uint index = 0; index < width_count; ++index) highest = fmax(highest, snrs[index]);
     if (item == 0) {
-      hit_place =
-          passes && !for_floor && !to_periodogram ? atomic_inc(hit_counts + series) : pitches.hits;
+      const bool is_kept = !for_floor && !to_periodogram;
+      hit_place = is_kept && pitches.envelope == 0 && highest >= snr_min
+                      ? atomic_inc(hit_counts + series)
+                      : pitches.hits;
+      if (is_kept && pitches.envelope != 0) {
+        envelopes[(first_series + series) * pitches.envelope + transform->first_trial +
+                  trial.shift - transform->first_shift] = highest;
+      }
     }
     barrier(CLK_LOCAL_MEM_FENCE);
 

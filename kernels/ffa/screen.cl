@@ -7,7 +7,8 @@
 //
 // Bins arrive with the profile's mean and the slope of chord 1 already taken off.
 //
-// Set by the host: CHORDS, 2 to kMaxChords. RUN is odd, so that runs fall in different banks.
+// Set by the host: CHORDS, 2 to kMaxChords. RUN is odd, so that runs fall in different banks. With
+// ENVELOPE_SNR, the S/N that the chords are for, every trial's S/N is estimated and none is listed.
 
 #define PAIRS ((TILE_ROWS / 2 + TEAMS - 1) / TEAMS)  // of outputs, for each team
 
@@ -123,13 +124,28 @@ INLINE uint reaching_series(__local const Sweep* sweeps, uint output,
   return series;
 }
 
+#ifdef ENVELOPE_SNR
+// In the middle of a chord's span, its slope adds as much to the threshold as its limit does.
+INLINE float2 estimated_snrs(__local const Sweep* sweeps, uint output,
+                             __global const Chords* chords) {
+  float2 most = 0;
+  UNROLL for (int chord = 0; chord < CHORDS; ++chord) {
+    const Sweep sweep = sweeps[chord * TILE_ROWS + output];
+    const float2 best = unpack(greater(sweep.best, plus(sweep.best_suffix, sweep.best_prefix)));
+    most = fmax(most, best / chords->limit[chord]);
+  }
+  return ENVELOPE_SNR * (most + 1) / 2;
+}
+#endif
+
 __kernel GROUP_SIZE void screen_tiles(__global const TileRecord* restrict tiles, ulong first_tile,
                                       __global const Word* restrict source,
                                       __global const TransformRecord* restrict transforms,
                                       __global const float* restrict totals,
                                       __global uint* survivor_counts,
                                       __global TrialRecord* survivors, Pitches pitches,
-                                      uint series_count, __global const Unfit* restrict unfit) {
+                                      uint series_count, __global const Unfit* restrict unfit,
+                                      __global float* envelopes, uint first_series) {
   __local Recipe recipe;
   __local float4 pool4[POOL / 4];
   // These are here, as registers are scarce while slots are filled.
@@ -193,12 +209,22 @@ __kernel GROUP_SIZE void screen_tiles(__global const TileRecord* restrict tiles,
     const uint shift = tile.first_row + item;
     if (live[plane] != 0 && item < tile.rows) {
       const bool is_trial = shift - transform->first_shift < transform->trials;
+#ifdef ENVELOPE_SNR
+      const float2 snrs = estimated_snrs(sweeps, item, chords);
+      const uint listed = is_trial ? live[plane] : 0;
+#else
       const uint listed = reaching_series(sweeps, item, chords) & (is_trial ? live[plane] : 0);
+#endif
       UNROLL for (uint member = 0; member < SERIES_PER_WORD; ++member) {
         if ((listed >> member & 1) == 0) continue;
         const ulong series = (first_plane() + plane) * SERIES_PER_WORD + member;
+#ifdef ENVELOPE_SNR
+        envelopes[(first_series + series) * pitches.envelope + transform->first_trial + shift -
+                  transform->first_shift] = member == 0 ? snrs.x : snrs.y;
+#else
         survivors[series * pitches.survivors + atomic_inc(survivor_counts + series)] =
             (TrialRecord){tile.transform, shift};
+#endif
       }
     }
   }

@@ -159,7 +159,7 @@ TEST_P(Channels, ResamplingAgreesWithTheReference) {
   const Plan plan = make_plan(ffa_settings({250, 260}, {246, 252}), {9001, 1});
   const std::vector<float> samples = pulsar_in_noise(plan.shape, {.period = 255, .snr = 30});
   for (const double accel : {-550.0, 310.0}) {
-    const Oracle oracle(plan, samples, {}, 2, {.motion = {accel}, .duration = 9900});
+    const Oracle oracle(plan, samples, {}, 2, {.motion = {accel}, .frame = {9900}});
     const Validation check = oracle.validate(backend(), plan.machine);
     EXPECT_TRUE(check.passed() && check.values > 0) << accel;
   }

@@ -77,11 +77,11 @@ TEST(Resampling, RunsGiveTheReferencesSamples) {
     std::vector<float> ramp(shape.samples);
     std::iota(ramp.begin(), ramp.end(), 0.0F);
 
-    const std::vector<pleat::Run> runs = resampling_runs(shape, duration, {accel});
+    const std::vector<pleat::Run> runs = resampling_runs(shape, {duration}, {accel});
     ASSERT_LE(std::ssize(runs), most_runs(shape.samples));
     std::vector<float> found(shape.samples);
     resample(ramp, runs, found);
-    const std::vector<float> expected = reference::resample(ramp, shape.tsamp, duration, {accel});
+    const std::vector<float> expected = reference::resample(ramp, shape.tsamp, {duration}, {accel});
     for (Count i = 0; i < shape.samples; ++i) {
       ASSERT_TRUE(found[i] == expected[i] || (std::isnan(found[i]) && std::isnan(expected[i])))
           << "draw " << draw << ", sample " << i << ": " << found[i] << " for " << expected[i];

@@ -21,6 +21,7 @@ class FoldOptions(TypedDict, total=False):
     tsamp: float | None  # seconds; for an array, or a file that does not say
     dm: _Trials | None  # pc/cm^3: one value, (min, max) or (min, max, step)
     accel: _Trials | None  # m/s^2, likewise
+    jerk: _Trials | None  # m/s^3, likewise
     config: FilePath | Sequence[FilePath] | None  # presets' names, or config files
     settings: Mapping[str, object] | None  # config keys, such as {"clean.mains": 50}
 
@@ -28,6 +29,7 @@ class FoldOptions(TypedDict, total=False):
 class SearchOptions(FoldOptions, total=False):
     period: tuple[float, float] | None  # seconds
     bins: tuple[int, int] | None
+    orbit: tuple[float, float, float] | None  # shortest and longest (s), and largest (lt-s)
     snr_min: float | None
 
 
@@ -55,6 +57,8 @@ def _request(
     bins: tuple[int, int] | None = None,
     dm: _Trials | None = None,
     accel: _Trials | None = None,
+    jerk: _Trials | None = None,
+    orbit: tuple[float, float, float] | None = None,
     snr_min: float | None = None,
     config: FilePath | Sequence[FilePath] | None = None,
     settings: Mapping[str, object] | None = None,
@@ -65,7 +69,8 @@ def _request(
     def given(values: Mapping[str, object]) -> dict[str, object]:
         return {key: value for key, value in values.items() if value is not None}
 
-    keys = dict(settings or {}) | given({"dm": dm, "accel": accel, "threshold.snr_min": snr_min})
+    trials = {"dm": dm, "accel": accel, "jerk": jerk, "orbit": orbit}
+    keys = dict(settings or {}) | given({**trials, "threshold.snr_min": snr_min})
     if one_range := given({"period": period, "bins": bins}):
         keys["ranges"] = [one_range]
     sources = [config] if isinstance(config, str | os.PathLike) else config or []

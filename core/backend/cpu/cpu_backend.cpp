@@ -113,11 +113,11 @@ class CpuBackend : public Backend {
   }
 
   [[nodiscard]] Footprint footprint(const Plan& plan, const Usage& usage) const override {
-    return arrange(plan, usage, threads_).footprint;
+    return arrange(plan, on_host(usage), threads_).footprint;
   }
 
   [[nodiscard]] Count least_bytes(const Plan& plan, const Usage& usage) const override {
-    return bytes_for(plan, usage, arrangements(plan, usage, threads_).back());
+    return bytes_for(plan, on_host(usage), arrangements(plan, usage, threads_).back());
   }
 
   [[nodiscard]] double estimate_seconds(const Plan& plan) const override {
@@ -125,7 +125,8 @@ class CpuBackend : public Backend {
   }
 
   std::unique_ptr<Searcher> prepare(const Plan& plan, const Usage& usage) override {
-    return std::make_unique<CpuSearcher>(plan, usage, arrange(plan, usage, threads_));
+    return std::make_unique<CpuSearcher>(plan, on_host(usage),
+                                         arrange(plan, on_host(usage), threads_));
   }
 
   std::vector<CellStatistics> measure_cells(const SpectraJob& job, Count block) override {

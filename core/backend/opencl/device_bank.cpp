@@ -30,6 +30,13 @@ void DeviceBank::get(Count row, std::span<float> samples) const {
   });
 }
 
+void DeviceBank::clear(Count rows) {
+  explained("clearing memory", [&] {
+    queue_.enqueueFillBuffer(buffer_.handle, 0.0F, 0, bytes_of<float>(rows * length()));
+    queue_.finish();
+  });
+}
+
 Resampler::Resampler(Device& device, Dispatcher& dispatcher, BufferKind kind, Count batch,
                      Count length)
     : dispatcher_(dispatcher),

@@ -13,6 +13,7 @@ class DeviceBank : public SeriesBank {
 
   void put(Count row, std::span<const float> samples) override;
   void get(Count row, std::span<float> samples) const override;
+  void clear(Count rows) override;
   [[nodiscard]] const Buffer<float>& buffer() const { return buffer_; }
 
  private:

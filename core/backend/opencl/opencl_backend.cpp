@@ -8,6 +8,7 @@
 #include "backend/opencl/device_spectra.hpp"
 #include "backend/opencl/direct_search.hpp"
 #include "backend/opencl/ffa/ffa_search.hpp"
+#include "backend/opencl/ffa/stacker.hpp"
 #include "backend/opencl/group_limits.hpp"
 #include "backend/opencl/runtime/input_buffer.hpp"
 
@@ -15,12 +16,15 @@ namespace pleat {
 namespace opencl {
 namespace {
 
-/// A plan whose groups fit the device. It is copied only if they must shrink.
+/// A plan whose groups fit the device, and whose threshold suits envelopes if they are wanted. It
+/// is copied only if it must change.
 class FittedPlan {
  public:
-  FittedPlan(const Plan& plan, const DeviceInfo& device) : given_(plan) {
+  FittedPlan(const Plan& plan, const Usage& usage, const DeviceInfo& device) : given_(plan) {
     const OpenclSettings settings = within_groups(plan.machine.opencl, device.max_group);
-    if (settings != plan.machine.opencl) changed_.emplace(plan).machine.opencl = settings;
+    if (settings == plan.machine.opencl && !usage.envelopes) return;
+    changed_.emplace(plan).machine.opencl = settings;
+    if (usage.envelopes) changed_->settings.threshold.snr_min = kEnvelopeSnr;
   }
   [[nodiscard]] const Plan& get() const { return changed_ ? *changed_ : given_; }
 
@@ -41,8 +45,11 @@ class DeviceSearcher : public Searcher {
     const Resources resources{device, dispatcher_, preparation_,         plan_,
                               usage_, footprint_,  allotment.work_bytes, allotment.spare_bytes};
     method_ = plan_.is_direct() ? make_direct_search(resources) : make_ffa_search(resources);
+    if (usage_.envelopes) stacker_.emplace(device, dispatcher_);
     for (Count slot = 0; slot < footprint_.slots; ++slot) {
       slots_.push_back(std::make_unique<Slot>(device, dispatcher_, plan_, footprint_.batch));
+      slots_.back()->batch.envelopes =
+          device.allocate<float>(usage_.envelopes ? footprint_.batch * plan_.trials() : 0);
       if (!usage_.from_bank) continue;
       slots_.back()->resampler.emplace(device, dispatcher_,
                                        buffer_kind(plan_.machine.opencl, device.info()),
@@ -123,6 +130,14 @@ class DeviceSearcher : public Searcher {
     });
   }
 
+  void add_evidence(Count index, Count series, const SeriesResult& /*result*/,
+                    std::span<const EvidenceTarget> targets) override {
+    explained("stacking", [&] {
+      for (const EvidenceTarget& target : targets)
+        stacker_.value().add(slots_[index]->batch.envelopes, series * plan_.trials(), target);
+    });
+  }
+
  private:
   struct Slot {
     Slot(const Device& device, Dispatcher& dispatcher, const Plan& plan, Count series)
@@ -158,6 +173,7 @@ class DeviceSearcher : public Searcher {
   Dispatcher dispatcher_;
   Preparation preparation_;
   std::unique_ptr<SearchMethod> method_;
+  std::optional<Stacker> stacker_;
   std::vector<std::unique_ptr<Slot>> slots_;
 };
 
@@ -169,11 +185,11 @@ class OpenclBackend : public Backend {
   [[nodiscard]] std::string device() const override { return info_.name; }
 
   [[nodiscard]] Footprint footprint(const Plan& plan, const Usage& usage) const override {
-    return allot(FittedPlan(plan, info_).get(), usage, info_).footprint;
+    return allot(FittedPlan(plan, usage, info_).get(), usage, info_).footprint;
   }
 
   [[nodiscard]] Count least_bytes(const Plan& plan, const Usage& usage) const override {
-    return opencl::least_bytes(FittedPlan(plan, info_).get(), usage, info_);
+    return opencl::least_bytes(FittedPlan(plan, usage, info_).get(), usage, info_);
   }
 
   /// Scaled by compute units from an H100, or from PoCL on a processor.
@@ -186,7 +202,7 @@ class OpenclBackend : public Backend {
 
   std::unique_ptr<Searcher> prepare(const Plan& plan, const Usage& usage) override {
     return setting_up("setting up the device", [&] {
-      FittedPlan fitted(plan, info_);
+      FittedPlan fitted(plan, usage, info_);
       const Allotment allotment = allot(fitted.get(), usage, info_);
       Device& device = opened(usage.timeline);
       const ScopedSpan span(usage.timeline, "set up");

@@ -18,6 +18,7 @@ struct Batch {
   Count series = 0;
   Count first = 0;  // in those buffers; all others count from 0
   Precision precision = Precision::single;
+  Buffer<float> envelopes;  // counted from `first` too; a stand-in unless they are wanted
 
   [[nodiscard]] Count planes() const { return ceil_div(series, series_per_word(precision)); }
 };

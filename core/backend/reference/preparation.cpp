@@ -106,12 +106,12 @@ Series downsample(const Series& samples, const Stage& stage) {
   return result;
 }
 
-std::vector<float> resample(std::span<const float> samples, double tsamp, double duration,
+std::vector<float> resample(std::span<const float> samples, double tsamp, const Frame& frame,
                             const Motion& motion) {
   std::vector<float> result(samples.size(), NAN);
   Count next = 0;
   for (Count k = 0; k < std::ssize(samples); ++k) {
-    const double end = source_time(motion, static_cast<double>(k + 1) * tsamp, duration) / tsamp;
+    const double end = source_time(motion, static_cast<double>(k + 1) * tsamp, frame) / tsamp;
     for (; next < std::ssize(result) && static_cast<double>(next) + 0.5 < end; ++next) {
       result[next] = samples[k];
     }

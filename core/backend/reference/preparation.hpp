@@ -3,8 +3,8 @@
 #include <span>
 #include <vector>
 
-#include "model/motion.hpp"
 #include "plan/plan.hpp"
+#include "timing/source_clock.hpp"
 
 // The reference: scalar, in double precision, and written to be read beside docs/mathematics.md.
 namespace pleat::reference {
@@ -26,7 +26,7 @@ Series prepare(std::span<const float> samples, const SampleScale& scale, const P
 Series downsample(const Series& samples, const Stage& stage);
 
 /// As the source's own clock would have sampled them. `duration` is the whole observation's.
-std::vector<float> resample(std::span<const float> samples, double tsamp, double duration,
+std::vector<float> resample(std::span<const float> samples, double tsamp, const Frame& frame,
                             const Motion& motion);
 
 }  // namespace pleat::reference

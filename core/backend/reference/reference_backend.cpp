@@ -110,7 +110,8 @@ class ReferenceBackend : public Backend {
   }
 
   std::unique_ptr<Searcher> prepare(const Plan& plan, const Usage& usage) override {
-    return std::make_unique<ReferenceSearcher>(plan, usage, footprint(plan, usage), threads_);
+    return std::make_unique<ReferenceSearcher>(plan, on_host(usage), footprint(plan, usage),
+                                               threads_);
   }
 
   std::unique_ptr<SeriesPasses> make_passes(const PassesJob& job) override {

@@ -87,8 +87,7 @@ Remainder AcceptedSources::remainder(const Sighting& candidate, const PulseMeter
   std::vector<PulseFilter::Reading> readings;
   for (Count turn = turns.begin; turn < turns.end;
        turn += ceil_div(turns.size(), kMostTurnsTested) | 1) {
-    const double time =
-        arrival(candidate.train, static_cast<double>(turn), candidate.trace.duration);
+    const double time = arrival(candidate.train, static_cast<double>(turn), candidate.trace.frame);
     if (const PulseFilter::Reading own = meter.at(time); own.weight > 0) {
       times.push_back(time);
       readings.push_back(own);
@@ -97,7 +96,7 @@ Remainder AcceptedSources::remainder(const Sighting& candidate, const PulseMeter
   RunningSum::Part all;
   for (Count turn = turns.begin; turn < turns.end; ++turn) {
     const auto [height, weight] =
-        meter.at(arrival(candidate.train, static_cast<double>(turn), candidate.trace.duration));
+        meter.at(arrival(candidate.train, static_cast<double>(turn), candidate.trace.frame));
     all = all + RunningSum::Part{height * weight, weight};
   }
   const double height = all.mean();

@@ -88,10 +88,18 @@ void MeanProfile::for_each_step(const Trace& trace, Interval steps, const auto& 
   const double start =
       2.5 - train_.phase +
       std::ceil(2 * std::abs(static_cast<double>(steps.begin)) * trace.step * rate);
-  for (Count i = steps.begin; i < steps.end; ++i) {
-    const double time = (static_cast<double>(i) + 0.5) * trace.step;
-    const double turns = source_time(train_.motion, time, trace.duration) * rate + start;
-    body(i, (turns - static_cast<double>(static_cast<Count>(turns))) * bins);
+  constexpr Count kRun = 64;  // steps over which the phase is taken to be linear
+  const auto turns_at = [&](Count step) {
+    const double time = (static_cast<double>(step) + 0.5) * trace.step;
+    return source_time(train_.motion, time, trace.frame) * rate + start;
+  };
+  for (Count first = steps.begin; first < steps.end; first += kRun) {
+    const double from = turns_at(first);
+    const double each = (turns_at(first + kRun) - from) / kRun;
+    for (Count i = first; i < std::min(first + kRun, steps.end); ++i) {
+      const double turns = from + static_cast<double>(i - first) * each;
+      body(i, (turns - static_cast<double>(static_cast<Count>(turns))) * bins);
+    }
   }
 }
 

@@ -45,12 +45,11 @@ std::vector<MendedEvent> mended_events(std::span<const float> recorded,
   return events;
 }
 
-bool fits(const MendedEvent& event, const PulseTrain& train, const Shape& shape) {
-  const double width = std::max(train.ducy * train.period, shape.tsamp);
+bool fits(const MendedEvent& event, const PulseTrain& train, double tsamp, const Frame& frame) {
+  const double width = std::max(train.ducy * train.period, tsamp);
   const double turns =
-      source_time(train.motion, event.centre * shape.tsamp, shape.duration()) / train.period -
-      train.phase;
-  const double widths = static_cast<double>(event.samples.size()) * shape.tsamp / width;
+      source_time(train.motion, event.centre * tsamp, frame) / train.period - train.phase;
+  const double widths = static_cast<double>(event.samples.size()) * tsamp / width;
   return std::abs(turns - std::round(turns)) * train.period < width && widths >= kEventWidths.min &&
          widths <= kEventWidths.max;
 }

@@ -17,6 +17,6 @@ std::vector<MendedEvent> mended_events(std::span<const float> recorded,
                                        std::span<const float> mended);
 
 /// Whether the event lies on one of the train's pulses, and is about as wide.
-bool fits(const MendedEvent& event, const PulseTrain& train, const Shape& shape);
+bool fits(const MendedEvent& event, const PulseTrain& train, double tsamp, const Frame& frame);
 
 }  // namespace pleat::pulses

@@ -51,8 +51,7 @@ PulseMeter::PulseMeter(const Trace& trace, const PulseTrain& train)
     // Uneven, so as not to keep step with the pulses.
     const auto place = static_cast<double>(i);
     const double time = (place + std::fmod(place * 0.618034, 0.5)) / places * trace.length();
-    const double turns =
-        source_time(train.motion, time, trace.duration) / train.period - train.phase;
+    const double turns = source_time(train.motion, time, trace.frame) / train.period - train.phase;
     if (is_broad) {
       noise.push_back((scaled(time) - scaled(time + train.period)) / std::sqrt(2));
     } else if (std::abs(turns - std::round(turns)) > (kFarLevel + 1) * share) {
@@ -80,7 +79,7 @@ std::vector<float> PulseMeter::snrs(const Trace& trace, const PulseTrain& train)
   const Interval turns = turns_in(trace, train);
   for (Count turn = turns.begin; turn < turns.end; ++turn)
     all.push_back(
-        static_cast<float>(snr_at(arrival(train, static_cast<double>(turn), trace.duration))));
+        static_cast<float>(snr_at(arrival(train, static_cast<double>(turn), trace.frame))));
   return all;
 }
 

@@ -36,7 +36,7 @@ class Variations {
     std::vector<double> tilts;
     for (Count turn = turns.begin - 2; turn <= turns.end; ++turn) {
       const double first = std::round(
-          arrival(train, static_cast<double>(turn) + window.min, rest.duration) / rest.step);
+          arrival(train, static_cast<double>(turn) + window.min, rest.frame) / rest.step);
       // Another window may take up much of a flank.
       const auto beside = [&](double edge, double direction) {
         RunningSum::Part part;
@@ -182,7 +182,7 @@ std::vector<float> between_pulses(const Trace& trace, const PulseTrain& train,
   for (const Bounds<double>& window : windows) share += window.max - window.min;
   if (share > 0.8) return values;
   const auto step_at = [&](double turn) {
-    return std::clamp<Count>(std::llround(arrival(train, turn, trace.duration) / trace.step), 0,
+    return std::clamp<Count>(std::llround(arrival(train, turn, trace.frame) / trace.step), 0,
                              std::ssize(values));
   };
   const Interval turns = turns_in(trace, train);
@@ -225,10 +225,11 @@ Count model_factor(const PulseTrain& train, double tsamp) {
   return std::max<Count>(1, static_cast<Count>(train.ducy * train.period / steps / tsamp));
 }
 
-void subtract_source(const PulseTrain& train, const Shape& shape, std::span<float> mended,
+void subtract_source(const PulseTrain& train, const SeriesHeader& header, std::span<float> mended,
                      std::span<float> samples) {
-  const Count factor = model_factor(train, shape.tsamp);
-  const std::vector<float> model = model_source(trace_of(mended, shape, factor), train, 1);
+  const Count factor = model_factor(train, header.shape.tsamp);
+  const std::vector<float> model =
+      model_source(trace_of(mended, header.shape, factor, header.delays), train, 1);
   for (Count i = 0; i < std::ssize(mended); ++i) {
     if (std::isnan(mended[i])) continue;  // a constant run stays one
     mended[i] -= model[i / factor + 1];

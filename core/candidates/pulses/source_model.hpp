@@ -17,7 +17,7 @@ Count model_factor(const PulseTrain& train, double tsamp);
 
 /// The model is fitted to `mended`, whose faults are missing, and taken out of it. It is also taken
 /// out of `samples`, which are empty or else the same series before it was mended.
-void subtract_source(const PulseTrain& train, const Shape& shape, std::span<float> mended,
+void subtract_source(const PulseTrain& train, const SeriesHeader& header, std::span<float> mended,
                      std::span<float> samples);
 
 }  // namespace pleat::pulses

@@ -16,9 +16,11 @@ double Trace::white_sigma() const {
   return robust_sigma(std::move(steps)) / std::sqrt(2);
 }
 
-Trace trace_of(std::span<const float> samples, const Shape& shape, Count factor) {
+Trace trace_of(std::span<const float> samples, const Shape& shape, Count factor,
+               std::shared_ptr<const KnownDelays> delays) {
   Trace trace{std::vector<float>(samples.size() / factor),
-              shape.tsamp * static_cast<double>(factor), shape.duration()};
+              shape.tsamp * static_cast<double>(factor),
+              {shape.duration(), std::move(delays)}};
   const auto first = std::ranges::find_if(samples, [](float own) { return !std::isnan(own); });
   const double pivot = first == samples.end() ? 0 : *first;
   for (Count i = 0; i < std::ssize(trace.values); ++i) {
@@ -32,7 +34,7 @@ Trace trace_of(std::span<const float> samples, const Shape& shape, Count factor)
 }
 
 Interval turns_in(const Trace& trace, const PulseTrain& train) {
-  const double last = source_time(train.motion, trace.length(), trace.duration) / train.period;
+  const double last = source_time(train.motion, trace.length(), trace.frame) / train.period;
   return {static_cast<Count>(std::ceil(-train.phase)),
           static_cast<Count>(std::ceil(last - train.phase))};
 }

@@ -13,7 +13,7 @@ namespace pleat::pulses {
 struct Trace {
   std::vector<float> values;  // each the mean of its samples, or NaN if they are all missing
   double step = 0;            // seconds
-  double duration = 0;        // of the whole observation, which the sources' clocks are set by
+  Frame frame;
 
   [[nodiscard]] double length() const { return static_cast<double>(values.size()) * step; }
   /// Of one step's white noise.
@@ -21,11 +21,12 @@ struct Trace {
 };
 
 /// Means of `factor` samples, less the first sample that is present.
-Trace trace_of(std::span<const float> samples, const Shape& shape, Count factor);
+Trace trace_of(std::span<const float> samples, const Shape& shape, Count factor,
+               std::shared_ptr<const KnownDelays> delays);
 
 /// When one of a train's pulses peaks, in seconds. The turn need not be whole.
-inline double arrival(const PulseTrain& train, double turn, double duration) {
-  return ArrivalTimes(train.motion, duration, 1).of((turn + train.phase) * train.period);
+inline double arrival(const PulseTrain& train, double turn, const Frame& frame) {
+  return arrival_time(train.motion, (turn + train.phase) * train.period, frame);
 }
 
 /// The turns whose pulses peak within the trace.

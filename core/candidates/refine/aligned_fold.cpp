@@ -36,8 +36,11 @@ Harmonics Plane::total() const {
   return sum;
 }
 
-AlignedFold::AlignedFold(Cube& cube)
-    : cube_(&cube), transformer_(cube.plan.bins), subband_shares_(cube.subbands.size()) {
+AlignedFold::AlignedFold(Cube& cube, Freedom freedom)
+    : cube_(&cube),
+      axes_(cube.plan.guess.motion, freedom, cube.plan.shape.duration()),
+      transformer_(cube.plan.bins),
+      subband_shares_(cube.subbands.size()) {
   const FoldPlan& plan = cube.plan;
   remove_baseline(cube);
   // The transforms are in single precision, whatever the data's unit.
@@ -108,7 +111,9 @@ void AlignedFold::sum_subbands(const PulseModel& model) {
 
 Plane AlignedFold::by_time(const PulseModel& model) {
   const FoldPlan& plan = cube_->plan;
-  const auto shift_at = [&](double u) { return model.drift * u + model.curve * u * (u - 1); };
+  const auto shift_at = [&](double u) {
+    return model.drift * u + axes_.delay(model.bends, u) / plan.guess.period;
+  };
   const std::vector<double> shape = pulse_shape(model.ducy);
 
   const std::vector<double> zeros(plan.subints());

@@ -5,17 +5,18 @@
 #include "candidates/refine/cube.hpp"
 #include "candidates/refine/noise_spectrum.hpp"
 #include "model/settings.hpp"
+#include "timing/motion_axes.hpp"
 
 namespace pleat::refine {
 
 /// A wrapped Gaussian, and how it lies in a cube. At a fraction u through the observation, in a
 /// sub-band that lags d seconds for each unit of DM, its centre is at
-/// match.phase + drift u + curve u (u - 1) + dm d / period.
+/// match.phase + drift u + (the bends' delay + dm d) / period.
 struct PulseModel {
   double drift = 0;  // turns
-  double curve = 0;  // turns
-  double dm = 0;     // beyond the cube's
-  double ducy = 0;   // full width at half maximum, in turns
+  MotionAxes::Changes bends{};
+  double dm = 0;    // beyond the cube's
+  double ducy = 0;  // full width at half maximum, in turns
   Match match;
 };
 
@@ -35,9 +36,10 @@ struct Plane {
 class AlignedFold {
  public:
   /// Uses up the cube's sums, and keeps a reference to it.
-  explicit AlignedFold(Cube& cube);
+  AlignedFold(Cube& cube, Freedom freedom);
 
   [[nodiscard]] const Cube& cube() const { return *cube_; }
+  [[nodiscard]] const MotionAxes& axes() const { return axes_; }
   [[nodiscard]] const Transformer& transformer() const { return transformer_; }
   /// The harmonics of a pulse once the samples and the bins have blurred it, while they matter.
   [[nodiscard]] std::vector<double> pulse_shape(double ducy) const;
@@ -62,6 +64,7 @@ class AlignedFold {
   double hide_varying_pulse(std::vector<Harmonics>& residuals, const PulseModel& model);
 
   const Cube* cube_;
+  MotionAxes axes_;
   Transformer transformer_;
   std::vector<std::vector<std::complex<float>>> cells_;  // by sub-band, sub-integration, harmonic
   std::vector<double> subband_shares_;

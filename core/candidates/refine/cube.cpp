@@ -31,12 +31,12 @@ Count power_of_two_below(double value) {
 }  // namespace
 
 double FoldPlan::turns_at(double time) const {
-  return source_time(guess.motion, time, shape.duration()) / guess.period;
+  return source_time(guess.motion, time, frame) / guess.period;
 }
 
 FoldPlan plan_fold(const Guess& guess, const Shape& shape, Count samples, double smear,
-                   Count subints) {
-  FoldPlan plan{.guess = guess, .shape = shape};
+                   Count subints, std::shared_ptr<const KnownDelays> delays) {
+  FoldPlan plan{.guess = guess, .shape = shape, .frame = {shape.duration(), std::move(delays)}};
   const double per_turn = guess.period / shape.tsamp;
   const double fineness = std::clamp(guess.snr / kBrightSnr, 1.0, kMostFineness);
   const double wanted = std::min(
@@ -92,7 +92,8 @@ Cube fold_series(std::span<const float> samples, const FoldPlan& plan) {
       cube.tally(s, bin, step, static_cast<double>(present));
     });
   }
-  if (plan.keeps_trace) cube.trace = pulses::trace_of(samples, plan.shape, plan.decimation);
+  if (plan.keeps_trace)
+    cube.trace = pulses::trace_of(samples, plan.shape, plan.decimation, plan.frame.delays);
   return cube;
 }
 

@@ -18,6 +18,7 @@ using Guess = PulseTrain;
 struct FoldPlan {
   Guess guess;
   Shape shape;
+  Frame frame;
   Count bins = 0;        // a power of two
   Count harmonics = 0;   // those that are fitted; the bins and the steps resolve them
   Count decimation = 1;  // a power of two
@@ -37,17 +38,20 @@ struct FoldPlan {
   /// Calls body(step, bin) for each step of `part`. A step's bin does not depend on the part.
   template <typename Body>
   void for_each_bin(Interval part, const Body& body) const {
-    constexpr Count kRun = 1024;  // steps over which the phase is taken to be linear
+    // Steps over which the phase is taken to be linear.
+    const Count length = guess.motion.is_parabolic() && !frame.delays ? 1024 : 64;
     const auto fixed = [](double turns) {
       return static_cast<std::uint32_t>(static_cast<Count>((turns - std::floor(turns)) * 0x1p32));
     };
     const int shift = 32 - ceil_log2(bins);
-    for (Count run = part.begin / kRun * kRun; run < part.end; run += kRun) {
+    for (Count run = part.begin / length * length; run < part.end; run += length) {
       const double time = (static_cast<double>(run) + 0.5) * step();
       const double turns = turns_at(time);
-      const std::uint32_t rate = fixed((turns_at(time + kRun * step()) - turns) / kRun);
+      const std::uint32_t rate =
+          fixed((turns_at(time + static_cast<double>(length) * step()) - turns) /
+                static_cast<double>(length));
       const Count first = std::max(run, part.begin);
-      const Count end = std::min(run + kRun, part.end);
+      const Count end = std::min(run + length, part.end);
       std::uint32_t phase = fixed(turns) + static_cast<std::uint32_t>(first - run) * rate;
       for (Count i = first; i < end; ++i, phase += rate) body(i, Count{phase >> shift});
     }
@@ -59,7 +63,7 @@ constexpr Count kMostDecimation = 256;
 /// Plans to fold the first `samples` of `shape`. `smear` is the seconds by which the data are
 /// already blurred. There are fewer than two sub-integrations if there are fewer than two turns.
 FoldPlan plan_fold(const Guess& guess, const Shape& shape, Count samples, double smear,
-                   Count subints);
+                   Count subints, std::shared_ptr<const KnownDelays> delays);
 
 struct Subband {
   double frequency = 0;     // MHz
@@ -93,6 +97,7 @@ struct Cube {
   double skew = 0;
   std::vector<Bounds<double>> lines;
   Count fitting_events = 0;
+  double level = NAN;
 };
 
 /// NaN marks a missing sample.

@@ -8,6 +8,7 @@
 #include <map>
 #include <numbers>
 
+#include "plan/orbit_trials.hpp"
 #include "timing/dispersion.hpp"
 #include "timing/source_clock.hpp"
 
@@ -30,13 +31,15 @@ double trials_at(const SearchedSpace& space, Bounds<double> period, double ducy,
   // the standard deviation of that: 1/sqrt(12) of a linear drift, 1/sqrt(180) of a parabola's
   // factor.
   const auto along = [&](double turns) { return 1 + (turns * per_turn + kFitLength) * per_length; };
-  double trials = space.series * per_turn * per_length *
-                  along((1 / period.min - 1 / period.max) * space.duration / std::sqrt(12.0));
+  double trials = space.series * per_turn * per_length;
+  if (!space.is_one_period)
+    trials *= along((1 / period.min - 1 / period.max) * space.duration / std::sqrt(12.0));
   if (space.sweep) trials *= along(*space.sweep * frequency / std::sqrt(12.0));
   if (space.accel) {
     trials *= along(frequency_drift({*space.accel}, space.duration) * space.duration * frequency /
                     (2 * std::sqrt(180.0)));
   }
+  for (const double seconds : space.bends) trials *= along(seconds * frequency);
   return trials;
 }
 
@@ -91,6 +94,14 @@ std::vector<SearchedSpace> searched_spaces(const Findings& findings, const Setti
     }
     if (range.accels > 1 || range.accel_min != 0) {
       space.accel = std::max(space.accel.value_or(0), range.accel_max - range.accel_min);
+    }
+    if (!space.bends.empty()) continue;
+    if (settings.orbit) space.bends = orbit_extents(*settings.orbit, space.duration);
+    if (settings.jerk) {
+      constexpr double kCubicSize = 0.302;  // its root mean square, over the span that counts
+      space.accel = space.accel.value_or(0);
+      space.bends = {kCubicSize * (range.jerk_max - range.jerk_min) /
+                     jerk_for_offset(1, space.duration)};
     }
   }
   std::vector<SearchedSpace> spaces;

@@ -16,6 +16,8 @@ struct SearchedSpace {
   /// Spans. They are absent where the value is held fixed, and 0 where only the fit varies it.
   std::optional<double> sweep;  // seconds of delay across the band
   std::optional<double> accel;  // m/s^2
+  std::vector<double> bends;    // seconds of delay, as root mean squares, for a jerk or an orbit
+  bool is_one_period = false;
 };
 
 /// One for each range and each length of series.

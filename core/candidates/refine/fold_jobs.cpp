@@ -11,17 +11,23 @@ constexpr double kReachInWidths = 3;
 constexpr double kLongestReach = 1;      // turns
 constexpr double kLargestChange = 0.05;  // of the period, in one scan
 constexpr Count kNamedSubints = 128;     // so that a turn of drift hardly smears each
+constexpr double kSubintsInOrbit = 16;
 
 }  // namespace
 
 FoldJob Folder::plan(Count series, const Guess& guess, FitOptions options) const {
-  const Shape& shape = findings_.header(series).shape;
+  const SeriesHeader& header = findings_.header(series);
+  const Shape& shape = header.shape;
   const double reach = options.width_unknown ? kLongestReach : kReachInWidths * guess.ducy;
   options.reach =
       std::min({reach, kLongestReach, kLargestChange * shape.duration() / guess.period});
   options.subints = settings_.refine.subints;
-  const Count subints = std::max(options.subints, options.width_unknown ? kNamedSubints : 0);
-  return {.series = series, .plan = source_.plan(guess, shape, subints), .options = options};
+  Count subints =
+      std::max(options.subints, options.width_unknown && !options.is_fixed ? kNamedSubints : 0);
+  if (const Orbit& orbit = guess.motion.orbit; orbit.size != 0)
+    subints =
+        std::max(subints, static_cast<Count>(kSubintsInOrbit * shape.duration() / orbit.period));
+  return {.series = series, .plan = source_.plan(guess, header, subints), .options = options};
 }
 
 void Folder::run(std::span<FoldJob> jobs) const {
@@ -42,6 +48,7 @@ void Folder::run(std::span<FoldJob> jobs) const {
     if (!job.fit) return;
     job.trace = std::move(cube.trace);
     job.skew = cube.skew;
+    job.level = cube.level;
     job.fitting_events = cube.fitting_events;
     // A Gaussian pulse sums skewed noise as a boxcar that is a little wider does.
     const double blur = std::max(job.plan.shape.tsamp / job.plan.guess.period,
@@ -54,7 +61,7 @@ void Folder::run(std::span<FoldJob> jobs) const {
 Guess guess_from(const Refinement& refined) {
   return {.period = refined.period.value,
           .dm = refined.dm.value,
-          .motion = {refined.accel.value},
+          .motion = refined.motion(),
           .phase = refined.phase,
           .ducy = refined.ducy.value,
           .snr = refined.snr};

@@ -17,9 +17,9 @@ class SeriesFolds : public FoldSource {
 
   [[nodiscard]] bool has_subbands() const override { return false; }
 
-  [[nodiscard]] refine::FoldPlan plan(const refine::Guess& guess, const Shape& shape,
+  [[nodiscard]] refine::FoldPlan plan(const refine::Guess& guess, const SeriesHeader& header,
                                       Count subints) const override {
-    return refine::plan_fold(guess, shape, shape.samples, 0, subints);
+    return refine::plan_fold(guess, header.shape, header.shape.samples, 0, subints, header.delays);
   }
 
   /// Holds as many series at once as there are threads and memory for.
@@ -58,7 +58,7 @@ class SeriesFolds : public FoldSource {
         std::vector<float> restored;
         Count fitting = 0;
         for (const pulses::MendedEvent& event : series.events) {
-          if (!pulses::fits(event, plan.guess, plan.shape)) continue;
+          if (!pulses::fits(event, plan.guess, plan.shape.tsamp, plan.frame)) continue;
           ++fitting;
           if (!plan.gives_back) continue;
           if (restored.empty()) restored = series.samples;
@@ -67,6 +67,7 @@ class SeriesFolds : public FoldSource {
         refine::Cube cube = refine::fold_series(restored.empty() ? series.samples : restored, plan);
         cube.fitting_events = fitting;
         cube.skew = series.skew;
+        cube.level = series.level;
         cube.lines = series.lines;
         use(batch[i], cube);
       });
@@ -95,9 +96,9 @@ class SpectraFolds : public FoldSource {
 
   [[nodiscard]] bool has_subbands() const override { return true; }
 
-  [[nodiscard]] refine::FoldPlan plan(const refine::Guess& guess, const Shape& /*shape*/,
+  [[nodiscard]] refine::FoldPlan plan(const refine::Guess& guess, const SeriesHeader& header,
                                       Count subints) const override {
-    return refine::plan_spectra_fold(guess, spectra_.header(), subints);
+    return refine::plan_spectra_fold(guess, spectra_.header(), subints, header.delays);
   }
 
   void fold(std::span<const Request> requests, const Settings& settings, int threads,

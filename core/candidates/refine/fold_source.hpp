@@ -25,8 +25,8 @@ class FoldSource {
 
   /// Whether its cubes can tell DMs apart.
   [[nodiscard]] virtual bool has_subbands() const = 0;
-  [[nodiscard]] virtual refine::FoldPlan plan(const refine::Guess& guess, const Shape& shape,
-                                              Count subints) const = 0;
+  [[nodiscard]] virtual refine::FoldPlan plan(const refine::Guess& guess,
+                                              const SeriesHeader& header, Count subints) const = 0;
   virtual void fold(std::span<const Request> requests, const Settings& settings, int threads,
                     const Use& use) = 0;
 };
@@ -37,6 +37,7 @@ struct LoadedSeries {
   double skew = 0;                    // as in a Condition
   std::vector<Bounds<double>> lines;  // Hz; found and removed
   std::vector<pulses::MendedEvent> events;
+  double level = NAN;  // the size of its usual value as recorded, if it is searched for dips
 };
 /// Calls may overlap.
 using SeriesLoader = std::function<LoadedSeries(Count series)>;

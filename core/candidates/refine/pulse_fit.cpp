@@ -58,28 +58,55 @@ double covariance(std::span<const double> a, std::span<const double> b,
 /// The turns that each row moves for one unit of a parameter.
 using PhaseDerivatives = std::vector<double>;
 
-/// The curve's derivatives, with as much drift as makes the two independent.
-struct CurvatureDerivatives {
-  explicit CurvatureDerivatives(const Plane& plane) {
-    for (const double u : plane.places) derivatives.push_back(u * (u - 1));
-    drift = -covariance(derivatives, plane.places, plane.shares) /
-            covariance(plane.places, plane.places, plane.shares);
-    for (Count s = 0; s < std::ssize(derivatives); ++s) derivatives[s] += drift * plane.places[s];
-  }
-
+/// A change of the drift and the bends together.
+struct Direction {
   PhaseDerivatives derivatives;
   double drift = 0;
+  MotionAxes::Changes bends{};
+
+  [[nodiscard]] PulseModel from(PulseModel model, double change) const {
+    model.drift += change * drift;
+    for (std::size_t k = 0; k < bends.size(); ++k) model.bends[k] += change * bends[k];
+    return model;
+  }
 };
+
+/// The drift, and then each axis with as much of those before as makes it independent of them.
+std::vector<Direction> directions_in(const Plane& plane, const MotionAxes& axes, double period) {
+  std::vector<Direction> all{{plane.places, 1}};
+  for (Count axis = 0; axis < axes.size(); ++axis) {
+    Direction own;
+    own.bends[axis] = 1;
+    for (const double u : plane.places)
+      own.derivatives.push_back(axes.delay(own.bends, u) / period);
+    for (const Direction& other : all) {
+      const double share = covariance(own.derivatives, other.derivatives, plane.shares) /
+                           covariance(other.derivatives, other.derivatives, plane.shares);
+      if (!std::isfinite(share)) continue;
+      for (std::size_t s = 0; s < own.derivatives.size(); ++s)
+        own.derivatives[s] -= share * other.derivatives[s];
+      own.drift -= share * other.drift;
+      for (Count k = 0; k < axis; ++k) own.bends[k] -= share * other.bends[k];
+    }
+    all.push_back(std::move(own));
+  }
+  return all;
+}
+
+/// It takes a row for each parameter, besides those for the period and the phase.
+Freedom freedom_in(const FoldPlan& plan, const FitOptions& options) {
+  const bool has_rows = plan.subints() >= 2 + static_cast<Count>(options.freedom);
+  return has_rows && !options.is_fixed ? options.freedom : Freedom::none;
+}
 
 /// Maximises S/N over one parameter at a time. Their derivatives are independent, so few rounds do.
 class PulseFitter {
  public:
   PulseFitter(Cube& cube, const FitOptions& options)
-      : fold_(cube),
+      : fold_(cube, freedom_in(cube.plan, options)),
         plan_(&cube.plan),
         options_(&options),
-        free_dm_(cube.subbands.front().delay_per_dm > cube.subbands.back().delay_per_dm),
-        free_accel_(options.free_accel && cube.plan.subints() > 2),
+        has_band_(cube.subbands.front().delay_per_dm > cube.subbands.back().delay_per_dm),
         model_{.ducy = std::clamp(cube.plan.guess.ducy, narrowest(), kWidestDucy),
                .match = {.phase = cube.plan.guess.phase}} {}
 
@@ -116,6 +143,10 @@ class PulseFitter {
   }
   [[nodiscard]] Filter filter() const { return {fold_.pulse_shape(model_.ducy), noise_.weights}; }
 
+  [[nodiscard]] std::vector<Direction> directions() const {
+    return directions_in(by_time_, fold_.axes(), plan_->guess.period);
+  }
+
   /// False if there is no noise to be measured.
   bool align() {
     by_time_ = fold_.by_time(model_);
@@ -125,17 +156,21 @@ class PulseFitter {
 
   void improve(double reach) {
     if (!align()) return;
-    model_.drift += shift(by_time_, by_time_.places, reach);
-    if (free_accel_) {
-      const CurvatureDerivatives curve(by_time_);
-      const double change = shift(by_time_, curve.derivatives, reach);
-      model_.curve += change;
-      model_.drift += change * curve.drift;
+    if (options_->is_fixed) return fit_template(by_time_.total());
+    Count axis = -1;
+    for (const Direction& direction : directions()) {
+      Bounds<double> allowed{-HUGE_VAL, HUGE_VAL};
+      if (axis >= 0) {
+        const double most = fold_.axes().reach(axis);
+        allowed = {-most - model_.bends[axis], most - model_.bends[axis]};
+      }
+      model_ = direction.from(model_, shift(by_time_, direction.derivatives, reach, allowed));
+      ++axis;
     }
-    if (free_dm_) {
+    if (has_band_) {
       by_time_ = fold_.by_time(model_);
       Plane plane = fold_.by_frequency(model_);
-      model_.dm += shift(plane, plane.places, reach, -plan_->guess.dm - model_.dm);
+      model_.dm += shift(plane, plane.places, reach, {-plan_->guess.dm - model_.dm, HUGE_VAL});
       by_time_ = fold_.by_time(model_);
     }
     fit_template(by_time_.total());
@@ -157,9 +192,9 @@ class PulseFitter {
     return fold_.transformer().match(profile, matched).snr;
   }
 
-  /// Finds the best change of a parameter, of at least `least`, and moves the rows by it.
+  /// Finds the best change of a parameter, of those allowed, and moves the rows by it.
   double shift(Plane& plane, const PhaseDerivatives& derivatives, double reach,
-               double least = -std::numeric_limits<double>::infinity()) {
+               Bounds<double> allowed) {
     const auto [low, high] = std::ranges::minmax(derivatives);
     const double spread = high - low;
     // Nothing can be told if all the data are in one row.
@@ -167,7 +202,9 @@ class PulseFitter {
     const Filter matched = filter();
     const double change =
         maximise([&](double x) { return snr_after(plane, derivatives, x, matched); },
-                 {std::clamp(least, -reach / spread, 0.0), reach / spread}, seen_width() / spread);
+                 {std::clamp(allowed.min, -reach / spread, 0.0),
+                  std::clamp(allowed.max, 0.0, reach / spread)},
+                 seen_width() / spread);
     for (Count r = 0; r < std::ssize(derivatives); ++r)
       move_earlier(plane.rows[r], change * derivatives[r]);
     return change;
@@ -224,36 +261,70 @@ class PulseFitter {
     });
   }
 
-  Refinement describe() {
+  /// The period and the motion that a model comes to, with no errors.
+  [[nodiscard]] Refinement timing_of(const PulseModel& model) const {
     const Guess& guess = plan_->guess;
     const double duration = plan_->shape.duration();
-    const double period = 1 / (1 / guess.period - model_.drift / duration);
-    const double phase = model_.match.phase + 0.5 / static_cast<double>(plan_->bins);
-    Refinement result{.period = {period, error_of(by_time_, by_time_.places)},
-                      .dm = {guess.dm, kFixed},
-                      .accel = {guess.motion.accel, kFixed},
-                      .ducy = {model_.ducy, ducy_error()},
-                      .phase = phase - std::floor(phase),
-                      .snr = model_.match.snr};
-    if (free_accel_) {
-      const CurvatureDerivatives curve(by_time_);
-      const double error = error_of(by_time_, curve.derivatives);
-      const double per_turn = accel_for_offset(period / 4, duration);
-      result.accel = {guess.motion.accel * period / guess.period + model_.curve * per_turn,
-                      error * per_turn};
-      result.period.error = std::hypot(result.period.error, curve.drift * error);
+    const Motion bent = fold_.axes().moved(model.bends);
+    const double rate = 1 - mean_slope(guess.motion, duration) + mean_slope(bent, duration);
+    const double period = 1 / (rate / guess.period - model.drift / duration);
+    const Motion motion = scaled(bent, period / guess.period);
+    Refinement result{
+        .period = {period, kFixed},
+        .accel = {options_->freedom == Freedom::none ? bent.accel : motion.accel, kFixed},
+        .jerk = {motion.jerk, kFixed}};
+    if (const Orbit& orbit = motion.orbit; orbit.size != 0) {
+      result.orbit_period.value = orbit.period;
+      result.orbit_size.value = orbit.size;
+      result.orbit_phase.value = orbit.phase;
     }
-    result.period.error *= period * period / duration;
+    return result;
+  }
+
+  /// Each direction's error moves several values, and is independent of the others'.
+  void add_errors(Refinement& result) const {
+    using Value = Measurement Refinement::*;
+    const Count axes = fold_.axes().size();
+    std::vector<Value> fitted{&Refinement::period, &Refinement::accel, &Refinement::jerk};
+    fitted.resize(1 + axes);
+    if (axes == static_cast<Count>(Freedom::orbit)) {
+      fitted = {&Refinement::period, &Refinement::orbit_period, &Refinement::orbit_size,
+                &Refinement::orbit_phase};
+    }
+    for (const Value value : fitted) (result.*value).error = 0;
+    Count axis = -1;
+    for (const Direction& direction : directions()) {
+      const double error = error_of(by_time_, direction.derivatives);
+      const double step = std::min(error, fold_.axes().reach(axis++)) / 100;
+      const Refinement moved = timing_of(direction.from(model_, step));
+      for (const Value value : fitted) {
+        double change = (moved.*value).value - (result.*value).value;
+        if (value == &Refinement::orbit_phase) change -= std::round(change);
+        (result.*value).error = std::hypot((result.*value).error, change * error / step);
+      }
+    }
+  }
+
+  Refinement describe() {
+    const Guess& guess = plan_->guess;
+    const double phase = model_.match.phase + 0.5 / static_cast<double>(plan_->bins);
+    Refinement result = timing_of(model_);
+    result.dm = {guess.dm, kFixed};
+    result.ducy = {model_.ducy, ducy_error()};
+    result.phase = phase - std::floor(phase);
+    result.snr = model_.match.snr;
+    if (!options_->is_fixed) add_errors(result);
 
     Portraits portraits(fold_, model_, noise_.weights);
     portraits.draw_profile(by_time_, result);
     result.time_phase = portraits.draw(by_time_, options_->subints);
     std::vector<Part> subbands;
     std::vector<double> band_places;
-    if (free_dm_) {
+    if (has_band_) {
       const Plane plane = fold_.by_frequency(model_);
       subbands = parts_of(plane);
-      result.dm = {std::max(0.0, guess.dm + model_.dm), error_of(plane, plane.places)};
+      if (!options_->is_fixed)
+        result.dm = {std::max(0.0, guess.dm + model_.dm), error_of(plane, plane.places)};
       result.frequency_phase = portraits.draw(plane, std::ssize(plane.rows));
       for (const Subband& band : fold_.cube().subbands) {
         result.subband_frequencies.push_back(static_cast<float>(band.frequency));
@@ -270,8 +341,7 @@ class PulseFitter {
   AlignedFold fold_;
   const FoldPlan* plan_;
   const FitOptions* options_;
-  bool free_dm_;
-  bool free_accel_;
+  bool has_band_;
   PulseModel model_;
   Plane by_time_;
   NoiseSpectrum noise_;

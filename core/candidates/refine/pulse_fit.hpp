@@ -5,14 +5,16 @@
 #include "candidates/refine/cube.hpp"
 #include "model/candidate.hpp"
 #include "model/settings.hpp"
+#include "timing/motion_axes.hpp"
 
 namespace pleat::refine {
 
 struct FitOptions {
-  bool free_accel = false;
+  Freedom freedom = Freedom::none;
+  bool is_fixed = false;       // only the template's phase and width are chosen
   bool width_unknown = false;  // so that the guess is only the narrowest to be tried
-  double reach = 0;   // turns by which period, DM and acceleration are first scanned each way
-  Count subints = 0;  // the most rows of the time-phase plane
+  double reach = 0;            // turns by which period, DM and motion are first scanned each way
+  Count subints = 0;           // the most rows of the time-phase plane
   std::span<const Bounds<double>> lines;  // Hz; filtered out of the data
   bool snr_grid = false;                  // whether to trace S/N against period and DM
 };

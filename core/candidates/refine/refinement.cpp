@@ -53,8 +53,13 @@ std::vector<Bounds<double>> lines_in(const Findings& findings, const FoldSource&
   return lines;
 }
 
-bool frees_accel(std::span<const refine::SearchedSpace> spaces) {
-  return std::ranges::any_of(spaces, [](const auto& space) { return space.accel.has_value(); });
+Freedom freedom_of(const Findings& findings, const Settings& settings) {
+  if (settings.orbit) return Freedom::orbit;
+  if (settings.jerk) return Freedom::jerk;
+  const auto accelerates = [](const SearchedRange& range) {
+    return range.accels > 1 || range.accel_min != 0;
+  };
+  return std::ranges::any_of(findings.ranges, accelerates) ? Freedom::accel : Freedom::none;
 }
 
 /// Refines candidates in batches whose traces fit in memory.
@@ -65,7 +70,7 @@ class Refiner {
         settings_(settings),
         threads_(input.threads),
         spaces_(refine::searched_spaces(findings, settings)),
-        options_{.free_accel = frees_accel(spaces_),
+        options_{.freedom = freedom_of(findings, settings),
                  .snr_grid = input.is_shown && !settings.is_plain()},
         echoes_(settings, input.threads) {}
 
@@ -203,6 +208,10 @@ void check_named_values(const SeriesHeader& header, double period, const Motion&
         "{}: an acceleration of {:g} m/s^2 changes the period by over a tenth in {:g} s",
         header.path, motion.accel, duration);
   }
+  if (!(greatest_rate(motion, duration) < 0.05)) {
+    throw InputError("{}: a jerk of {:g} m/s^3 changes the period by over a twentieth in {:g} s",
+                     header.path, motion.jerk, duration);
+  }
 }
 
 /// What a job's first scans cover.
@@ -215,8 +224,15 @@ refine::SearchedSpace scanned_space(const FoldJob& job, bool free_dm) {
                               .duration = duration,
                               .tsamp = job.plan.shape.tsamp,
                               .bins = std::llround(1 / job.plan.guess.ducy)};
+  if (job.options.is_fixed) {
+    space.period = {period, period};
+    space.bins = 2 * job.plan.harmonics;
+    space.is_one_period = true;
+    return space;
+  }
   if (free_dm) space.sweep = delay;
-  if (job.options.free_accel) space.accel = accel_for_offset(delay, duration);
+  if (job.options.freedom != Freedom::none) space.accel = accel_for_offset(delay, duration);
+  if (job.options.freedom == Freedom::jerk) space.bends = {delay / 4};
   return space;
 }
 
@@ -239,9 +255,9 @@ PulseTrain focus_on(PulseTrain train, Count series, const Findings& findings,
                     const FoldInput& input, const Settings& settings) {
   const refine::Folder folder(findings, *input.source, lines_in(findings, *input.source), settings,
                               input.threads);
-  const bool free_accel = frees_accel(refine::searched_spaces(findings, settings));
+  const Freedom freedom = freedom_of(findings, settings);
   for (int round = 0; round < kMostFocusings; ++round) {
-    FoldJob job = folder.plan(series, train, {.free_accel = free_accel});
+    FoldJob job = folder.plan(series, train, {.freedom = freedom});
     folder.run({&job, 1});
     if (!job.fit) break;
     const double before = std::exchange(train, refine::guess_from(job.fit->refinement)).snr;
@@ -250,15 +266,20 @@ PulseTrain focus_on(PulseTrain train, Count series, const Findings& findings,
   return train;
 }
 
-Candidate fold_candidate(const Findings& findings, double period, const Motion& motion,
-                         const FoldInput& input, const Settings& settings) {
+Candidate fold_candidate(const Findings& findings, const NamedFold& named, const FoldInput& input,
+                         const Settings& settings) {
+  const double period = named.period;
+  const Motion& motion = named.motion;
   const ScopedSpan span(input.timeline, "refine");
   const SeriesHeader& header = findings.header(0);
   check_named_values(header, period, motion);
   const refine::Folder folder(findings, *input.source, findings.lines, settings, input.threads);
   const auto run = [&](const refine::Guess& guess, bool blind) {
     FoldJob job = folder.plan(0, guess,
-                              {.free_accel = !motion.is_at_rest(),
+                              {.freedom = motion.jerk != 0    ? Freedom::jerk
+                                          : motion.accel != 0 ? Freedom::accel
+                                                              : Freedom::none,
+                               .is_fixed = named.is_fixed,
                                .width_unknown = blind,
                                .snr_grid = !settings.is_plain()});
     folder.run({&job, 1});
@@ -284,6 +305,27 @@ Candidate fold_candidate(const Findings& findings, double period, const Motion& 
   const refine::SearchedSpace space = scanned_space(first, input.source->has_subbands());
   best.refinement.log10_false_alarm = refine::log10_false_alarm(best.sigma, {&space, 1});
   return {.peak = first.fit->unrefined, .motion = motion, .refined = std::move(best.refinement)};
+}
+
+std::vector<std::optional<Refinement>> fold_fixed(const Findings& findings,
+                                                  std::span<const SeriesTrain> trains,
+                                                  const FoldInput& input,
+                                                  const Settings& settings) {
+  const ScopedSpan span(input.timeline, "refine");
+  const refine::Folder folder(findings, *input.source, findings.lines, settings, input.threads);
+  std::vector<FoldJob> jobs;
+  jobs.reserve(trains.size());
+  for (const auto& [series, train] : trains)
+    jobs.push_back(folder.plan(series, train, {.is_fixed = true}));
+  folder.run(jobs);
+  std::vector<std::optional<Refinement>> folds(jobs.size());
+  for (std::size_t i = 0; i < jobs.size(); ++i) {
+    if (!jobs[i].fit) continue;
+    const refine::SearchedSpace space = scanned_space(jobs[i], false);
+    folds[i] = std::move(jobs[i].fit->refinement);
+    folds[i]->log10_false_alarm = refine::log10_false_alarm(jobs[i].fit->sigma, {&space, 1});
+  }
+  return folds;
 }
 
 }  // namespace pleat

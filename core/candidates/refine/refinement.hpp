@@ -12,9 +12,25 @@ void refine_candidates(Findings& findings, const FoldInput& input, const Setting
 PulseTrain focus_on(PulseTrain train, Count series, const Findings& findings,
                     const FoldInput& input, const Settings& settings);
 
+struct NamedFold {
+  double period = 0;  // seconds
+  Motion motion;
+  bool is_fixed = false;  // as in FitOptions
+};
+
 /// For `pleat fold`: the candidate at a named period and motion, and at the DM of series 0 of
 /// `findings`, which has no ranges. Its peak is the best boxcar at just those values.
-Candidate fold_candidate(const Findings& findings, double period, const Motion& motion,
-                         const FoldInput& input, const Settings& settings);
+Candidate fold_candidate(const Findings& findings, const NamedFold& named, const FoldInput& input,
+                         const Settings& settings);
+
+struct SeriesTrain {
+  Count series = 0;
+  PulseTrain train;  // its width sets the resolution
+};
+
+/// Folds at just these values. Each false-alarm chance is that of the choice of phase and width.
+std::vector<std::optional<Refinement>> fold_fixed(const Findings& findings,
+                                                  std::span<const SeriesTrain> trains,
+                                                  const FoldInput& input, const Settings& settings);
 
 }  // namespace pleat

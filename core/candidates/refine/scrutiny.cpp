@@ -135,7 +135,9 @@ void scrutinise(Candidate& candidate, const Findings& findings, const Settings& 
     candidate.reason = kUnconfirmed;
   }
   // A real pulse gains from an exact fold. The best of a search's chance peaks loses.
-  if (settings.noise && !candidate.is_flagged() && refined.snr < all.threshold.snr_min &&
+  // Jerks and orbits are so many that chance passes the threshold there.
+  const bool is_faint = refined.snr < all.threshold.snr_min || all.jerk || all.orbit;
+  if (settings.noise && !candidate.is_flagged() && is_faint &&
       refined.log10_false_alarm > std::log10(kLikelyChance)) {
     candidate.noise = true;
     candidate.reason = kChance;

@@ -326,13 +326,15 @@ void read_and_fold(const SpectrumSource& source, const Cleaning& cleaning, const
 
 }  // namespace
 
-FoldPlan plan_spectra_fold(const Guess& guess, const SpectraHeader& header, Count subints) {
+FoldPlan plan_spectra_fold(const Guess& guess, const SpectraHeader& header, Count subints,
+                           std::shared_ptr<const KnownDelays> delays) {
   const Shape& shape = header.observation.shape;
   const Band& band = header.observation.band.value();
   const double kept = static_cast<double>(shape.samples) -
                       std::ceil(std::abs(guess.dm) * sweep_per_dm(band) / shape.tsamp);
   const double smear = guess.dm * delay_per_dm(band.highest, band.highest + band.channel_width);
-  return plan_fold(guess, shape, static_cast<Count>(std::max(kept, 0.0)), smear, subints);
+  return plan_fold(guess, shape, static_cast<Count>(std::max(kept, 0.0)), smear, subints,
+                   std::move(delays));
 }
 
 void fold_spectra(const SpectrumSource& source, const Cleaning& cleaning,

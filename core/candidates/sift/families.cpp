@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "candidates/sift/harmonics.hpp"
+#include "timing/source_clock.hpp"
 
 namespace pleat {
 namespace {
@@ -11,6 +12,7 @@ namespace {
 /// Comparisons that are spent on sidelobes, from the best candidate down. Real searches need a
 /// small part of them; the limit keeps the time linear whatever the peaks are.
 constexpr Count kSidelobeEffort = 10'000'000;
+constexpr Count kCountingEffort = 30;  // for one comparison of jerks or orbits
 
 class FamilyFinder {
  public:
@@ -23,6 +25,9 @@ class FamilyFinder {
         harmonics_(groups, owners_) {
     for (const PeakGroup& group : groups_) {
       accels_ = {std::min(accels_.min, group.accel), std::max(accels_.max, group.accel)};
+      if (group.is_parabolic) continue;
+      const double duration = findings.header(group.series).shape.duration();
+      other_rates_ = std::max(other_rates_, 2 * greatest_rate(group.best->motion, duration));
     }
   }
 
@@ -91,10 +96,11 @@ class FamilyFinder {
     double reach = radius;
     if (settings_.sift.sidelobes && sidelobe_effort_ < kSidelobeEffort) {
       const double accel = std::max(accels_.max - source.accel, source.accel - accels_.min);
-      reach = std::max(reach, response.sidelobe_reach(index_.weakest(), accel));
+      const double rate = frequency_drift({accel}, header_of(leader).shape.duration()) / 2;
+      reach = std::max(reach, response.sidelobe_reach(index_.weakest(), rate + other_rates_));
     }
     const Interval near = index_.around(leader, reach);
-    sidelobe_effort_ += near.size();
+    sidelobe_effort_ += near.size() * (other_rates_ > 0 ? kCountingEffort : 1);
     for (Count i = near.begin; i < near.end; ++i) {
       if (owners_[i] != kUnowned) continue;
       const PeakGroup& other = groups_[i];
@@ -157,6 +163,7 @@ class FamilyFinder {
   std::vector<Count> owners_;   // by group: its candidate
   Harmonics harmonics_;
   Bounds<float> accels_{HUGE_VALF, -HUGE_VALF};
+  double other_rates_ = 0;  // the most by which jerks and orbits make two clocks differ
   Count sidelobe_effort_ = 0;
 };
 

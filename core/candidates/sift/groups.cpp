@@ -4,6 +4,8 @@
 #include <bit>
 #include <tuple>
 
+#include "timing/source_clock.hpp"
+
 namespace pleat {
 namespace {
 
@@ -94,6 +96,7 @@ PeakGroup group_of(std::span<const Spot> spots, DmCurve curve) {
           .snr = best.snr,
           .dm = best.dm,
           .accel = static_cast<float>(best.peak->motion.accel),
+          .is_parabolic = best.peak->motion.is_parabolic(),
           .width = static_cast<float>(peak.period * peak.duty_cycle()),
           .width_bins = static_cast<float>(peak.width),
           .series = best.peak->series,
@@ -108,8 +111,8 @@ PeakGroups::PeakGroups(const Findings& findings, double radius, double snr_min) 
   spots.reserve(findings.peaks.size());
   for (const SeriesPeak& found : findings.peaks) {
     const SeriesHeader& header = findings.header(found.series);
-    spots.push_back({1 / found.peak.period, found.peak.snr,
-                     static_cast<float>(header.dm.value_or(0)), &found,
+    spots.push_back({(1 - mean_slope(found.motion, header.shape.duration())) / found.peak.period,
+                     found.peak.snr, static_cast<float>(header.dm.value_or(0)), &found,
                      radius / header.shape.duration()});
   }
   std::sort(spots.begin(), spots.end(), [](const Spot& a, const Spot& b) {

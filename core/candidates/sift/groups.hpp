@@ -13,14 +13,15 @@ constexpr Count kLookAhead = 16;
 /// The best S/N at each DM, by rising DM.
 using DmCurve = std::span<const std::pair<float, float>>;
 
-/// Peaks at one frequency, from any range, DM or acceleration, described by the best of them.
+/// Peaks at one frequency, from any range, DM or motion, described by the best of them.
 struct PeakGroup {
   const SeriesPeak* best = nullptr;
-  double frequency = 0;  // Hz
+  double frequency = 0;  // Hz; the mean over the data, which all the motions of a source share
   float snr = 0;
   float dm = 0;
-  float accel = 0;  // m/s^2
-  float width = 0;  // of the boxcar, in seconds
+  float accel = 0;           // m/s^2
+  bool is_parabolic = true;  // as its motion
+  float width = 0;           // of the boxcar, in seconds
   float width_bins = 0;
   Count series = 0;
   Count peaks = 0;

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <numbers>
 #include <numeric>
 
 #include "candidates/sift/groups.hpp"
+#include "timing/barycentre.hpp"
 #include "timing/dispersion.hpp"
 
 namespace pleat {
@@ -16,6 +16,9 @@ namespace {
 
 constexpr double kEarthDoppler = 1.1e-4;  // orbit and rotation, rounded up
 constexpr double kFieldRadius = 3;        // degrees: a low-frequency beam, or a dish's sidelobes
+constexpr double kSpinDownDoubt = 0.05;   // of the change since the catalogue's epoch
+constexpr double kUndatedDays = 15'000;   // between the two, at most, where either is not known
+constexpr double kMostDoubt = 0.02;       // of the frequency
 constexpr double kDmSlack = 2;            // pc/cm^3, and as a share
 constexpr double kDmSlackShare = 0.05;
 constexpr double kGoodDmShare = 0.8;  // of the best S/N
@@ -29,6 +32,7 @@ constexpr Count kLeastComplexityWithDm = 4;
 /// A frequency at which a pulsar may show.
 struct Sighting {
   double frequency = 0;
+  double slack = 0;  // as a share of that
   const KnownPulsar* pulsar = nullptr;
   Count numerator = 1;
   Count denominator = 1;
@@ -39,12 +43,15 @@ struct Sighting {
   }
 };
 
-double degrees_apart(const Position& a, const Position& b) {
-  constexpr double kRadian = 180 / std::numbers::pi;
-  const double cosine =
-      std::sin(a.dec / kRadian) * std::sin(b.dec / kRadian) +
-      std::cos(a.dec / kRadian) * std::cos(b.dec / kRadian) * std::cos((a.ra - b.ra) / kRadian);
-  return kRadian * std::acos(std::clamp(cosine, -1.0, 1.0));
+/// Its frequency when the field was observed, and how far glitches, braking and its orbit may have
+/// moved that.
+Sighting expected_of(const KnownPulsar& pulsar, const SeriesHeader& field) {
+  const auto change_in = [&](double days) { return pulsar.spin_down * days * kSecondsInDay; };
+  const bool is_dated = pulsar.epoch && field.mjd > kDatedMjds.min && field.mjd < kDatedMjds.max;
+  const double change = is_dated ? change_in(*field.mjd - *pulsar.epoch) : 0;
+  const double doubt = is_dated ? kSpinDownDoubt * change : change_in(kUndatedDays);
+  return {pulsar.frequency + change,
+          std::min(std::abs(doubt) / pulsar.frequency, kMostDoubt) + pulsar.orbital_speed, &pulsar};
 }
 
 /// By rising frequency.
@@ -62,10 +69,12 @@ std::vector<Sighting> sightings_in(const SeriesHeader& field,
     const Count complexity =
         std::clamp(kComplexityInAll / std::ssize(pulsars),
                    field.dm && pulsar->dm ? kLeastComplexityWithDm : 1, kMostComplexity);
+    const Sighting own = expected_of(*pulsar, field);
     for (Count p = 1; p <= complexity; ++p) {
       for (Count q = 1; p * q <= complexity; ++q) {
         const double ratio = static_cast<double>(p) / static_cast<double>(q);
-        if (std::gcd(p, q) == 1) sightings.push_back({pulsar->frequency * ratio, pulsar, p, q});
+        if (std::gcd(p, q) == 1)
+          sightings.push_back({own.frequency * ratio, own.slack, pulsar, p, q});
       }
     }
   }
@@ -85,7 +94,7 @@ bool could_have_dm(const Candidate& candidate, const SeriesHeader& header, doubl
 
 /// The simplest ratio that fits, and of those the nearest.
 Sighting identify(const Candidate& candidate, const SeriesHeader& header,
-                  const std::vector<Sighting>& sightings) {
+                  const std::vector<Sighting>& sightings, double most_slack) {
   const double frequency = 1 / candidate.peak.period;
   const double reach =
       kEarthDoppler * frequency + candidate.peak.duty_cycle() / header.shape.duration();
@@ -93,9 +102,10 @@ Sighting identify(const Candidate& candidate, const SeriesHeader& header,
     return std::pair(s.numerator * s.denominator, std::abs(s.frequency - frequency));
   };
   Sighting best;
-  auto next = std::partition_point(sightings.begin(), sightings.end(),
-                                   [&](const auto& s) { return s.frequency < frequency - reach; });
-  for (; next != sightings.end() && next->frequency <= frequency + reach; ++next) {
+  const double widest = reach + most_slack * frequency / (1 - most_slack);
+  auto next = std::ranges::lower_bound(sightings, frequency - widest, {}, &Sighting::frequency);
+  for (; next != sightings.end() && next->frequency <= frequency + widest; ++next) {
+    if (std::abs(next->frequency - frequency) > reach + next->slack * next->frequency) continue;
     if (best.pulsar != nullptr && misfit(best) <= misfit(*next)) continue;
     const auto& dm = next->pulsar->dm;
     if (!dm || could_have_dm(candidate, header, *dm)) best = *next;
@@ -118,6 +128,8 @@ void flag_known(std::vector<Candidate>& candidates, const Findings& findings,
                 const std::vector<KnownPulsar>& catalogue) {
   if (candidates.empty() || catalogue.empty()) return;
   const auto sightings = sightings_in(findings.header(candidates.front().series), catalogue);
+  if (sightings.empty()) return;
+  const double most_slack = std::ranges::max(sightings, {}, &Sighting::slack).slack;
   std::map<Count, Sighting> parents;  // by rank
   Count rank = 0;
   for (Candidate& candidate : candidates) {
@@ -127,7 +139,8 @@ void flag_known(std::vector<Candidate>& candidates, const Findings& findings,
       if (parent != parents.end()) candidate.known = harmonic_of(parent->second, *harmonic).label();
       continue;
     }
-    const Sighting seen = identify(candidate, findings.header(candidate.series), sightings);
+    const Sighting seen =
+        identify(candidate, findings.header(candidate.series), sightings, most_slack);
     if (seen.pulsar == nullptr) continue;
     candidate.known = seen.label();
     parents.emplace_hint(parents.end(), rank, seen);

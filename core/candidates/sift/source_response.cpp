@@ -1,6 +1,7 @@
 #include "candidates/sift/source_response.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "timing/dispersion.hpp"
@@ -29,6 +30,8 @@ constexpr double kAliasWidths = 1.25;
 
 /// Noise moves the best DM by a sweep of about 4 widths over the S/N. This is twice that.
 constexpr double kDmSweepSnr = 8;
+
+constexpr int kCountedTimes = 128;
 
 bool can_give(double expected, const PeakGroup& other) {
   return other.snr <= kShapeAllowance * expected + kNoiseAllowance;
@@ -108,7 +111,31 @@ double SourceResponse::with_gaps(double seconds) const {
   return std::min(sidelobe_gain_ * seconds, alias_gain_ * seconds + (alias_gain_ - 1) * duration_);
 }
 
+// Where the difference in the delays has no simple form, the times in the best window are counted.
+double SourceResponse::counted_share(const PeakGroup& other, double frequency) const {
+  const double window = std::max(source_.width, other.width);
+  std::array<double, kCountedTimes> delays{};
+  for (int i = 0; i < kCountedTimes; ++i) {
+    const double u = (i + 0.5) / kCountedTimes;
+    delays[i] = (other.frequency / frequency - 1) * u * duration_ -
+                residual_delay(other.best->motion, u, duration_) +
+                residual_delay(source_.best->motion, u, duration_);
+    delays[i] -= std::floor(delays[i] * source_.frequency) / source_.frequency;
+  }
+  std::ranges::sort(delays);
+  int most = 0;
+  for (int first = 0, end = 0; first < kCountedTimes; ++first) {
+    const auto delay_at = [&](int i) {
+      return i < kCountedTimes ? delays[i] : delays[i - kCountedTimes] + 1 / source_.frequency;
+    };
+    while (end < first + kCountedTimes && delay_at(end) <= delays[first] + window) ++end;
+    most = std::max(most, end - first);
+  }
+  return std::min(with_gaps(duration_ * most / kCountedTimes) / duration_, 1.0);
+}
+
 double SourceResponse::share_in_phase(const PeakGroup& other, double frequency) const {
+  if (!source_.is_parabolic || !other.is_parabolic) return counted_share(other, frequency);
   const double window = std::max(source_.width, other.width);
   const double curvature = frequency_drift({std::abs(other.accel - source_.accel)}, 1);
   const double slowest_drift =
@@ -157,11 +184,11 @@ bool SourceResponse::has_harmonic(const PeakGroup& other, double loss) const {
          can_give(at_dm_of(other) / loss, other);
 }
 
-double SourceResponse::sidelobe_reach(double snr, double accel_offset) const {
+double SourceResponse::sidelobe_reach(double snr, double rate_offset) const {
   const double drift = sidelobe_gain_ * greatest_loss(snr) *
                        std::sqrt(kWidthSlack * source_.width * kWidestDuty / source_.frequency) /
                        duration_;
-  return source_.frequency * (drift + frequency_drift({accel_offset}, duration_) / 2);
+  return source_.frequency * (drift + rate_offset);
 }
 
 double SourceResponse::match_reach(double frequency, Count complexity) const {

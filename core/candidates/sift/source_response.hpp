@@ -5,7 +5,7 @@
 
 namespace pleat {
 
-/// What a pulse train leaves in folds at other periods, DMs and accelerations. docs/candidates.md
+/// What a pulse train leaves in folds at other periods, DMs and motions. docs/candidates.md
 /// gives the model.
 class SourceResponse {
  public:
@@ -28,8 +28,9 @@ class SourceResponse {
   /// For a group at a rational multiple of the source, where S/N is expected to fall by `loss`.
   [[nodiscard]] bool has_harmonic(const PeakGroup& other, double loss) const;
 
-  /// Hz from the source, beyond which it has no sidelobe of S/N `snr`.
-  [[nodiscard]] double sidelobe_reach(double snr, double accel_offset) const;
+  /// Hz from the source, beyond which it has no sidelobe of S/N `snr`, under a motion whose rate
+  /// differs from its own by at most `rate_offset`.
+  [[nodiscard]] double sidelobe_reach(double snr, double rate_offset) const;
   /// Hz above which no single pulse gives S/N `snr`.
   [[nodiscard]] double lone_pulse_reach(double snr) const;
   /// Hz from a frequency, beyond which nothing lies at it.
@@ -49,6 +50,7 @@ class SourceResponse {
   [[nodiscard]] double with_gaps(double seconds) const;
   /// The share of the data in which the pulse stays within the other's boxcar.
   [[nodiscard]] double share_in_phase(const PeakGroup& other, double frequency) const;
+  [[nodiscard]] double counted_share(const PeakGroup& other, double frequency) const;
 
   const PeakGroup& source_;
   double duration_;

@@ -1,5 +1,7 @@
 #include "formats/common/coordinates.hpp"
 
+#include <fmt/format.h>
+
 #include "base/text.hpp"
 
 namespace pleat {
@@ -31,6 +33,14 @@ std::optional<Position> parse_position(std::string_view ra, std::string_view dec
   const auto hours = parse_sexagesimal(ra);
   const auto degrees = parse_sexagesimal(dec);
   return hours && degrees ? checked_position(15 * *hours, *degrees) : std::nullopt;
+}
+
+std::string sexagesimal_text(double angle, Count turn) {
+  constexpr Count kTicks = 10000;  // in a second
+  const Count ticks = std::llround(std::abs(angle) * 3600 * kTicks);
+  const Count seconds = ticks / kTicks;
+  return fmt::format("{}{:02}:{:02}:{:02}.{:04}", angle < 0 ? "-" : "", seconds / 3600 % turn,
+                     seconds / 60 % 60, seconds % 60, ticks % kTicks);
 }
 
 }  // namespace pleat

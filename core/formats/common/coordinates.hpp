@@ -17,4 +17,7 @@ std::optional<Position> checked_position(double ra, double dec);
 /// Likewise, from sexagesimal hours and degrees.
 std::optional<Position> parse_position(std::string_view ra, std::string_view dec);
 
+/// Hours or degrees, which go round at `turn`.
+std::string sexagesimal_text(double angle, Count turn);
+
 }  // namespace pleat

@@ -75,6 +75,11 @@ void set_frequencies(SpectraHeader& header, std::vector<double> frequencies, dou
   header.frequencies = std::move(frequencies);
 }
 
+std::optional<Count> beam_number(std::optional<double> value) {
+  if (!(value >= 0 && value < 1e9)) return {};
+  return static_cast<Count>(*value);
+}
+
 SeriesHeader describe_observation(const std::string& path, const char* format,
                                   const SigprocKeys& keys) {
   const auto text = [&](const char* key) {
@@ -90,6 +95,7 @@ SeriesHeader describe_observation(const std::string& path, const char* format,
   if (header.telescope.empty()) header.telescope = text("telescope");
   if (const auto mjd = keys.number("tstart"); mjd && std::isfinite(*mjd)) header.mjd = mjd;
   if (const auto flag = keys.number("barycentric")) header.barycentric = *flag != 0;
+  header.beam = beam_number(keys.number("ibeam"));
   return header;
 }
 

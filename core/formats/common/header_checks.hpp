@@ -38,4 +38,7 @@ constexpr bool unnamed_ifs_summed(Count ifs) {
 }
 void warn_of_unnamed_ifs(const std::string& path, Count ifs, std::vector<std::string>& warnings);
 
+/// Empty if it is absent or impossible.
+std::optional<Count> beam_number(std::optional<double> value);
+
 }  // namespace pleat

@@ -5,9 +5,9 @@
 #include <string>
 #include <string_view>
 
-namespace pleat {
+#include "base/numbers.hpp"
 
-constexpr double kSecondsInDay = 86400;
+namespace pleat {
 
 struct TimeUnit {
   std::string_view symbol;

@@ -9,11 +9,30 @@
 #include "formats/common/coordinates.hpp"
 #include "formats/common/ecsv.hpp"
 #include "formats/common/time_units.hpp"
+#include "timing/barycentre.hpp"
 
 namespace pleat {
 namespace {
 
-enum Quantity { kName, kBName, kPeriod, kSpin, kDm, kRa, kDec, kElong, kElat, kOther };
+enum Quantity {
+  kName,
+  kBName,
+  kPeriod,
+  kSpin,
+  kDm,
+  kRa,
+  kDec,
+  kElong,
+  kElat,
+  kPdot,
+  kFdot,
+  kEpoch,
+  kOrbitPeriod,
+  kOrbitRate,
+  kOrbitSize,
+  kEccentricity,
+  kOther
+};
 
 /// In lower case, without punctuation.
 constexpr std::array<std::string_view, kOther> kQuantityLabels{
@@ -25,7 +44,14 @@ constexpr std::array<std::string_view, kOther> kQuantityLabels{
     " raj rajd ra rajhms rahms rajddeg rajdeg radeg ",
     " decj decjd dec decjdms decdms decjddeg decjdeg decdeg ",
     " elong ",
-    " elat "};
+    " elat ",
+    " p1 pdot p1ss pdotss ",
+    " f1 fdot f1s2 f1hzs ",
+    " pepoch pepochmjd ",
+    " pb pbd pbday pbdays ",
+    " fb0 ",
+    " a1 a1lts a1ltsec ",
+    " ecc e "};
 
 constexpr std::size_t kMisalignment = 3;  // characters between a value and its column's name
 constexpr std::size_t kMostKnownPulsars = 1'000'000;
@@ -82,17 +108,6 @@ std::vector<CatalogueCell> catalogue_cells(std::string_view line, char separator
     std::erase(cells.back().text, '"');
   }
   return cells;
-}
-
-Position from_ecliptic(double longitude, double latitude) {
-  constexpr double kDegree = std::numbers::pi / 180;
-  constexpr double kObliquity = 23.43928 * kDegree;
-  const double x = std::cos(latitude * kDegree) * std::cos(longitude * kDegree);
-  const double y = std::cos(latitude * kDegree) * std::sin(longitude * kDegree);
-  const double z = std::sin(latitude * kDegree);
-  const double ra = std::atan2(y * std::cos(kObliquity) - z * std::sin(kObliquity), x);
-  return {std::fmod(ra / kDegree + 360, 360),
-          std::asin(y * std::sin(kObliquity) + z * std::cos(kObliquity)) / kDegree};
 }
 
 class CatalogueReader {
@@ -253,6 +268,11 @@ class CatalogueReader {
     // Between commas, a quoted comma could as well mark thousands.
     if (separator_ != ',') std::ranges::replace(text, ',', '.');
     auto value = number_in(text, quantity);
+    // These only widen or move a match, so a row can do without them.
+    if (quantity >= kPdot) {
+      if (!values_[quantity]) values_[quantity] = value;
+      return;
+    }
     if (value && quantity <= kSpin && !bare_unit(unit).empty()) {
       const auto size = size_of_unit(quantity, unit);
       if (!size)
@@ -276,11 +296,29 @@ class CatalogueReader {
 
   /// An uncertainty in brackets may follow. Coordinates are in degrees unless they are sexagesimal.
   static std::optional<double> number_in(std::string text, Quantity quantity) {
-    if (text.ends_with(')')) text = text.substr(0, text.find('('));
+    if (const std::size_t open = text.find('('); open != std::string::npos)
+      text.erase(open, text.find(')') + 1 - open);
     if (const auto number = parse_number(text)) return number;
     const auto angle = parse_sexagesimal(text);
     if (!angle || (quantity != kRa && quantity != kDec)) return {};
     return *angle * (quantity == kRa ? 15 : 1);
+  }
+
+  /// Values that no pulsar has are in some other unit, and are left out.
+  static void take_changes(std::span<const std::optional<double>> values, KnownPulsar& pulsar) {
+    constexpr double kMostPdot = 1e-7;
+    constexpr double kMostSpeed = 0.01;
+    const double squared = pulsar.frequency * pulsar.frequency;
+    const double slowing = values[kFdot].value_or(-values[kPdot].value_or(0) * squared);
+    if (std::abs(slowing) < kMostPdot * squared) pulsar.spin_down = slowing;
+    if (values[kEpoch] > kDatedMjds.min && values[kEpoch] < kDatedMjds.max)
+      pulsar.epoch = values[kEpoch];
+    const double rate =
+        values[kOrbitRate].value_or(1 / (values[kOrbitPeriod].value_or(HUGE_VAL) * kSecondsInDay));
+    const double e = values[kEccentricity].value_or(0);
+    const double speed =
+        2 * std::numbers::pi * rate * values[kOrbitSize].value_or(0) * std::sqrt((1 + e) / (1 - e));
+    if (speed > 0 && speed < kMostSpeed) pulsar.orbital_speed = speed;
   }
 
   /// psrcat lists a few sources that have no period. They can match nothing.
@@ -298,6 +336,7 @@ class CatalogueReader {
     } else if (const auto along = values[kElong], up = values[kElat]; along && up) {
       pulsar.position = from_ecliptic(*along, *up);
     }
+    take_changes(values, pulsar);
     if (pulsars_.size() == kMostKnownPulsars) lines_.refuse("it lists over a million pulsars");
     pulsars_.push_back(std::move(pulsar));
   }

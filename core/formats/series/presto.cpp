@@ -146,15 +146,6 @@ void apply_padding(std::vector<Interval> padding, OpenedSeries& opened) {
   }
 }
 
-/// Hours or degrees, which go round at `turn`.
-std::string inf_angle_text(double angle, Count turn) {
-  constexpr Count kTicks = 10000;  // in a second
-  const Count ticks = std::llround(std::abs(angle) * 3600 * kTicks);
-  const Count seconds = ticks / kTicks;
-  return fmt::format("{}{:02}:{:02}:{:02}.{:04}", angle < 0 ? "-" : "", seconds / 3600 % turn,
-                     seconds / 60 % 60, seconds % 60, ticks % kTicks);
-}
-
 /// A search does not need the band, so one that makes no sense is just unknown.
 std::optional<Band> inf_band(const InfFields& fields) {
   const auto value = [&](const char* label) {
@@ -255,8 +246,8 @@ std::string presto_header(const SeriesHeader& header) {
   line("Telescope used", artificial ? "None" : inf_text(header.telescope, 39));
   line("Instrument used", "Unknown");
   line("Object being observed", inf_text(header.source, 99));
-  line("J2000 Right Ascension (hh:mm:ss.ssss)", inf_angle_text(position.ra / 15, 24));
-  line("J2000 Declination     (dd:mm:ss.ssss)", inf_angle_text(position.dec, 360));
+  line("J2000 Right Ascension (hh:mm:ss.ssss)", sexagesimal_text(position.ra / 15, 24));
+  line("J2000 Declination     (dd:mm:ss.ssss)", sexagesimal_text(position.dec, 360));
   line("Data observed by", "Unknown");
   line("Epoch of observation (MJD)", fmt::format("{:.15f}", header.mjd.value_or(0)));
   line("Barycentered?           (1 yes, 0 no)", header.barycentric.value_or(false) ? 1 : 0);

@@ -35,8 +35,8 @@ std::string text_attribute(hid_t object, const char* name) {
 
 SigprocKeys read_attributes(hid_t data) {
   SigprocKeys keys{.texts = {{"source_name", text_attribute(data, "source_name")}}};
-  for (const char* name : {"telescope_id", "data_type", "barycentric", "nchans", "tstart", "tsamp",
-                           "fch1", "foff", "refdm", "src_raj", "src_dej"}) {
+  for (const char* name : {"telescope_id", "ibeam", "data_type", "barycentric", "nchans", "tstart",
+                           "tsamp", "fch1", "foff", "refdm", "src_raj", "src_dej"}) {
     double value = 0;
     if (H5Aread(open_single_attribute(data, name), H5T_NATIVE_DOUBLE, &value) >= 0) {
       keys.numbers[name] = value;

@@ -132,6 +132,7 @@ SeriesHeader describe_primary(const std::string& path, const FitsFile& fits) {
           .telescope = fits.text("TELESCOP"),
           .barycentric = false,
           .position = parse_position(fits.text("RA"), fits.text("DEC")),
+          .beam = beam_number(parse_number(fits.text("IBEAM"))),
           .data_path = path};
 }
 

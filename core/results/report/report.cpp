@@ -116,7 +116,6 @@ Json refinement_json(const Refinement& refined, double duration) {
           {"dm", measurement_json(refined.dm)},
           {"accel", measurement_json(refined.accel)},
           {"ducy", measurement_json(refined.ducy)},
-
           {"profile", array_json(refined.profile, bins)},
           {"model", array_json(refined.model, bins)},
           {"timePhase", array_json(refined.time_phase, bins)},
@@ -160,17 +159,13 @@ Json observation_json(const Findings& findings) {
     frames.insert(header->barycentric);
   }
   const SeriesHeader first = headers.empty() ? SeriesHeader() : *headers.front();
-  Json json{{"source", text_json(first.source)},
-            {"telescope", text_json(first.telescope)},
-            {"format", text_json(first.format)},
-            {"mjd", optional_json(first.mjd)},
-            {"samples", first.shape.samples},
-            {"tsamp", first.shape.tsamp},
-            {"channelised", !findings.channelised_files.empty()},
-            {"fileCount", files.size()},
-            {"files", Json::array()},
-            {"frames", Json::array()},
-            {"dms", {{"count", dms.size()}}}};
+  Json json{
+      {"source", text_json(first.source)}, {"telescope", text_json(first.telescope)},
+      {"format", text_json(first.format)}, {"mjd", optional_json(first.mjd)},
+      {"samples", first.shape.samples},    {"tsamp", first.shape.tsamp},
+      {"followed", first.is_followed},     {"channelised", !findings.channelised_files.empty()},
+      {"fileCount", files.size()},         {"files", Json::array()},
+      {"frames", Json::array()},           {"dms", {{"count", dms.size()}}}};
   files.resize(std::min(kMostFilesListed, std::ssize(files)));
   for (const std::string& file : files) json["files"].push_back(text_json(file));
   for (const std::optional<bool>& frame : frames) json["frames"].push_back(optional_json(frame));
@@ -179,6 +174,17 @@ Json observation_json(const Findings& findings) {
   if (const std::optional<Band>& band = first.band) {
     json["band"] = {
         {"lowest", band->lowest}, {"highest", band->highest}, {"channels", band->channels}};
+  }
+  return json;
+}
+
+/// Each is its name, MJD, RA, declination and beam.
+Json members_json(std::span<const Member> members) {
+  Json json = Json::array();
+  for (const Member& own : members) {
+    const Position position = own.position.value_or(Position{NAN, NAN});
+    json.push_back({text_json(own.name), optional_json(own.mjd), rounded(position.ra, 1e5),
+                    rounded(position.dec, 1e5), optional_json(own.beam)});
   }
   return json;
 }
@@ -198,7 +204,8 @@ Json ranges_json(const std::vector<SearchedRange>& ranges) {
     all.accels = std::max(all.accels, range.accels);
     all.accel_min = std::min(all.accel_min, range.accel_min);
     all.accel_max = std::max(all.accel_max, range.accel_max);
-    folds[range.range] += range.trials * range.accels;
+    all.motions = std::max(all.motions, range.motions);
+    folds[range.range] += range.trials * std::max(range.accels, range.motions);
   }
   Json json = Json::array();
   for (const auto& [index, range] : joined) {
@@ -207,6 +214,7 @@ Json ranges_json(const std::vector<SearchedRange>& ranges) {
                     {"ducys", {range.ducy_min, range.ducy_max}},
                     {"accels", {range.accel_min, range.accel_max}},
                     {"accelCount", range.accels},
+                    {"motionCount", range.motions},
                     {"folds", folds[index]}});
   }
   return json;
@@ -304,7 +312,8 @@ Json report_json(const Findings& findings, const Provenance& provenance, Count m
   Json json{
       {"version", text_json(provenance.version)},
       {"backend", text_json(provenance.backend)},
-
+      {"isStack", findings.kind == FindingsOf::stack},
+      {"members", members_json(findings.members)},
       {"settings", text_json(provenance.settings)},
       {"observation", observation_json(findings)},
       {"ranges", ranges_json(findings.ranges)},

@@ -28,7 +28,8 @@ PLEAT_FIELDS(FileMark, bytes, checksum, modified)
 PLEAT_FIELDS(ListedObservation, name, patterns)
 PLEAT_FIELDS(SpectraHeader, observation, frequencies, encoding, bits, ifs, presto_block)
 PLEAT_FIELDS(SeriesHeader, path, format, source, telescope, mjd, dm, barycentric, position, band,
-             shape, padding, data_path, data_offset, type, inverted)
+             shape, padding, data_path, data_offset, type, inverted, beam, is_from_spacecraft,
+             start)
 PLEAT_FIELDS(Shape, samples, tsamp)
 PLEAT_FIELDS(Position, ra, dec)
 PLEAT_FIELDS(Band, lowest, highest, channel_width, channels)
@@ -50,12 +51,13 @@ PLEAT_FIELDS(TrialResult, key, motion, failure, peaks, hits, periodograms, overv
 PLEAT_FIELDS(Condition, outliers, runs, steps, pulses, missing, gaps, knee, skew, mains)
 PLEAT_FIELDS(NoisePoint, frequency, power, model)
 PLEAT_FIELDS(TrialKey, series, range, motion)
-PLEAT_FIELDS(Motion, accel)
+PLEAT_FIELDS(Motion, accel, jerk, orbit)
+PLEAT_FIELDS(Orbit, period, size, phase)
 PLEAT_FIELDS(Peak, range, trial, period, snr, width, bins, first_bin)
 PLEAT_FIELDS(Hit, range, trial, halvings, level, bin, period, value, before, after, snr)
 PLEAT_FIELDS(OverviewPoint, range, period, snr, threshold)
 PLEAT_FIELDS(ObservationRow, index, name, status, reason, candidates, unflagged, period, dm, accel,
-             snr, flags)
+             snr, flags, unflagged_period, unflagged_dm, unflagged_snr)
 void list_fields(const auto& /*field*/, Of<Finished> /*of*/) {}
 
 #undef PLEAT_FIELDS

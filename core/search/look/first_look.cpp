@@ -104,9 +104,15 @@ class Look {
   /// Returns whether one was so bright that its echoes may have hidden others.
   bool find_sources() {
     const std::vector<TrialResult>& results = search(spread_trials(observation_));
-    const double best = -results.front().standing().first;
     const double least_snr = kLeastSeenShare * least_modelled_;
-    if (best < least_snr) return false;
+    if (-results.front().standing().first < least_snr) return false;
+    // A fit cannot find its way from a wrong jerk or orbit, so the best series gets them all.
+    if (settings_.jerk || settings_.orbit) {
+      search([series = results.front().key.series](const TrialKey& key) {
+        return key.series == series;
+      });
+    }
+    const double best = -results.front().standing().first;
     PeakCollector collector(observation_);
     for (const TrialResult& result : results) {
       if (result.failure.empty()) collector.take(result);
@@ -238,7 +244,7 @@ class Look {
   /// Gives a source its peaks, from the search's own trials of data without the brighter ones.
   void search_near(BrightSource& source) {
     const std::vector<TrialResult>& results =
-        search(trials_near(observation_, source.train, source.peaks.front().series));
+        search(trials_near(observation_, source.train, source.peaks.front()));
     gather_peaks(results, source);
     if (results.empty() || !found_.sources.empty()) return;
     if (const TrialResult& best = results.front(); best.overview)
@@ -246,13 +252,17 @@ class Look {
   }
 
   void gather_peaks(std::span<const TrialResult> results, BrightSource& source) const {
-    const double radius =
-        kOwnPeakRadius / findings_.header(source.peaks.front().series).shape.duration();
+    const double duration = findings_.header(source.peaks.front().series).shape.duration();
+    const double radius = kOwnPeakRadius / duration;
+    const auto mean_frequency = [&](double period, const Motion& motion) {
+      return (1 - mean_slope(motion, duration)) / period;
+    };
+    const double frequency = mean_frequency(source.train.period, source.train.motion);
     std::vector<SeriesPeak> peaks;
     for (const TrialResult& result : results) {
       const Peak* best = nullptr;
       for (const Peak& peak : result.peaks) {
-        if (std::abs(1 / peak.period - 1 / source.train.period) < radius &&
+        if (std::abs(mean_frequency(peak.period, result.motion) - frequency) < radius &&
             (best == nullptr || peak.snr > best->snr))
           best = &peak;
       }

@@ -97,8 +97,9 @@ class SweptFit {
     SubbandSums whole = sums_;
     whole.subbands = 1;
     const Shape& shape = store_.layout.shape();
-    pulses::Trace trace{
-        {}, std::ldexp(shape.tsamp, static_cast<int>(sums_.step_bits)), shape.duration()};
+    pulses::Trace trace{{},
+                        std::ldexp(shape.tsamp, static_cast<int>(sums_.step_bits)),
+                        {shape.duration(), store_.delays}};
     store_.dedisperser.read_subbands({&whole, 1}, [&](Count, Interval, std::span<const float> row) {
       trace.values.insert(trace.values.end(), row.begin(), row.end());
     });

@@ -37,16 +37,21 @@ TrialFilter spread_trials(const Observation& observation) {
   for (const RangeGroup& group : observation.groups) {
     const Count motions = std::ssize(group.motions);
     const Count stride = stride_for(motions);
+    const Count rest = std::ranges::find(group.motions, Motion()) - group.motions.begin();
     for (Count member = 0; member < std::ssize(group.series);
          member += stride_for(std::ssize(group.series))) {
       for (Count motion = motions / 2 % stride; motion < motions; motion += stride)
         keys.insert(key_of(group, member * motions + motion));
+      if (rest < motions && !group.motions.back().is_parabolic())
+        keys.insert(key_of(group, member * motions + rest));
     }
   }
   return filter_of(std::move(keys));
 }
 
-TrialFilter trials_near(const Observation& observation, const PulseTrain& train, Count series) {
+TrialFilter trials_near(const Observation& observation, const PulseTrain& train,
+                        const SeriesPeak& seen) {
+  const Count series = seen.series;
   const auto dm_error = [&](Count own) {
     return std::abs(observation.inputs[own].value().dm.value_or(0) - train.dm);
   };
@@ -65,6 +70,8 @@ TrialFilter trials_near(const Observation& observation, const PulseTrain& train,
                              std::min(stride_for(std::ssize(group.series)), kLongestStride) - 1,
                              [&](Count own) { return std::abs(own - series); });
     const Interval motions = around_nearest(group.motions, 1, [&](const Motion& own) {
+      // The look has tried every jerk or orbit, and their order says little of their likeness.
+      if (!group.motions.back().is_parabolic()) return own == seen.motion ? 0.0 : 1.0;
       return std::abs(own.accel - train.motion.accel);
     });
     for (Count member = members.begin; member < members.end; ++member) {

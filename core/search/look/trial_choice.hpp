@@ -10,6 +10,7 @@ namespace pleat {
 TrialFilter spread_trials(const Observation& observation);
 
 /// The trials that may be the best for a source which that spread found in `series`.
-TrialFilter trials_near(const Observation& observation, const PulseTrain& train, Count series);
+TrialFilter trials_near(const Observation& observation, const PulseTrain& train,
+                        const SeriesPeak& seen);
 
 }  // namespace pleat

@@ -55,7 +55,8 @@ class DedispersingFeed : public SeriesFeed {
     const Count decimation = observation_.groups.front().dedispersion->request().store_decimation;
     return SpectraStore{dedisperser(),
                         StoreLayout(source_.spectra()->header(), cleaning_, decimation),
-                        most_dm(observation_), ceil_div(cleaning_.block, decimation)};
+                        most_dm(observation_), ceil_div(cleaning_.block, decimation),
+                        observation_.inputs.front().value().delays};
   }
 
  private:
@@ -231,10 +232,10 @@ Observation observe_spectra(std::shared_ptr<const SpectrumSource> spectra, const
                                  : dedispersion_groups(header, settings);
     for (const double dm : found.dms) observation.inputs.emplace_back(header.observation)->dm = dm;
     for (const RangeGroup& group : found.groups)
-      observation.groups.push_back(scheduled(group, observation.plan_of(group)));
+      observation.groups.push_back(scheduled(group, observation.plan_of(group), settings));
   });
   for (const std::string& warning : warnings) log::warning("{}: {}", path, warning);
-  read_lists(observation, intent.side_files);
+  complete(observation, intent);
   return observation;
 }
 

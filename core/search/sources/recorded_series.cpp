@@ -83,7 +83,7 @@ class RecordedSource : public SeriesSource {
     if (!subtracted.empty()) {
       LoadedSeries mended = conditioned(mending_of(observation, series), whole, scale);
       for (const PulseTrain& train : subtracted)
-        pulses::subtract_source(train, header.shape, mended.samples, whole);
+        pulses::subtract_source(train, observation.inputs[series].value(), mended.samples, whole);
     }
     if (group.decimation == 1) return scale;
     decimate(whole, group.decimation, scale.pivot, samples);
@@ -136,7 +136,7 @@ class RecordedSource : public SeriesSource {
         if (observation_.settings.mends())
           loaded.events = pulses::mended_events(samples, loaded.samples);
         for (const PulseTrain& train : trains)
-          pulses::subtract_source(train, shape, loaded.samples, {});
+          pulses::subtract_source(train, observation_.inputs[series].value(), loaded.samples, {});
         return loaded;
       });
     }
@@ -253,8 +253,9 @@ void schedule_series(Observation& observation, const Intent& intent) {
       }
       for (const RangeGroup& group : series_groups(settings, whole, members)) {
         const bool is_whole = group.decimation == 1 && group.ranges.size() == whole.ranges.size();
-        observation.groups.push_back(is_whole ? scheduled(group, whole)
-                                              : scheduled(group, observation.plan_of(group)));
+        observation.groups.push_back(is_whole
+                                         ? scheduled(group, whole, settings)
+                                         : scheduled(group, observation.plan_of(group), settings));
       }
     } catch (const InputError& error) {
       const Count first = members.front();
@@ -269,7 +270,7 @@ void schedule_series(Observation& observation, const Intent& intent) {
     return intent.purpose == Purpose::search && group.described.empty();
   });
   if (observation.groups.empty()) refuse_failed(observation.failures);
-  read_lists(observation, intent.side_files);
+  complete(observation, intent);
 }
 
 }  // namespace

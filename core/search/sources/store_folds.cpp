@@ -16,14 +16,14 @@ class StoreFolds : public FoldSource {
 
   [[nodiscard]] bool has_subbands() const override { return true; }
 
-  [[nodiscard]] refine::FoldPlan plan(const refine::Guess& asked, const Shape& /*shape*/,
+  [[nodiscard]] refine::FoldPlan plan(const refine::Guess& asked, const SeriesHeader& header,
                                       Count subints) const override {
     const StoreLayout& layout = store_.layout;
     refine::Guess guess = asked;
     guess.dm = std::min(guess.dm, store_.most_dm);
     const double smear = guess.dm * layout.lag(std::min<Count>(1, layout.rows() - 1));
     return refine::plan_fold(guess, layout.shape(), layout.sums(guess.dm, 1, 0).steps, smear,
-                             subints);
+                             subints, header.delays);
   }
 
   /// Takes as many at a time as there is memory for, since a window is read again for each lot.
@@ -73,8 +73,7 @@ class StoreFolds : public FoldSource {
     }
     refine::Cube cube(plan, std::move(subbands));
     refine::tally_steps(cube);
-    if (plan.keeps_trace)
-      cube.trace = {std::vector<float>(sums.steps), plan.step(), plan.shape.duration()};
+    if (plan.keeps_trace) cube.trace = {std::vector<float>(sums.steps), plan.step(), plan.frame};
     return cube;
   }
 

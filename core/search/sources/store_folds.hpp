@@ -11,6 +11,7 @@ struct SpectraStore {
   StoreLayout layout;
   double most_dm = 0;  // whose sweep the narrowest window holds
   Count block = 1;     // samples in a flagging block
+  std::shared_ptr<const KnownDelays> delays;
 };
 
 /// Folds from the store, without `subtraction`. The back end sums the channels into sub-bands and

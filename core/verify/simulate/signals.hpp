@@ -26,7 +26,7 @@ struct PulsarSpec {
 };
 
 /// A whole number at the centre of each pulse. `time` is in seconds into data that last `duration`.
-constexpr double pulsar_turns(const PulsarSpec& pulsar, double time, double duration) {
+inline double pulsar_turns(const PulsarSpec& pulsar, double time, double duration) {
   return source_time(pulsar.motion, time, duration) / pulsar.period - pulsar.phase;
 }
 

@@ -14,7 +14,7 @@ constexpr Count kTraceSteps = 1 << 16;
 constexpr double kTraceStep = 2e-3;
 
 Trace noise_trace(unsigned seed, double walk = 0) {
-  Trace trace{std::vector<float>(kTraceSteps), kTraceStep, kTraceSteps * kTraceStep};
+  Trace trace{std::vector<float>(kTraceSteps), kTraceStep, {kTraceSteps * kTraceStep}};
   std::mt19937 random(seed);
   std::normal_distribution<float> normal;
   double level = 0;

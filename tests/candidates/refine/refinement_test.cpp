@@ -55,8 +55,9 @@ Refinement refine_series(const std::vector<float>& samples, const PulsarSpec& pu
 
 Candidate fold_samples(const std::vector<float>& samples, double period, double accel = 0) {
   const Shape shape{std::ssize(samples), kFoldedShape.tsamp};
-  return fold_candidate({.inputs = {SeriesHeader{.path = "a.dat", .shape = shape}}}, period,
-                        {accel}, {series_folds([&](Count) { return LoadedSeries{samples}; })}, {});
+  return fold_candidate({.inputs = {SeriesHeader{.path = "a.dat", .shape = shape}}},
+                        {period, {accel}},
+                        {series_folds([&](Count) { return LoadedSeries{samples}; })}, {});
 }
 
 /// What the noiseless pulse train gives as a template, in noise of variance 1.
@@ -385,7 +386,7 @@ TEST(Refinement, FindsTheDmAndDrawsThePulseInUnitsOfNoise) {
   Findings findings{.inputs = {spectra.held.observation}};
   findings.inputs[0].value().dm = 80;
   const Refinement fit =
-      fold_candidate(findings, 0.2515, {}, {spectra_folds(spectra, cleaning)}, {}).refined.value();
+      fold_candidate(findings, {0.2515}, {spectra_folds(spectra, cleaning)}, {}).refined.value();
   EXPECT_NEAR(fit.snr, 40, 3);
   EXPECT_NEAR(fit.period.value, pulsar.period, 3 * fit.period.error);
   EXPECT_NEAR(fit.dm.value, 60, 3 * fit.dm.error);

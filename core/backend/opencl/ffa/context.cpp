@@ -18,7 +18,8 @@ FfaContext::FfaContext(const Resources& resources)
       tiling(settings, device.info().local_bytes),
       layout(make_ffa_layout(plan, tiling,
                              chunk_limit(plan, usage, device.info(), tiling, work_bytes))),
-      pitches{.workspace = u64(layout.workspace_size),
+      pitches{.envelope = u64(usage.envelopes ? plan.trials() : 0),
+              .workspace = u64(layout.workspace_size),
               .transforms = layout.transforms.size(),
               .survivors = u64(layout.survivors_size),
               .floor_samples = layout.floor_trials.size(),
@@ -44,6 +45,7 @@ ProgramSpec FfaContext::tile_program(const char* file, Precision of_words, const
       .define("POOL", tiling.pool(run))
       .define("PLANES", kPlanesInGroup);
   const bool screens = launch.kind == FoldLaunch::Kind::screen;
+  if (screens && usage.envelopes) spec.define("ENVELOPE_SNR", fmt::format("{:e}f", kEnvelopeSnr));
   // Rotations are small only low in the tree, where the screen seldom is.
   spec.define("STRAIGHT", screens ? 0 : std::max<Count>(run - 3, 0));
 

@@ -136,6 +136,10 @@ class LayoutBuilder {
     Chunk& chunk = layout_.chunks.back();
     TransformRecord record{.source = u64(source.offset),
                            .first_value = u64(chunk.periodogram_values),
+                           .first_trial = layout_.transforms.empty()
+                                              ? 0
+                                              : layout_.transforms.back().first_trial +
+                                                    layout_.transforms.back().trials,
                            .source_pitch = u32(source.pitch),
                            .levels = u32(passes.back()),
                            .bins = u32(transform.bins),

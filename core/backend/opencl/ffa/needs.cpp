@@ -77,7 +77,8 @@ Needs ffa_needs(const Plan& plan, const Usage& usage, const DeviceInfo& device, 
   tiling.require_fits(device);
 
   const Count widths = width_pitch(plan);
-  Needs needs{.per_series = settings.hit_capacity * hit_bytes(widths),
+  Needs needs{.per_series = settings.hit_capacity * hit_bytes(widths) +
+                            (usage.envelopes ? bytes_of<float>(slots * plan.trials()) : 0),
               .series_per_workspace = series_per_plane(plan, usage, device)};
   for (const RangePlan& range : plan.ranges) {
     for (const Transform& transform : range.ffa.transforms) {

@@ -67,7 +67,7 @@ void Scorer::run(const Chunk& chunk, const Batch& batch, const Survivors& surviv
       c.transforms, c.ranges, c.workspace, c.unfit, c.pitches, floor_trials_, floor.begin,
       floor.size(), scores_.floor_snrs, survivors.counts, survivors.trials, c.snr_min(),
       scores_.hit_counts, scores_.hits, scores_.hit_snrs, scores_.hit_bins, to_periodogram ? 1 : 0,
-      periodogram_, cl::Local(bytes_of<float>(chunk.most_bins)));
+      periodogram_, batch.envelopes, batch.first, cl::Local(bytes_of<float>(chunk.most_bins)));
 }
 
 }  // namespace pleat::opencl

@@ -26,7 +26,7 @@ class Scorer {
       Kernel<Buffer<TransformRecord>, Buffer<RangeRecord>, Buffer<float>, Buffer<Unfit>, Pitches,
              Buffer<FloorTrialRecord>, uint, uint, Buffer<float>, Buffer<uint>, Buffer<TrialRecord>,
              float, Buffer<uint>, Buffer<HitRecord>, Buffer<float>, Buffer<ushort>, uint,
-             Buffer<float>, cl::LocalSpaceArg>;
+             Buffer<float>, Buffer<float>, uint, cl::LocalSpaceArg>;
 
   ScoreKernel& kernel(Precision precision);
   void run(const Chunk& chunk, const Batch& batch, const Survivors& survivors, bool to_periodogram);

@@ -39,7 +39,8 @@ const Survivors& Screen::screen(const Chunk& chunk, const Batch& batch) {
     if (launch.kind != FoldLaunch::Kind::screen) continue;
     c.dispatcher.run(kernel(batch.precision, launch), c.tile_grid(launch, batch), c.tiles,
                      launch.tiles.begin, c.workspace, c.transforms, totals_.buffer,
-                     survivors_.counts, survivors_.trials, c.pitches, batch.series, c.unfit);
+                     survivors_.counts, survivors_.trials, c.pitches, batch.series, c.unfit,
+                     batch.envelopes, batch.first);
   }
   if (chunk.has_general) list(chunk, batch, c.tiling.least_tiled_bins());
   return survivors_;

@@ -16,7 +16,7 @@ class Screen {
  private:
   using ScreenKernel =
       Kernel<Buffer<TileRecord>, ulong, Buffer<float>, Buffer<TransformRecord>, Buffer<float>,
-             Buffer<uint>, Buffer<TrialRecord>, Pitches, uint, Buffer<Unfit>>;
+             Buffer<uint>, Buffer<TrialRecord>, Pitches, uint, Buffer<Unfit>, Buffer<float>, uint>;
 
   ScreenKernel& kernel(Precision precision, const FoldLaunch& launch);
   void list(const Chunk& chunk, const Batch& batch, Count bins_below);

@@ -4,7 +4,9 @@
 function numbersOf(candidate) {
   const { refined, period, dm, accel, snr, ducy, peak_count: peaks, barycentric } = candidate;
   const periodName = `Period (s), ${frameText(barycentric)}`;
-  const frequency = `${brief(1 / (refined?.period.value ?? period), 8)} Hz, at mid-time`;
+  const baryPeriod = !barycentric && (refined?.bary_period ?? candidate.bary_period);
+  const frequency = `${brief(1 / (refined?.period.value ?? period), 8)} Hz, at mid-time` +
+    (baryPeriod ? `; barycentric ${brief(baryPeriod, 9)} s` : "");
   if (!refined) {
     return [
       [periodName, brief(period, 9), frequency],
@@ -20,12 +22,29 @@ function numbersOf(candidate) {
   return [
     [periodName, measuredText(refined.period), frequency],
     ["DM (pc/cm³)", measuredText(refined.dm), remark(refined.dm, dm)],
-    ["Accel. (m/s²)", measuredText(refined.accel), remark(refined.accel, accel)],
+    ...motionNumbers(candidate, remark),
     ["Duty (%)", measuredText(refined.ducy, 100), "FWHM"],
     ["S/N", Number(refined.snr).toFixed(1), `boxcar: ${snr.toFixed(1)}`],
     ["False alarm", probabilityText(refined.log10_false_alarm), "in all trials"],
     ...pulseNumbers(candidate),
   ];
+}
+
+function motionNumbers(candidate, remark) {
+  const { refined, accel, jerk, orbit_period: orbitPeriod, orbit_x: orbitSize } = candidate;
+  const fitted = (key) => ({ value: refined[key], error: refined[`${key}_err`] });
+  const row = (name, value, before) => [name, measuredText(value), remark(value, before)];
+  if (report.isStack) {
+    return [["Spin-down (s/s)", brief((accel * candidate.period) / 299792458, 3), "as searched"]];
+  }
+  if (refined.orbit_period > 0) {
+    return [
+      row("Orbit (s)", fitted("orbit_period"), orbitPeriod),
+      row("Orbit's size (lt-s)", fitted("orbit_x"), orbitSize),
+    ];
+  }
+  const jerkRow = refined.jerk ? [row("Jerk (m/s³)", fitted("jerk"), jerk)] : [];
+  return [row("Accel. (m/s²)", refined.accel, accel), ...jerkRow];
 }
 
 function pulseNumbers({ single_pulses: pulses, empty_turns: empty }) {
@@ -82,7 +101,7 @@ function drawCandidate(candidate, onSelect) {
     "dm-curve": hasDmCurve && drawDmCurve,
     "frequency-phase": refined?.frequencyPhase && drawFrequencyPhase,
     "snr-grid": refined?.snrGrid && drawSnrGrid,
-    growth: refined?.growth && drawGrowth,
+    growth: refined?.growth && !report.isStack && drawGrowth,
     pulses: refined?.pulses && drawPulses,
   };
   const binning = refined && binningOf(refined);

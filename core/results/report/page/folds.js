@@ -54,10 +54,12 @@ function drawPlane(figure, title, label, plane) {
 }
 
 function drawTimePhase({ refined, duration }, { times, bins }) {
-  const { label, max } = timeAxisFor(duration);
+  const { label, max } = report.isStack
+    ? { label: "Epoch", max: report.members.length }
+    : timeAxisFor(duration);
   const edges = evenEdges(0, max, times.choices[0]);
   const plane = binnedPlane(refined, refined.timePhase, edges, times.count, bins.count);
-  drawPlane(byId("time-phase"), "Time and phase", label, plane);
+  drawPlane(byId("time-phase"), report.isStack ? "Epochs, each centred" : "Time and phase", label, plane);
 }
 
 function drawFrequencyPhase({ refined }, { bands, bins }) {

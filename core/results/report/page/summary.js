@@ -20,14 +20,17 @@ function linesText(lines, total) {
   return lines.join("\n") + rest;
 }
 
-function rangeText({ periods, bins, ducys, accels, accelCount, folds }) {
+function rangeText({ periods, bins, ducys, accels, accelCount, motionCount, folds }) {
   const parts = [`${spanText(...periods)} s`, `${spanText(...bins)} bins`];
   if (ducys[1] > 0) parts.push(`boxcars of ${spanText(100 * ducys[0], 100 * ducys[1], 2)}%`);
   if (accelCount > 1 || accels[0] !== 0) {
     parts.push(`${counted(accelCount, "acceleration")}, ${spanText(...accels)} m/s²`);
   }
+  if (motionCount > accelCount) parts.push(counted(motionCount, "motion"));
   return [...parts, counted(folds, "fold")].join("; ");
 }
+
+const epochText = ([name, mjd]) => (mjd === null ? name : `${name}, MJD ${mjd.toFixed(4)}`);
 
 function flaggedText({ share, channels, blocks }) {
   const part = ([some, all], noun) => `${grouped(some)} of ${counted(all, noun)}`;
@@ -86,7 +89,8 @@ function drawSummary() {
     ["Start (MJD)", mjd !== null && mjd.toFixed(9)],
     ["Length", `${duration}: ${counted(samples, "sample")} of ${brief(tsamp, 6)} s`],
     ["Band", band && `${bandText}, ${counted(band.channels, "channel")}`],
-    ["Periods", `${frame}, as the data are: pleat does not barycentre`],
+    ["Periods", frame + (report.observation.followed ? ", with the known motion taken out" : "")],
+    ["Epochs", report.isStack && report.members.map(epochText).join("\n")],
     ["Format", format],
     ["Files", linesText(files, fileCount)],
   ]);

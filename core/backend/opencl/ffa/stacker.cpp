@@ -1,0 +1,26 @@
+#include "backend/opencl/ffa/stacker.hpp"
+
+#include "backend/opencl/device_bank.hpp"
+
+namespace pleat::opencl {
+
+Stacker::Stacker(Device& device, Dispatcher& dispatcher)
+    : device_(device), dispatcher_(dispatcher), group_(fitting_group(device.info(), 256)) {
+  device.build(kernel_, {.files = {"ffa/stack.cl"}}, "add_evidence", group_);
+}
+
+void Stacker::add(const Buffer<float>& envelopes, Count first, const EvidenceTarget& target) {
+  using Tables = std::array<Buffer<std::int32_t>, 2>;
+  EvidenceMap& map = *target.map;
+  if (!map.on_device.has_value())
+    map.on_device = Tables{device_.table(map.trials), device_.table(map.shifts)};
+  const auto& [trials, shifts] = std::any_cast<const Tables&>(map.on_device);
+  const Count cells = target.grid->length();
+  dispatcher_.run(
+      kernel_,
+      {ceil_div(cells, group_), group_, std::ssize(map.shifts), bytes_of<float>(4 * cells)},
+      envelopes, first, trials, shifts, std::log(map.chances),
+      dynamic_cast<const DeviceBank&>(*target.grid).buffer(), cells, target.first_row);
+}
+
+}  // namespace pleat::opencl

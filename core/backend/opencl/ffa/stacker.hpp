@@ -1,0 +1,25 @@
+#pragma once
+
+#include "backend/evidence.hpp"
+#include "backend/opencl/runtime/dispatcher.hpp"
+
+namespace pleat::opencl {
+
+/// Adds envelopes to a stack's grid, in the dispatcher's chain.
+class Stacker {
+ public:
+  Stacker(Device& device, Dispatcher& dispatcher);
+
+  /// The envelope starts at `first` in its buffer.
+  void add(const Buffer<float>& envelopes, Count first, const EvidenceTarget& target);
+
+ private:
+  Device& device_;
+  Dispatcher& dispatcher_;
+  Count group_;
+  Kernel<Buffer<float>, ulong, Buffer<std::int32_t>, Buffer<std::int32_t>, float, Buffer<float>,
+         ulong, ulong>
+      kernel_;
+};
+
+}  // namespace pleat::opencl

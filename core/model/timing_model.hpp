@@ -1,0 +1,47 @@
+#pragma once
+
+#include <array>
+
+#include "model/series.hpp"
+
+namespace pleat {
+
+struct KeplerOrbit {
+  double period = 0;  // seconds; 0 for none
+  double size = 0;    // light-seconds: the semi-major axis, projected on the line of sight
+  double eccentricity = 0;
+  double periastron = 0;  // its longitude, in radians
+  double epoch = 0;       // MJD of a periastron
+  // Changes in each second.
+  double period_rate = 0;
+  double size_rate = 0;
+  double periastron_rate = 0;
+};
+
+/// What pleat takes from a .par file. Times are in TDB.
+struct TimingModel {
+  std::string name;
+  std::optional<Position> position;
+  std::optional<double> dm;
+  double epoch = 0;  // MJD
+  // The spin frequency in Hz, which is 0 if there is none, and its derivatives.
+  double f0 = 0;
+  double f1 = 0;
+  double f2 = 0;
+  double f3 = 0;
+  KeplerOrbit orbit;
+};
+
+/// A place on the Earth.
+struct Site {
+  std::array<double, 3> place{};  // metres, in the ITRF
+  double dish = 0;                // its diameter in metres; 0 for an array, or if it is not known
+};
+
+/// For other periods than the model's own.
+inline TimingModel without_spin(TimingModel model) {
+  model.f0 = model.f1 = model.f2 = model.f3 = 0;
+  return model;
+}
+
+}  // namespace pleat

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <list>
+
+#include "search/driver.hpp"
+#include "survey/stack/epoch.hpp"
+
+namespace pleat::stack {
+
+/// The sums of the epochs' evidence, by barycentric frequency, DM and spin-down. Its ranges and DMs
+/// are those of one epoch, the model.
+class Grid {
+ public:
+  /// `reach` is the greatest size of an epoch's offset. Throws a LimitError if it needs more than
+  /// half of the machine's memory.
+  Grid(const Epoch& model, double reach, const Machine& machine);
+
+  [[nodiscard]] Count bytes() const { return bytes_; }
+  /// Of any range.
+  [[nodiscard]] Count most_spin_downs() const;
+  /// For the search of an epoch, which must outlive them. They last until the next call.
+  EvidenceTargets targets_for(const Epoch& epoch);
+  /// Once no searcher is left. Their series are the model's, and their acceleration stands for the
+  /// spin-down. Their widths and phases are not known.
+  [[nodiscard]] std::vector<SeriesPeak> peaks(Count epochs, double least_snr, int threads) const;
+
+ private:
+  /// One range. Its rows go through the spin-downs of each DM in turn.
+  struct Sheet {
+    SearchedRange range;
+    std::vector<Count> series;       // of the model
+    std::vector<double> spin_downs;  // Hz/s
+    double first = 0;                // Hz
+    double step = 0;
+    Count cells = 0;
+    std::unique_ptr<SeriesBank> sums;
+
+    [[nodiscard]] Count rows() const { return std::ssize(series) * std::ssize(spin_downs); }
+  };
+  /// Brings a sheet's sums to the gamma distribution that exact evidence would have.
+  struct Calibration {
+    double offset = 0;
+    double scale = 1;
+  };
+
+  static EvidenceMap map_of(const Sheet& sheet, const Plan& plan, const Epoch& epoch);
+  static Calibration calibration_of(const Sheet& sheet, Count epochs);
+  [[nodiscard]] std::vector<SeriesPeak> peaks_in(const Sheet& sheet, Count row,
+                                                 const Calibration& calibration, Count epochs,
+                                                 double least_snr) const;
+
+  const Epoch& model_;
+  std::vector<Sheet> sheets_;
+  Count bytes_ = 0;
+  std::list<EvidenceMap> maps_;
+  std::map<std::pair<Count, Count>, std::vector<EvidenceTarget>> targets_;  // by group and series
+};
+
+}  // namespace pleat::stack

@@ -1,0 +1,128 @@
+#include "timing/known_motion.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <utility>
+
+#include "base/errors.hpp"
+#include "timing/source_clock.hpp"
+
+namespace pleat {
+namespace {
+
+constexpr double kStepsInChange = 128;
+constexpr double kMostDelaySteps = 1 << 22;
+
+/// The light's path across the orbit, in seconds, at `time` after the orbit's epoch.
+double roemer_delay(const KeplerOrbit& orbit, double time) {
+  const double turns = time / orbit.period * (1 - orbit.period_rate * time / orbit.period / 2);
+  const double mean = 2 * std::numbers::pi * (turns - std::round(turns));
+  const double e = orbit.eccentricity;
+  double anomaly = mean + std::copysign(0.85 * e, mean);
+  for (double step = 1; std::abs(step) > 1e-11; anomaly -= step)
+    step = (anomaly - e * std::sin(anomaly) - mean) / (1 - e * std::cos(anomaly));
+  const double periastron = orbit.periastron + orbit.periastron_rate * time;
+  return (orbit.size + orbit.size_rate * time) *
+         (std::sin(periastron) * (std::cos(anomaly) - e) +
+          std::cos(periastron) * std::sqrt(1 - e * e) * std::sin(anomaly));
+}
+
+/// Five points, so that the step can be long enough for rounding not to matter.
+double rate_at(const auto& delay, double time, double step) {
+  return 1 + (8 * (delay(time + step) - delay(time - step)) - delay(time + 2 * step) +
+              delay(time - 2 * step)) /
+                 (12 * step);
+}
+
+}  // namespace
+
+KnownMotion::KnownMotion(double mjd, double duration, std::optional<Barycentre> earth,
+                         TimingModel model)
+    : mjd_(mjd), duration_(duration), earth_(std::move(earth)), model_(std::move(model)) {}
+
+double KnownMotion::to_barycentre(double time) const {
+  return earth_ ? earth_->delay(time) : 0;
+}
+
+// The delay is that of the time at which the pulse left.
+double KnownMotion::to_source(double time) const {
+  constexpr int kRounds = 5;
+  const KeplerOrbit& orbit = model_.orbit;
+  const double to_centre = to_barycentre(time);
+  double delay = 0;
+  for (int round = 0; round < kRounds && orbit.period > 0; ++round)
+    delay = roemer_delay(orbit, (mjd_ - orbit.epoch) * kSecondsInDay + time + to_centre - delay);
+  return to_centre - delay;
+}
+
+double KnownMotion::quickest_change() const {
+  const KeplerOrbit& orbit = model_.orbit;
+  const double in_orbit = orbit.period * std::pow(1 - orbit.eccentricity, 1.5);
+  return std::min(earth_ ? kSecondsInDay : HUGE_VAL, in_orbit > 0 ? in_orbit : HUGE_VAL);
+}
+
+Dating KnownMotion::dating() const {
+  const double middle = duration_ / 2;
+  const double step = std::min(quickest_change(), kSecondsInDay) / 1000;
+  return {mjd_ + (middle + to_barycentre(middle)) / kSecondsInDay,
+          rate_at([&](double time) { return to_barycentre(time); }, middle, step),
+          rate_at([&](double time) { return to_source(time); }, middle, step)};
+}
+
+TimingModel KnownMotion::spin_now() const {
+  return at_epoch(model_, mjd_ + (duration_ / 2 + to_source(duration_ / 2)) / kSecondsInDay);
+}
+
+double KnownMotion::apparent_period() const {
+  return 1 / (spin_now().f0 * dating().source_rate);
+}
+
+KnownDelays KnownMotion::delays() const {
+  KnownDelays known{.step = std::min(quickest_change(), duration_) / kStepsInChange,
+                    .cycle = quickest_change()};
+  if (duration_ / known.step > kMostDelaySteps)
+    throw LimitError("the data span too many orbits to follow; search them in parts");
+
+  const double middle = duration_ / 2;
+  const double at_middle = middle + to_source(middle);
+  const double rate = dating().source_rate;
+  const TimingModel spin = spin_now();
+  // Turns since the middle, in the seconds that they then take.
+  const auto clock = [&](double time) {
+    const double t = time + to_source(time) - at_middle;
+    const double slowing =
+        spin.f0 > 0 ? t * (spin.f1 / 2 + t * (spin.f2 / 6 + t * spin.f3 / 24)) / spin.f0 : 0;
+    return t * (1 + slowing) / rate;
+  };
+  const double at_start = clock(0);
+  known.seconds.resize(static_cast<std::size_t>(duration_ / known.step) + 4);
+  for (std::size_t i = 0; i < known.seconds.size(); ++i) {
+    const double time = (static_cast<double>(i) - 1) * known.step;
+    known.seconds[i] = time - (clock(time) - at_start);
+    if (i == 0) continue;
+    known.greatest_rate = std::max(known.greatest_rate,
+                                   std::abs(known.seconds[i] - known.seconds[i - 1]) / known.step);
+  }
+  return known;
+}
+
+TimingModel at_epoch(TimingModel model, double epoch) {
+  const double t = (epoch - std::exchange(model.epoch, epoch)) * kSecondsInDay;
+  model.f0 += t * (model.f1 + t * (model.f2 / 2 + t * model.f3 / 6));
+  model.f1 += t * (model.f2 + t * model.f3 / 2);
+  model.f2 += t * model.f3;
+  return model;
+}
+
+double smearing_of(const KnownDelays& delays, double duration) {
+  const double slope = interpolated(delays.seconds, delays.step, duration) / duration;
+  Bounds<double> departure;
+  for (std::size_t i = 1; i + 2 < delays.seconds.size(); ++i) {
+    const double own = delays.seconds[i] - slope * (static_cast<double>(i) - 1) * delays.step;
+    departure = {std::min(departure.min, own), std::max(departure.max, own)};
+  }
+  return departure.max - departure.min;
+}
+
+}  // namespace pleat

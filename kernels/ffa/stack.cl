@@ -1,0 +1,16 @@
+// Adds one series' evidence to rows of a stack's grid. The second index is the row.
+// core/backend/evidence.hpp describes the map.
+
+__kernel void add_evidence(__global const float* restrict envelopes, ulong first_trial,
+                           __global const int* restrict trials, __global const int* restrict shifts,
+                           float log_chances, __global float* restrict grid, ulong cells,
+                           ulong first_row) {
+  const ulong cell = get_global_id(0);
+  if (cell >= cells) return;
+  const int trial = trials[cell + shifts[get_global_id(1)]];
+  if (trial < 0) return;
+  const float snr = envelopes[first_trial + trial];
+  const float log_expected = log_chances - snr * snr / 2;
+  grid[(first_row + get_global_id(1)) * cells + cell] -=
+      log_expected < -10 ? log_expected : log(-expm1(-exp(log_expected)));
+}
