@@ -66,7 +66,10 @@ void print_candidates(const Findings& findings) {
   const bool accelerated =
       std::ranges::any_of(candidates, [](const Candidate& own) { return own.motion.accel != 0; });
   const auto file_name = [&](Count i) {
-    const std::string& path = findings.header(candidates[i].series).path;
+    const SeriesHeader& header = findings.header(candidates[i].series);
+    if (const Count others = candidates[i].listing.sightings - 1; others >= 0)
+      return printable(header.observation) + (others > 0 ? fmt::format(" +{}", others) : "");
+    const std::string& path = header.path;
     return printable(path.substr(path.rfind('/') + 1));
   };
   std::size_t file_width = std::string_view("file").size();
@@ -79,11 +82,12 @@ void print_candidates(const Findings& findings) {
     const Candidate& candidate = candidates[i];
     const Peak& peak = candidate.peak;
     const SeriesHeader& header = findings.header(candidate.series);
-    fmt::print("{:>4} {:>14.9f} {:>13.7f} {:>8.2f}{} {:>8.1f} {:>6} {:>7.2f}  {:<{}}  {}\n", i + 1,
-               peak.period, 1 / peak.period, header.dm.value_or(0),
-               accelerated ? fmt::format(" {:>8.4g}", candidate.motion.accel) : "", peak.snr,
-               peak.width, 100 * peak.duty_cycle(), file_name(i), file_width,
-               remarks(candidate, !findings.ranges.empty()));
+    fmt::print(
+        "{:>4} {:>14.9f} {:>13.7f} {:>8.2f}{} {:>8.1f} {:>6} {:>7.2f}  {:<{}}  {}\n", i + 1,
+        peak.period, 1 / peak.period, header.dm.value_or(0),
+        accelerated ? fmt::format(" {:>8.4g}", candidate.motion.accel) : "", peak.snr, peak.width,
+        100 * peak.duty_cycle(), file_name(i), file_width,
+        remarks(candidate, !findings.ranges.empty() || findings.kind == FindingsOf::shortlist));
   }
   if (shown.size() < candidates.size()) {
     const Count unflagged =

@@ -142,6 +142,13 @@ void add_search_flags(CLI::App& command, Options& options) {
   add_range_flags(command, options);
 }
 
+void add_folder_flags(CLI::App& command, Options& options) {
+  command.add_option("-o,--output", options.output, "Folder for the results")
+      ->type_name("DIR")
+      ->required();
+  command.add_flag("--overwrite", options.overwrite, "Replace earlier results");
+}
+
 void add_survey_flags(CLI::App& command, Options& options) {
   command.add_option("--observations", options.observations, "A file that lists one to a line")
       ->type_name("LIST")
@@ -270,12 +277,30 @@ int run_command_line(int argc, const char* const* argv) {
 
   CLI::App& merging = add("merge", "Join shards into the results of a whole run", merge);
   merging.add_option("DIR", options.files, "The folder of each shard")->required();
-  merging.add_option("-o,--output", options.output, "Folder for the results")
-      ->type_name("DIR")
-      ->required();
-  merging.add_flag("--overwrite", options.overwrite, "Replace earlier results");
+  add_folder_flags(merging, options);
   add_threads_flag(merging, options);
   add_set_flag(merging, options, "A sift, refine or report key, such as refine.candidates=0");
+
+  CLI::App& listing = add("shortlist", "Join the results of many beams into one list", shortlist);
+  listing.add_option("DIR", options.files, "Results, or folders of them")->required();
+  add_folder_flags(listing, options);
+  listing.add_option("--marks", options.marks, "Reviewers' marks.csv files")->type_name("FILE");
+  listing
+      .add_option("--beam-width", options.beam_width,
+                  "At half power, if the telescope is no known dish")
+      ->type_name("ARCMIN")
+      ->check(within(1e-6, 1e4));
+
+  CLI::App& mapping =
+      add("completeness", "Measure what a search would find in these data", completeness);
+  mapping.add_option("FILE", options.files, "The files of one observation")->required();
+  add_folder_flags(mapping, options);
+  mapping.add_option("--sefd", options.sefd, "System equivalent flux density, to give flux limits")
+      ->type_name("JY")
+      ->check(within(1e-6, 1e12));
+  mapping.add_option("--rounds", options.rounds, "Searches, at most; more give smaller errors")
+      ->check(within(1, 1e4));
+  add_search_flags(mapping, options);
 
   CLI::App& validating = add("validate", "Compare a back end with the reference", validate);
   validating.add_option("FILE", options.files, "A series, or the parts of a filterbank")
@@ -328,11 +353,16 @@ int run_command_line(int argc, const char* const* argv) {
   add_input_flags(folding, options);
 
   CLI::App& reporting = add("report", "Make report.html again from results.h5", report);
-  reporting.add_option("RESULTS", options.files, "A results.h5, or its folder")
-      ->required()
-      ->expected(1);
+  reporting.add_option("RESULTS", options.files, "A results.h5, or its folder")->expected(1);
+  reporting
+      .add_option_function<std::string>(
+          "--png", [&](const std::string& folder) { options.pictures = folder; },
+          "Draw a picture of each candidate, into DIR or else png/ beside the results")
+      ->type_name("[DIR]")
+      ->expected(0, 1);
   reporting.add_option("-o,--output", options.output,
                        "File to write (default: report.html beside it)");
+  reporting.get_option("--png")->excludes("--output");
   reporting.add_flag("--overwrite", options.overwrite, "Replace that file");
   add_set_flag(reporting, options, "Such as report.candidates=5000");
 

@@ -59,6 +59,11 @@ struct Options {
 
   std::optional<double> fold_period;  // seconds
   bool is_fixed = false;
+  std::vector<std::string> marks;       // files
+  std::optional<double> beam_width;     // arcminutes
+  std::optional<std::string> pictures;  // a folder, which may be left unsaid
+  std::optional<Count> rounds;
+  std::optional<double> sefd;  // Jy
 
   NoiseSpec noise;
   PulsarSpec pulsar;
@@ -83,6 +88,8 @@ int fold(const Options& options);
 int report(const Options& options);
 int merge(const Options& options);
 int stack(const Options& options);
+int shortlist(const Options& options);
+int completeness(const Options& options);
 
 struct SearchOutcome {
   std::string folder;

@@ -20,11 +20,16 @@ Json row_json(const ObservationRow& row) {
             {"snr", row.snr},
             {"flags", row.flags}};
   }
+  Json unflagged;
+  if (row.unflagged_period > 0)
+    unflagged = {
+        {"period", row.unflagged_period}, {"dm", row.unflagged_dm}, {"snr", row.unflagged_snr}};
   return {{"name", row.name},
           {"status", status_name(row.status)},
           {"candidates", row.candidates},
           {"unflagged", row.unflagged},
           {"best", best},
+          {"best_unflagged", unflagged},
           {"reason", row.reason}};
 }
 
@@ -32,10 +37,10 @@ void print_rows(const std::vector<ObservationRow>& rows) {
   fmt::print("{:<7} {:>10} {:>9} {:>14} {:>8} {:>8}  {}\n", "status", "candidates", "unflagged",
              "period (s)", "DM", "S/N", "observation");
   for (const ObservationRow& row : rows) {
-    const std::string best =
-        fmt::format("{:>14.9f} {:>8.2f} {:>8.1f}", row.period, row.dm, row.snr);
+    const std::string best = fmt::format("{:>14.9f} {:>8.2f} {:>8.1f}", row.unflagged_period,
+                                         row.unflagged_dm, row.unflagged_snr);
     fmt::print("{:<7} {:>10} {:>9} {:>32}  {}\n", status_name(row.status), row.candidates,
-               row.unflagged, row.candidates > 0 ? best : "", row.name);
+               row.unflagged, row.unflagged_period > 0 ? best : "", row.name);
   }
 }
 

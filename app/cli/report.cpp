@@ -2,9 +2,11 @@
 
 #include "base/errors.hpp"
 #include "base/log.hpp"
+#include "base/parallel.hpp"
 #include "base/text.hpp"
 #include "commands.hpp"
 #include "config/config.hpp"
+#include "results/report/picture.hpp"
 
 namespace pleat::app {
 namespace {
@@ -29,15 +31,41 @@ Count report_limit(const std::string& stored_settings, const std::vector<std::st
   return settings.report.candidates;
 }
 
+void draw_pictures(const Findings& findings, const std::filesystem::path& folder, Count limit,
+                   bool overwrite) {
+  const FolderLock lock(folder, {});
+  const Count count = std::min(limit, std::ssize(findings.candidates));
+  for (Count first = 0; first < count; first += default_threads()) {
+    std::vector<std::string> pictures(std::min<Count>(default_threads(), count - first));
+    parallel_for(std::ssize(pictures), default_threads(),
+                 [&](Count i, int) { pictures[i] = candidate_picture(findings, first + i); });
+    for (Count i = 0; i < std::ssize(pictures); ++i) {
+      OutputFile file(folder / fmt::format("cand{}.png", first + i + 1), overwrite);
+      file.append(pictures[i]);
+      file.publish();
+    }
+  }
+  log::info("{} pictures are in {}", count, folder.string());
+}
+
 }  // namespace
 
 int report(const Options& options) {
   namespace fs = std::filesystem;
   std::error_code ignored;
-  fs::path results = options.files.front();
+  // In `report --png DIR`, that is the folder of the results.
+  fs::path results = options.files.empty() ? options.pictures.value_or("") : options.files.front();
+  if (results.empty()) throw InputError("give the RESULTS to report on");
   if (fs::is_directory(results, ignored)) results /= "results.h5";
   const StoredResults stored = read_results(results);
   const Count limit = report_limit(stored.provenance.settings, options.overrides);
+  if (options.pictures) {
+    const bool is_named = !options.files.empty() && !options.pictures->empty();
+    draw_pictures(stored.findings,
+                  is_named ? fs::path(*options.pictures) : results.parent_path() / "png", limit,
+                  options.overwrite || !is_named);
+    return kSuccess;
+  }
 
   const fs::path usual = results.parent_path() / "report.html";
   fs::path path = options.output.empty() ? usual : fs::path(options.output);
@@ -47,7 +75,7 @@ int report(const Options& options) {
                      path.string());
   }
   OutputFile file(path, options.overwrite || fs::equivalent(path, usual, ignored));
-  file.append(report_html(stored.findings, stored.provenance, limit));
+  write_report(stored.findings, stored.provenance, limit, file);
   file.publish();
   log::info("the report is {}", path.string());
   return kSuccess;

@@ -4,6 +4,7 @@
 
 #include "results/results_h5.hpp"
 #include "run/merging.hpp"
+#include "survey/shortlist/shortlist.hpp"
 
 namespace pleat {
 

@@ -8,6 +8,7 @@
 #include "formats/readers.hpp"
 #include "results/results_folder.hpp"
 #include "survey/stack/stacking.hpp"
+#include "verify/completeness/campaign.hpp"
 
 namespace pleat {
 namespace {
@@ -210,6 +211,34 @@ StoredResults Session::stack(const std::vector<InputFiles>& epochs, const Config
       settings);
   folder.publish(results.findings, results.provenance, watchers.timeline);
   return results;
+}
+
+completeness::Map Session::measure_completeness(const Inputs& inputs, const Configured& configured,
+                                                const Destination& destination,
+                                                const Watchers& watchers,
+                                                std::optional<Count> rounds,
+                                                std::optional<double> sefd) {
+  constexpr std::array<std::string_view, 2> kFiles{"completeness.csv", "report.html"};
+  if (std::error_code ignored;
+      std::filesystem::exists(std::filesystem::path(destination.folder) / "results.h5", ignored))
+    throw InputError("{}: holds the results of a search; give another folder", destination.folder);
+  const FolderLock lock(destination.folder, kFiles);
+  const bool overwrite = destination.earlier != EarlierWork::refuse;
+  OutputFile table(lock.folder() / kFiles[0], overwrite);
+  OutputFile page(lock.folder() / kFiles[1], overwrite);
+
+  const Observation observation = observe(inputs, {configured.settings});
+  completeness::Map map{observation.files.front()};
+  if (sefd) {
+    map.flux_unit = completeness::flux_unit_of(
+        observation.inputs[observation.groups.front().series.front()].value(), *sefd);
+  }
+  map.cells = completeness::measure(observation, engine_, job_for(configured, watchers), rounds);
+  table.append(completeness::map_csv(map));
+  page.append(completeness::map_html(map));
+  page.publish();
+  table.publish();
+  return map;
 }
 
 void Session::make_series(const Observation& observation, const SeriesSink& sink) const {

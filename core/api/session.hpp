@@ -4,6 +4,7 @@
 #include "results/results_h5.hpp"
 #include "search/estimate.hpp"
 #include "survey/observation_lists.hpp"
+#include "verify/completeness/map.hpp"
 
 namespace pleat {
 
@@ -73,6 +74,10 @@ class Session {
   /// Each epoch is one observation.
   StoredResults stack(const std::vector<InputFiles>& epochs, const Configured& configured,
                       const Destination& destination, const Watchers& watchers);
+  /// Writes completeness.csv and report.html. `sefd` is in Jy.
+  completeness::Map measure_completeness(const Inputs& inputs, const Configured& configured,
+                                         const Destination& destination, const Watchers& watchers,
+                                         std::optional<Count> rounds, std::optional<double> sefd);
   /// The observation is opened for series only.
   void make_series(const Observation& observation, const SeriesSink& sink) const;
 

@@ -50,4 +50,10 @@ void set_threshold(Level level) {
   least_written = level;
 }
 
+Silence::Silence() : before_(least_written.exchange(Level::error)) {}
+
+Silence::~Silence() {
+  least_written = before_;
+}
+
 }  // namespace pleat::log

@@ -16,6 +16,18 @@ void write(Level level, const std::string& message);
 /// Drops messages below `level`.
 void set_threshold(Level level);
 
+/// Drops all messages but errors while it lasts.
+class Silence {
+ public:
+  Silence();
+  ~Silence();
+  Silence(const Silence&) = delete;
+  Silence& operator=(const Silence&) = delete;
+
+ private:
+  Level before_;
+};
+
 /// May be called from several threads at once.
 using Sink = void (*)(Level level, const std::string& message);
 /// Sends every message to `sink`, in place of standard error.

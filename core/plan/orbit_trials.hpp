@@ -8,7 +8,7 @@
 namespace pleat {
 
 /// The greatest root mean square of an orbit's delay from the nearest trial's, in phase bins.
-constexpr double kOrbitError = 0.7;
+constexpr double kOrbitError = 0.8;
 
 /// Every orbit of the span lies within `error` of one of these, as the root mean square in seconds
 /// of what a change of period leaves of the difference in their delays. The first is at rest.

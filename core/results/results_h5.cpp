@@ -5,6 +5,7 @@
 #include <array>
 #include <cstring>
 #include <limits>
+#include <set>
 
 #include "base/errors.hpp"
 #include "base/files/hdf5_access.hpp"
@@ -75,23 +76,31 @@ void write_array(const H5::Group& group, const char* name, std::span<const T> va
   data.close();  // here a failure throws; in the destructor it would not
 }
 
+/// With `rows`, only those.
 template <typename T>
-std::vector<T> read_array(const H5::Group& group, const char* name, hsize_t file_bytes) {
+std::vector<T> read_array(const H5::Group& group, const char* name, hsize_t file_bytes,
+                          std::span<const hsize_t> rows = {}) {
   if (!group.nameExists(name)) throw InputError("{}/{} is missing", group.getObjName(), name);
   const H5::DataSet data = group.openDataSet(name);
   const H5::DataSpace space = data.getSpace();
-  const auto count = static_cast<hsize_t>(space.getSimpleExtentNpoints());
-  if (count > file_bytes) throw InputError("{} is longer than the file", data.getObjName());
-  require_room(data.getObjName(), static_cast<double>(count) * sizeof(T), "reading it");
+  const auto stored = static_cast<hsize_t>(space.getSimpleExtentNpoints());
+  if (stored > file_bytes) throw InputError("{} is longer than the file", data.getObjName());
+  const hsize_t count = rows.empty() ? stored : rows.size();
+  if (count > kMebibyte)
+    require_room(data.getObjName(), static_cast<double>(count) * sizeof(T), "reading it");
   std::vector<T> values(count);
   if (count == 0) return values;
+  if (!rows.empty()) space.selectElements(H5S_SELECT_SET, rows.size(), rows.data());
+  const H5::DataSpace room(1, &count);
   if constexpr (std::is_same_v<T, std::string>) {
     std::vector<char*> texts(count);
-    data.read(texts.data(), type_of<T>());
+    data.read(texts.data(), type_of<T>(), room, space);
     std::ranges::transform(texts, values.begin(), [](char* text) { return text ? text : ""; });
-    H5::DataSet::vlenReclaim(texts.data(), type_of<T>(), space);
-  } else {
+    H5::DataSet::vlenReclaim(texts.data(), type_of<T>(), room);
+  } else if (rows.empty()) {
     data.read(values.data(), type_of<T>());
+  } else {
+    data.read(values.data(), type_of<T>(), room, space);
   }
   return values;
 }
@@ -120,7 +129,8 @@ void write_table(const H5::Group& group, const std::vector<Row>& rows, const Fin
 }
 
 template <typename Row>
-std::vector<Row> read_table(const H5::Group& group, hsize_t file_bytes, FindingsOf kind) {
+std::vector<Row> read_table(const H5::Group& group, hsize_t file_bytes, FindingsOf kind,
+                            std::span<const hsize_t> only = {}) {
   std::vector<Row> rows;
   bool has_length = false;
   for (const bool last : {false, true}) {
@@ -128,10 +138,12 @@ std::vector<Row> read_table(const H5::Group& group, hsize_t file_bytes, Findings
       if constexpr (!std::is_same_v<Set, Derived>) {
         if (column.is(Column::kRestoredLast) != last) return;
         if (column.is(Column::kAdded) && !group.nameExists(column.name)) return;
-        const auto values = read_array<decltype(get(rows.front()))>(group, column.name, file_bytes);
+        const auto values =
+            read_array<decltype(get(rows.front()))>(group, column.name, file_bytes, only);
         if (!std::exchange(has_length, true)) {
-          require_room(group.getObjName(), static_cast<double>(values.size()) * sizeof(Row),
-                       "reading it");
+          if (values.size() * sizeof(Row) > kMebibyte)
+            require_room(group.getObjName(), static_cast<double>(values.size()) * sizeof(Row),
+                         "reading it");
           rows.resize(values.size());
         }
         if (values.size() != rows.size())
@@ -147,7 +159,7 @@ std::vector<Row> read_table(const H5::Group& group, hsize_t file_bytes, Findings
 void write_folds(const H5::Group& folds, const std::vector<Candidate>& candidates) {
   for (Count i = 0; i < std::ssize(candidates); ++i) {
     const std::optional<Refinement>& refined = candidates[i].refined;
-    if (!refined) continue;
+    if (!refined || refined->profile.empty()) continue;
     const H5::Group group = folds.createGroup(std::to_string(i + 1));
     for (const FoldArray& array : kFoldArrays) {
       const std::vector<float>& values = *refined.*array.values;
@@ -301,6 +313,36 @@ void check_references(const Findings& findings) {
   if (!overview.points.empty() || !overview.noise.empty()) check_series(overview.series);
 }
 
+FindingsOf kind_of(const H5::H5File& file) {
+  if (!file.attrExists("kind")) return FindingsOf::search;
+  const auto* kind = std::ranges::find(kKinds, read_attribute<std::string>(file, "kind"));
+  if (kind == kKinds.end()) throw InputError("its kind is unknown");
+  return static_cast<FindingsOf>(kind - kKinds.begin());
+}
+
+Findings read_candidates(const H5::H5File& file) {
+  Findings findings{.kind = kind_of(file)};
+  if (findings.kind != FindingsOf::search) return findings;
+  const hsize_t bytes = file.getFileSize();
+  findings.candidates = read_table<Candidate>(file.openGroup("candidates"), bytes, findings.kind);
+  std::set<Count> named;
+  for (const Candidate& own : findings.candidates) named.insert(own.series);
+  const H5::Group inputs = file.openGroup("inputs");
+  const std::vector<Count> series = read_array<Count>(inputs, "series", bytes);
+  std::vector<hsize_t> rows;
+  for (hsize_t row = 0; row < series.size(); ++row) {
+    if (row == 0 || named.contains(series[row])) rows.push_back(row);
+  }
+  for (InputRow& row : read_table<InputRow>(inputs, bytes, findings.kind, rows)) {
+    if (row.series < 0 || row.series > kMostSeries)
+      throw InputError("it claims series {}", row.series);
+    findings.inputs.resize(std::max(std::ssize(findings.inputs), row.series + 1));
+    findings.inputs[row.series] = std::move(row.header);
+  }
+  check_references(findings);
+  return findings;
+}
+
 Findings read_findings(const H5::H5File& file) {
   Findings findings;
   const auto read = [&]<typename Row>(const char* name, std::vector<Row>& rows) {
@@ -309,12 +351,8 @@ Findings read_findings(const H5::H5File& file) {
     rows = read_table<Row>(group, file.getFileSize(), findings.kind);
     return group;
   };
-  if (file.attrExists("kind")) {
-    const auto* kind = std::ranges::find(kKinds, read_attribute<std::string>(file, "kind"));
-    if (kind == kKinds.end()) throw InputError("its kind is unknown");
-    findings.kind = static_cast<FindingsOf>(kind - kKinds.begin());
-    read("observations", findings.members);
-  }
+  findings.kind = kind_of(file);
+  if (findings.kind != FindingsOf::search) read("observations", findings.members);
   std::vector<TimingModel> ephemerides;
   if (file.nameExists("ephemeris")) read("ephemeris", ephemerides);
   if (!ephemerides.empty()) findings.ephemeris = ephemerides.front();
@@ -378,7 +416,11 @@ Findings read_findings(const H5::H5File& file) {
     findings.candidates.at(row.rank - 1).snr_by_dm.emplace_back(row.dm, row.snr);
   }
   for (Count i = 0; i < std::ssize(findings.candidates); ++i) {
-    if (auto& refined = findings.candidates[i].refined) read_fold(file, i + 1, *refined);
+    // A short list has the folds of only its first rows.
+    const bool is_left_out =
+        findings.kind == FindingsOf::shortlist && !file.nameExists(fmt::format("folds/{}", i + 1));
+    if (auto& refined = findings.candidates[i].refined; refined && !is_left_out)
+      read_fold(file, i + 1, *refined);
   }
   check_references(findings);
   return findings;
@@ -416,12 +458,24 @@ auto reading(const std::string& name, const auto& work) {
   }
 }
 
+/// Its seal must have been checked.
 H5::H5File open_results(const std::string& path) {
-  check_seal(path);
   return reading(path, [&] {
     return H5::H5File(path, H5F_ACC_RDONLY, H5::FileCreatPropList::DEFAULT,
                       H5::FileAccPropList(access_without_locks()));
   });
+}
+
+void require_version(const std::string& path, const H5::H5File& file) {
+  if (!reading(path, [&] { return file.attrExists("format_version"); })) {
+    throw InputError("{}: an HDF5 file, but not pleat's results: it has no format_version", path);
+  }
+  const Count version =
+      reading(path, [&] { return read_attribute<Count>(file, "format_version"); });
+  if (version != kFormatVersion) {
+    throw InputError("{}: has format_version {}, and pleat {} reads only {}; use a newer pleat",
+                     path, version, program_version(), kFormatVersion);
+  }
 }
 
 }  // namespace
@@ -484,7 +538,7 @@ void ResultsWriter::add_periodogram(Count series, Count range, const Periodogram
 
 void ResultsWriter::finish(const Findings& findings, const Provenance& provenance,
                            std::string_view identity) {
-  writing(true, [&] {
+  writing(findings.kind != FindingsOf::shortlist, [&] {  // whose folds may be too many to copy
     H5::H5File& file = open_->file;
     results::write_attribute(file, "format_version", results::kFormatVersion);
     results::write_attribute(file, "program_version", provenance.version);
@@ -502,17 +556,10 @@ void ResultsWriter::finish(const Findings& findings, const Provenance& provenanc
 
 StoredResults read_results(const std::string& path) {
   using results::reading;
+  check_seal(path);
   const auto lock = enter_hdf5();
   const H5::H5File file = results::open_results(path);
-  if (!reading(path, [&] { return file.attrExists("format_version"); })) {
-    throw InputError("{}: an HDF5 file, but not pleat's results: it has no format_version", path);
-  }
-  const Count version =
-      reading(path, [&] { return results::read_attribute<Count>(file, "format_version"); });
-  if (version != results::kFormatVersion) {
-    throw InputError("{}: has format_version {}, and pleat {} reads only {}; use a newer pleat",
-                     path, version, program_version(), results::kFormatVersion);
-  }
+  results::require_version(path, file);
   return reading(path, [&] {
     const auto text = [&](const char* name) {
       return results::read_attribute<std::string>(file, name);
@@ -523,7 +570,24 @@ StoredResults read_results(const std::string& path) {
   });
 }
 
+Findings read_candidates(const std::string& path) {
+  check_seal(path);
+  const auto lock = enter_hdf5();
+  const H5::H5File file = results::open_results(path);
+  results::require_version(path, file);
+  return results::reading(path, [&] { return results::read_candidates(file); });
+}
+
+void read_folds(const std::string& path, std::span<const std::pair<Count, Refinement*>> by_rank) {
+  const auto lock = enter_hdf5();
+  const H5::H5File file = results::open_results(path);
+  results::reading(path, [&] {
+    for (const auto& [rank, refined] : by_rank) results::read_fold(file, rank, *refined);
+  });
+}
+
 std::string read_identity(const std::string& path) {
+  check_seal(path);
   const auto lock = enter_hdf5();
   const H5::H5File file = results::open_results(path);
   return results::reading(path, [&] {

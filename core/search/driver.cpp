@@ -107,7 +107,14 @@ class ObservationRun {
   }
 
   [[nodiscard]] bool is_wanted(const TrialKey& key) const {
-    return (!job_.share || job_.share(key)) && (job_.saved == nullptr || !job_.saved->has(key));
+    // A subtracted source is listed, and has echoes, only if its own series is searched.
+    const auto is_its = [&](const BrightSource& source) {
+      return job_.refines_share && !source.peaks.empty() &&
+             source.peaks.front().series == key.series;
+    };
+    return (!job_.share || job_.share(key) ||
+            std::ranges::any_of(decisions_.subtraction.sources, is_its)) &&
+           (job_.saved == nullptr || !job_.saved->has(key));
   }
   [[nodiscard]] TrialQueue queue_for(TrialFilter wanted) const {
     return {observation_, std::move(wanted), std::ssize(machines_)};

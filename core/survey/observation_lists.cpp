@@ -6,6 +6,7 @@
 #include "results/candidates_csv.hpp"
 #include "results/results_folder.hpp"
 #include "results/summary.hpp"
+#include "survey/shortlist/shortlist.hpp"
 
 namespace pleat {
 namespace {
@@ -39,14 +40,20 @@ class SurveyFolder {
   }
 
   void publish(const std::vector<ObservationRow>& rows) {
-    std::string text = "name,status,candidates,unflagged,period,dm,accel,snr,flags,reason\n";
+    std::string text =
+        "name,status,candidates,unflagged,period,dm,accel,snr,flags,reason,unflagged_period,"
+        "unflagged_dm,unflagged_snr\n";
     for (const ObservationRow& row : rows) {
       const std::string best = row.candidates == 0
                                    ? ",,,,"
                                    : fmt::format("{:.12g},{:.12g},{:.8g},{:.3f},{}", row.period,
                                                  row.dm, row.accel, row.snr, row.flags);
-      text += fmt::format("{},{},{},{},{},{}\n", row.name, status_name(row.status), row.candidates,
-                          row.unflagged, best, csv_path(row.reason));
+      const std::string unflagged =
+          row.unflagged_period == 0 ? ",,"
+                                    : fmt::format("{:.12g},{:.12g},{:.3f}", row.unflagged_period,
+                                                  row.unflagged_dm, row.unflagged_snr);
+      text += fmt::format("{},{},{},{},{},{},{}\n", row.name, status_name(row.status),
+                          row.candidates, row.unflagged, best, csv_path(row.reason), unflagged);
     }
     summary_.value().append(text);
     summary_.value().publish();
@@ -69,6 +76,29 @@ void sum_up(ObservationRow& row, const Findings& findings) {
   row.accel = best.motion.accel;
   row.snr = best.peak.snr;
   row.flags = best.flags();
+  const auto clear = std::ranges::find(findings.candidates, false, &Candidate::is_flagged);
+  if (clear == findings.candidates.end()) return;
+  row.unflagged_period = clear->peak.period;
+  row.unflagged_dm = findings.header(clear->series).dm.value_or(0);
+  row.unflagged_snr = clear->peak.snr;
+}
+
+/// Once the folder's lock is free. The list is there to be read, so its failure loses nothing.
+void add_shortlist(const std::string& folder, const std::vector<ObservationRow>& rows,
+                   int threads) {
+  ShortlistRequest request{.folder = folder, .overwrite = true, .threads = threads};
+  for (const ObservationRow& row : rows) {
+    if (row.has_results())
+      request.results.push_back(std::filesystem::path(folder) / row.name / "results.h5");
+  }
+  try {
+    const Findings listed = make_shortlist(request).findings;
+    log::info("the short list has {} unflagged of {} rows",
+              std::ranges::count(listed.candidates, false, &Candidate::is_flagged),
+              listed.candidates.size());
+  } catch (const InputError& error) {
+    log::warning("there is no short list: {}", error.what());
+  }
 }
 
 void refuse_if_all_skipped(const std::vector<ObservationRow>& rows) {
@@ -139,9 +169,7 @@ struct ListRun {
   }
 };
 
-}  // namespace
-
-std::vector<ObservationRow> search_list(const std::string& folder, const std::string& list_path,
+std::vector<ObservationRow> search_each(const std::string& folder, const std::string& list_path,
                                         const StoredSearch& request, Engine& engine) {
   RunIdentity identity{.setup = request.setup, .listed = read_observation_list(list_path)};
   SurveyFolder top(folder, identity.listed, request.earlier != EarlierWork::refuse);
@@ -177,8 +205,8 @@ std::vector<ObservationRow> search_list(const std::string& folder, const std::st
   return rows;
 }
 
-std::vector<ObservationRow> merge_lists(const std::vector<SavedWork>& shards,
-                                        const MergeRequest& request) {
+std::vector<ObservationRow> merge_each(const std::vector<SavedWork>& shards,
+                                       const MergeRequest& request) {
   if (!request.overrides.empty()) {
     throw InputError("--set has no effect here, as each listed observation is already complete");
   }
@@ -216,6 +244,22 @@ std::vector<ObservationRow> merge_lists(const std::vector<SavedWork>& shards,
   }
   journal.finish();
   top.publish(rows);
+  return rows;
+}
+
+}  // namespace
+
+std::vector<ObservationRow> search_list(const std::string& folder, const std::string& list_path,
+                                        const StoredSearch& request, Engine& engine) {
+  std::vector<ObservationRow> rows = search_each(folder, list_path, request, engine);
+  if (!request.setup.shard) add_shortlist(folder, rows, engine.threads());
+  return rows;
+}
+
+std::vector<ObservationRow> merge_lists(const std::vector<SavedWork>& shards,
+                                        const MergeRequest& request) {
+  std::vector<ObservationRow> rows = merge_each(shards, request);
+  add_shortlist(request.folder, rows, request.threads);
   return rows;
 }
 

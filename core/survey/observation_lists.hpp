@@ -3,7 +3,8 @@
 #include "run/merging.hpp"
 #include "run/stored_search.hpp"
 
-// A list of observations. Each has a folder of its own, and observations.csv sums them up.
+// A list of observations. Each has a folder of its own, observations.csv sums them up, and their
+// short list lies beside that.
 namespace pleat {
 
 /// A shard takes whole observations, and refines them. One that is bad is skipped.

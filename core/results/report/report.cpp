@@ -4,11 +4,14 @@
 
 #include <boost/archive/iterators/base64_from_binary.hpp>
 #include <boost/archive/iterators/transform_width.hpp>
+#include <cstring>
+#include <fstream>
 #include <map>
 #include <nlohmann/json.hpp>
 #include <set>
 
 #include "base/embedded.hpp"
+#include "base/errors.hpp"
 #include "clean/series/series_filter.hpp"
 #include "results/candidate_json.hpp"
 #include "results/prepfold.hpp"
@@ -26,6 +29,7 @@ constexpr Count kMostFlagRows = 256;
 constexpr Count kMostLinesDrawn = 1000;
 constexpr Count kMostGrowthPoints = 128;
 constexpr Count kMostPulsesDrawn = 256;
+constexpr Count kRowsInPart = 50;  // of a short list, in one file beside its page
 
 /// Text ends at a NUL, as it does in results.h5.
 Json text_json(const std::string& text) {
@@ -138,10 +142,26 @@ Json page_json(const Findings& findings, Count index) {
   json.update({{"snr", rounded(candidate.peak.snr, 1000)},
                {"duration", header.shape.duration()},
                {"barycentric", optional_json(header.barycentric)},
-               {"prepfold", prepfold_command(findings, index)},
+               {"prepfold",
+                findings.kind == FindingsOf::shortlist ? "" : prepfold_command(findings, index)},
                {"snrByDm", curve_json(candidate.snr_by_dm)}});
   if (candidate.refined)
     json["refined"].update(refinement_json(*candidate.refined, header.shape.duration()));
+  return json;
+}
+
+/// What the table and the plots of a short list need of a row, before the rest is loaded.
+Json row_json(const Findings& findings, Count index) {
+  const Candidate& own = findings.candidates[index];
+  const nlohmann::ordered_json all = candidate_json(findings, own);
+  Json json{{"part", index / kRowsInPart}};
+  for (const char* key :
+       {"rank", "period", "dm", "accel", "ducy", "flags", "reason", "known", "ratio", "harmonic_of",
+        "file", "observation", "ra", "dec", "mjd", "sightings", "marks"})
+    json[key] = all[key];
+  json.update(
+      {{"snr", rounded(own.peak.snr, 1000)}, {"evidence", rounded(own.listing.evidence, 100)}});
+  if (own.refined) json["refined"] = {{"snr", rounded(own.refined->snr, 100)}};
   return json;
 }
 
@@ -308,11 +328,15 @@ Json noise_json(const Findings& findings) {
           {"found", lines_json(findings.found_lines)}};
 }
 
-Json report_json(const Findings& findings, const Provenance& provenance, Count most_candidates) {
+Json report_json(const Findings& findings, const Provenance& provenance, Count most_candidates,
+                 const std::string& data_folder) {
+  const bool is_list = findings.kind == FindingsOf::shortlist;
   Json json{
       {"version", text_json(provenance.version)},
       {"backend", text_json(provenance.backend)},
       {"isStack", findings.kind == FindingsOf::stack},
+      {"isShortlist", is_list},
+      {"dataFolder", data_folder},
       {"members", members_json(findings.members)},
       {"settings", text_json(provenance.settings)},
       {"observation", observation_json(findings)},
@@ -334,8 +358,14 @@ Json report_json(const Findings& findings, const Provenance& provenance, Count m
       {"foundLineCount", findings.found_lines.size()},
       {"skippedCount", findings.skipped.size()},
       {"skipped", Json::array()}};
-  for (const Count index : shown_candidates(findings.candidates, most_candidates)) {
-    json["candidates"].push_back(page_json(findings, index));
+  if (is_list) {
+    for (Count index = 0; index < std::min(most_candidates, std::ssize(findings.candidates));
+         ++index)
+      json["candidates"].push_back(data_folder.empty() ? page_json(findings, index)
+                                                       : row_json(findings, index));
+  } else {
+    for (const Count index : shown_candidates(findings.candidates, most_candidates))
+      json["candidates"].push_back(page_json(findings, index));
   }
   for (const SkippedInput& input : findings.skipped) {
     if (std::ssize(json["skipped"]) == kMostFilesListed) break;
@@ -365,7 +395,7 @@ std::string script_text(const Json& json) {
 
 // In index.html, {{NAME}} stands for the file beside it, and {{data}} for the findings.
 std::string report_html(const Findings& findings, const Provenance& provenance,
-                        Count most_candidates) {
+                        Count most_candidates, const std::string& data_folder) {
   const std::string folder = "core/results/report/page/";
   std::string_view rest = embedded_text(folder + "index.html");
   std::string html;
@@ -374,13 +404,39 @@ std::string report_html(const Findings& findings, const Provenance& provenance,
     const std::string name(rest.substr(open + 2, close - open - 2));
     html += rest.substr(0, open);
     if (name == "data") {
-      html += script_text(report_json(findings, provenance, most_candidates));
+      html += script_text(report_json(findings, provenance, most_candidates, data_folder));
     } else {
       html += embedded_text(folder + name);
     }
     rest.remove_prefix(close + 2);
   }
   return html.append(rest);
+}
+
+void write_report(const Findings& findings, const Provenance& provenance, Count most_candidates,
+                  OutputFile& page) {
+  if (findings.kind != FindingsOf::shortlist)
+    return page.append(report_html(findings, provenance, most_candidates));
+  const std::string name = page.path().stem().string() + "_data";
+  page.append(report_html(findings, provenance, most_candidates, name));
+
+  std::error_code ignored;  // a write then fails
+  const std::filesystem::path folder = page.path().parent_path() / name;
+  std::filesystem::create_directory(folder, ignored);
+  const auto file_of = [&](Count part) { return folder / fmt::format("{}.js", part); };
+  const Count rows = std::min(most_candidates, std::ssize(findings.candidates));
+  Count part = 0;
+  for (; part * kRowsInPart < rows; ++part) {
+    Json details = Json::array();
+    for (Count index = part * kRowsInPart; index < std::min((part + 1) * kRowsInPart, rows);
+         ++index)
+      details.push_back(page_json(findings, index));
+    // A page that is opened from a file may run scripts beside it, but not read other files.
+    if (!(std::ofstream(file_of(part)) << "addDetails(" << script_text(details) << ");\n"
+                                       << std::flush))
+      throw RunError("{}: cannot be written: {}", file_of(part).string(), std::strerror(errno));
+  }
+  while (std::filesystem::remove(file_of(part), ignored)) ++part;
 }
 
 }  // namespace pleat

@@ -82,4 +82,21 @@ TrialFilter trials_near(const Observation& observation, const PulseTrain& train,
   return filter_of(std::move(keys));
 }
 
+TrialFilter trials_at_rest(const Observation& observation, std::span<const double> dms) {
+  std::set<TrialKey> keys;
+  for (const RangeGroup& group : observation.groups) {
+    const Count motion = around_nearest(group.motions, 0, [&](const Motion& own) {
+                           return greatest_rate(own, group.duration);
+                         }).begin;
+    for (const double dm : dms) {
+      const Interval members = around_nearest(group.series, 1, [&](Count own) {
+        return std::abs(observation.inputs[own].value().dm.value_or(0) - dm);
+      });
+      for (Count member = members.begin; member < members.end; ++member)
+        keys.insert(key_of(group, member * std::ssize(group.motions) + motion));
+    }
+  }
+  return filter_of(std::move(keys));
+}
+
 }  // namespace pleat

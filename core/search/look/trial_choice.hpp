@@ -13,4 +13,7 @@ TrialFilter spread_trials(const Observation& observation);
 TrialFilter trials_near(const Observation& observation, const PulseTrain& train,
                         const SeriesPeak& seen);
 
+/// Those nearest to any of these DMs, under the motion that is nearest to rest.
+TrialFilter trials_at_rest(const Observation& observation, std::span<const double> dms);
+
 }  // namespace pleat

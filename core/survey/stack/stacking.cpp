@@ -270,14 +270,20 @@ class Stack {
       own.noise = settings_.sift.noise && !own.is_flagged() && chance > std::log10(kLikelyChance);
       if (own.noise) own.reason = kChance;
     }
-    keep_those_over_threshold();
+    if (chosen.size() < candidates.size() && !chosen.empty()) {
+      const Candidate& last = candidates[chosen.back()];
+      if (!last.harmonic && last.peak.snr >= settings_.threshold.snr_min)
+        log::warning("only the best {} peaks were folded and listed; raise refine.candidates",
+                     chosen.size());
+    }
+    keep_those_over_threshold(!chosen.empty());
   }
 
   /// Best first. A harmonic goes with its parent.
-  void keep_those_over_threshold() {
+  void keep_those_over_threshold(bool only_folded) {
     std::vector<Candidate> all = std::exchange(findings_.candidates, {});
     const auto is_kept = [&](const Candidate& own) {
-      return own.peak.snr >= settings_.threshold.snr_min;
+      return own.peak.snr >= settings_.threshold.snr_min && (own.refined || !only_folded);
     };
     std::vector<Count> order;
     for (Count i = 0; i < std::ssize(all); ++i) {

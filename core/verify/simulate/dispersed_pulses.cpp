@@ -24,7 +24,12 @@ double normal_ramp(double z) {
 
 DispersedPulses::DispersedPulses(const SpectraHeader& header, const DispersedPulsar& source,
                                  std::span<const float> noise)
-    : shape_(header.observation.shape), pulsar_(source.pulsar), shapes_(kSmearingSteps + 1) {
+    : shape_(header.observation.shape),
+      frame_(frame_of(header.observation)),
+      pulsar_(source.pulsar),
+      shapes_(kSmearingSteps + 1) {
+  if (!source.is_on.empty()) on_before_ = {0};
+  for (const bool is_on : source.is_on) on_before_.push_back(on_before_.back() + (is_on ? 1 : 0));
   const Band band = header.observation.band.value_or(Band{});
   const auto smearing_at = [&](double frequency) {
     const double slope = 2 * delay_per_dm(frequency, INFINITY) / frequency;
@@ -52,12 +57,16 @@ DispersedPulses::DispersedPulses(const SpectraHeader& header, const DispersedPul
   const double amplitude = pulse_amplitude(pulsar_, shape_.samples, [&](Count sample) {
     return pulses_before(turns_at(sample, 0), summed);
   });
+  mean_signal_ =
+      amplitude *
+      (pulses_before(turns_at(shape_.samples, 0), summed) - pulses_before(turns_at(0, 0), summed)) /
+      static_cast<double>(shape_.samples);
   for (Channel& channel : channels_) channel.amplitude *= amplitude / std::sqrt(live);
 }
 
 double DispersedPulses::turns_at(Count sample, double delay) const {
-  return pulsar_turns(pulsar_, static_cast<double>(sample) * shape_.tsamp - delay,
-                      shape_.duration());
+  const double time = static_cast<double>(sample) * shape_.tsamp - delay;
+  return source_time(pulsar_.motion, time, frame_) / pulsar_.period - pulsar_.phase;
 }
 
 std::vector<double> DispersedPulses::tabulate(double sigma, double smearing) const {
@@ -80,10 +89,59 @@ std::vector<double> DispersedPulses::tabulate(double sigma, double smearing) con
 double DispersedPulses::pulses_before(double turns, std::span<const double> shape) const {
   const double nearest = std::floor(turns + 0.5);
   const double place = ((turns - nearest) / reach_ + 1) * kShapeSteps / 2;
-  if (place <= 0) return nearest;
-  if (place >= kShapeSteps) return nearest + 1;
+  if (place <= 0) return counted(nearest, 0);
+  if (place >= kShapeSteps) return counted(nearest, 1);
   const auto i = static_cast<Count>(place);
-  return nearest + shape[i] + (place - static_cast<double>(i)) * (shape[i + 1] - shape[i]);
+  return counted(nearest, shape[i] + (place - static_cast<double>(i)) * (shape[i + 1] - shape[i]));
+}
+
+double DispersedPulses::counted(double nearest, double part) const {
+  if (on_before_.empty()) return nearest + part;
+  const auto turns = static_cast<double>(on_before_.size() - 1);
+  const double rounds = std::floor(nearest / turns);
+  const auto turn = static_cast<std::size_t>(nearest - rounds * turns);
+  return rounds * on_before_.back() + std::lerp(on_before_[turn], on_before_[turn + 1], part);
+}
+
+bool DispersedPulses::is_dark(Interval spectra, Count first_channel, Count last_channel) const {
+  const auto [soonest, latest] = std::ranges::minmax(
+      std::span(channels_).subspan(first_channel, last_channel + 1 - first_channel), {},
+      &Channel::delay);
+  return std::floor(turns_at(spectra.end, soonest.delay) + reach_) <
+         turns_at(spectra.begin, latest.delay) - reach_;
+}
+
+void DispersedPulses::add(Interval spectra, std::span<std::uint8_t> values,
+                          Bounds<int> open) const {
+  constexpr Count kStrip = 32;  // channels
+  const Count count = std::ssize(channels_);
+  for (Count c = 0; c < count; ++c) {
+    if (c % kStrip == 0 && is_dark(spectra, c, std::min(c + kStrip, count) - 1)) {
+      c += kStrip - 1;
+      continue;
+    }
+    const Channel& channel = channels_[c];
+    // Channels pass their counts at unrelated times, so that the sum is smooth.
+    const double start = static_cast<double>(c) * std::numbers::phi;
+    const auto counts_by = [&](Count sample) {
+      const double pulses = pulses_before(turns_at(sample, channel.delay), shapes_[channel.shape]);
+      return std::floor(channel.amplitude * pulses + start);
+    };
+    const auto spread = [&](const auto& again, Interval part, double before, double after) -> void {
+      if (before == after) return;
+      if (part.size() == 1) {
+        std::uint8_t& value = values[(part.begin - spectra.begin) * count + c];
+        if (value >= open.min && value <= open.max)
+          value = static_cast<std::uint8_t>(std::clamp(value + after - before, 0.0, 255.0));
+        return;
+      }
+      const Count middle = part.begin + part.size() / 2;
+      const double between = counts_by(middle);
+      again(again, {part.begin, middle}, before, between);
+      again(again, {middle, part.end}, between, after);
+    };
+    spread(spread, spectra, counts_by(spectra.begin), counts_by(spectra.end));
+  }
 }
 
 void DispersedPulses::add(Interval spectra, std::span<float> values) const {

@@ -11,7 +11,8 @@ namespace pleat {
 /// noise of variance 1 and its delay undone exactly, over the whole length of the data.
 struct DispersedPulsar {
   PulsarSpec pulsar;
-  double dm = 0;  // pc/cm^3
+  double dm = 0;            // pc/cm^3
+  std::vector<bool> is_on;  // by turn, over and over; empty if it never nulls
 };
 
 struct InterferenceSpec {
@@ -38,5 +39,9 @@ std::shared_ptr<const SpectrumSource> make_simulated_spectra(const FilterbankSpe
 /// The spectra of `source` with a pulsar added, as 32-bit floats.
 std::shared_ptr<const SpectrumSource> inject_pulsar(std::shared_ptr<const SpectrumSource> source,
                                                     const DispersedPulsar& pulsar);
+
+/// Each channel's white noise: the median over stretches that are spread through the data, so that
+/// bursts and gaps do not count. 0 for a dead channel.
+std::vector<float> measure_channel_noise(const SpectrumSource& source);
 
 }  // namespace pleat

@@ -24,35 +24,6 @@ std::vector<float> read_as_floats(const SpectrumSource& source, Interval spectra
   return values;
 }
 
-/// Each channel's white noise: the median over stretches that are spread through the data, so that
-/// bursts and gaps do not count. 0 for a dead channel.
-std::vector<float> measure_channel_noise(const SpectrumSource& source) {
-  const Count channels = source.header().channels();
-  const Count samples = source.header().observation.shape.samples;
-  const Count length = std::min(samples, std::clamp<Count>((Count{1} << 22) / channels, 16, 1024));
-  const Count stretches = std::min<Count>(samples / length, 15);
-  std::vector<std::vector<float>> estimates(channels);
-  std::vector<float> column(length);
-  for (Count stretch = 0; stretch < stretches; ++stretch) {
-    const Count first = samples / stretches * stretch;
-    const std::vector<float> values = read_as_floats(source, {first, first + length});
-    for (Count c = 0; c < channels; ++c) {
-      for (Count i = 0; i < length; ++i) column[i] = values[i * channels + c];
-      const auto sigma = static_cast<float>(white_sigma(column));
-      if (std::isnormal(sigma)) estimates[c].push_back(sigma);
-    }
-  }
-  std::vector<float> noise;
-  for (std::vector<float>& sigmas : estimates) {
-    std::ranges::sort(sigmas);
-    noise.push_back(sigmas.empty() ? 0 : sigmas[sigmas.size() / 2]);
-  }
-  if (std::ranges::max(noise) == 0) {
-    throw InputError("{}: has no noise for an S/N to refer to", source.header().observation.path);
-  }
-  return noise;
-}
-
 class InjectedSpectra final : public SpectrumSource {
  public:
   InjectedSpectra(std::shared_ptr<const SpectrumSource> source, const DispersedPulsar& pulsar)
@@ -80,6 +51,33 @@ class InjectedSpectra final : public SpectrumSource {
 };
 
 }  // namespace
+
+std::vector<float> measure_channel_noise(const SpectrumSource& source) {
+  const Count channels = source.header().channels();
+  const Count samples = source.header().observation.shape.samples;
+  const Count length = std::min(samples, std::clamp<Count>((Count{1} << 22) / channels, 16, 1024));
+  const Count stretches = std::min<Count>(samples / length, 15);
+  std::vector<std::vector<float>> estimates(channels);
+  std::vector<float> column(length);
+  for (Count stretch = 0; stretch < stretches; ++stretch) {
+    const Count first = samples / stretches * stretch;
+    const std::vector<float> values = read_as_floats(source, {first, first + length});
+    for (Count c = 0; c < channels; ++c) {
+      for (Count i = 0; i < length; ++i) column[i] = values[i * channels + c];
+      const auto sigma = static_cast<float>(white_sigma(column));
+      if (std::isnormal(sigma)) estimates[c].push_back(sigma);
+    }
+  }
+  std::vector<float> noise;
+  for (std::vector<float>& sigmas : estimates) {
+    std::ranges::sort(sigmas);
+    noise.push_back(sigmas.empty() ? 0 : sigmas[sigmas.size() / 2]);
+  }
+  if (std::ranges::max(noise) == 0) {
+    throw InputError("{}: has no noise for an S/N to refer to", source.header().observation.path);
+  }
+  return noise;
+}
 
 std::shared_ptr<const SpectrumSource> inject_pulsar(std::shared_ptr<const SpectrumSource> source,
                                                     const DispersedPulsar& pulsar) {

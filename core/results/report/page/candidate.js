@@ -16,7 +16,7 @@ function numbersOf(candidate) {
       ["S/N", snr.toFixed(1), `best of ${counted(peaks, "peak")}`],
     ];
   }
-  const source = report.ranges.length > 0 ? "search" : "given";
+  const source = report.ranges.length > 0 || report.isShortlist ? "search" : "given";
   const remark = ({ error }, before) =>
     error === null ? "held fixed" : `${source}: ${brief(before, 5)}`;
   return [
@@ -54,7 +54,10 @@ function pulseNumbers({ single_pulses: pulses, empty_turns: empty }) {
   return [["Single pulses", pulses === null ? "unknown" : grouped(pulses), remark]];
 }
 
-function explainUnrefined({ rank, flags }) {
+function explainUnrefined({ rank, flags, observation }) {
+  if (report.isShortlist) {
+    return explainFigure(byId("profile"), "Profile", `The list has no fold of it. See the report of ${observation}.`);
+  }
   // Unflagged candidates are refined first.
   const enough = 50 * Math.ceil((rank + (flags ? report.unflaggedCount : 0)) / 50);
   explainFigure(
@@ -85,14 +88,23 @@ function drawCandidate(candidate, onSelect) {
   const labels = flagsOf(candidate).map((flag) => flagLabel(candidate, flag, onSelect));
   byId("flags").replaceChildren(...labels);
   byId("subtracted").hidden = !candidate.subtracted;
+  const isLoaded = candidate.part === undefined;
+  const reviews = [...candidate.reviews].map((review) => review.join(": ")).join("; ");
+  const remarks = [report.isShortlist && isLoaded && seenText(candidate), reviews && `Marks: ${reviews}`];
+  byId("seen").textContent = remarks.filter(Boolean).join("\n");
+  byId("seen").hidden = !byId("seen").textContent;
+  byId("numbers").style.visibility = byId("plots").style.visibility = isLoaded ? "" : "hidden";
+  if (!isLoaded) return;
   const entry = ([name, value, remark]) => {
     const note = element("dd", { className: "note" }, remark);
     return element("div", {}, element("dt", {}, name), element("dd", {}, value), note);
   };
   byId("numbers").replaceChildren(...numbersOf(candidate).map(entry));
   byId("prepfold").textContent = candidate.prepfold;
+  byId("prepfold").hidden = !candidate.prepfold;
 
-  const { refined, snrByDm } = candidate;
+  const { snrByDm } = candidate;
+  const refined = candidate.refined?.profile && candidate.refined;
   const hasDmCurve =
     refined?.snrByDm.length > 0 || (report.observation.dms.count > 1 && snrByDm.length > 0);
   const figures = {

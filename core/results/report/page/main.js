@@ -19,6 +19,8 @@ function draw() {
   byId("previous").disabled = listed.indexOf(selected) <= 0;
   byId("next").disabled = selected === listed.at(-1);
   for (const { name, button } of MARKS) button.ariaPressed = selected.mark === name;
+  const place = listed.indexOf(selected);
+  loadDetails([selected, ...listed.slice(place + 1, place + 4)]);
   drawCandidate(selected, select);
 }
 
@@ -70,7 +72,7 @@ const STEPS = {
 
 function onKey(event) {
   if (event.ctrlKey || event.altKey || event.metaKey) return;
-  if (event.target === byId("filter")) {
+  if (event.target === byId("filter") || event.target === byId("reviewer")) {
     // These keys leave the box; the rest are for typing.
     if (!["Enter", "ArrowUp", "ArrowDown"].includes(event.key)) return;
     event.target.blur();
@@ -96,7 +98,15 @@ byId("previous").onclick = () => step(-1);
 byId("next").onclick = () => step(1);
 byId("save").onclick = saveMarks;
 byId("scroller").onscroll = () => drawTable(listed, selected, select);
-byId("search").hidden = report.ranges.length === 0; // as after pleat fold
+byId("load").onclick = () => byId("mark-files").click();
+byId("mark-files").onchange = async ({ target }) => {
+  for (const file of [...target.files]) mergeMarks(file.name, await file.text());
+  target.value = "";
+  relist();
+  draw();
+};
+onDetails = draw;
+byId("search").hidden = report.ranges.length === 0 && !report.isShortlist; // as after pleat fold
 addEventListener("keydown", onKey);
 addEventListener("resize", () => {
   relist();

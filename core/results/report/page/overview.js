@@ -103,15 +103,17 @@ function drawPeriodogram(listed, onSelect) {
 /** Returns a function that points out a candidate in both plots without drawing them again. */
 function drawOverviews(listed, onSelect) {
   const overview = drawOverview(listed, onSelect);
-  const periodogram = drawPeriodogram(listed, onSelect);
+  const periodogram = !report.isShortlist && drawPeriodogram(listed, onSelect);
   const place = (cursor, plot, period, top) => {
     cursor.style.left = `${plot.x(period)}px`;
     cursor.style.top = `${plot.canvas.offsetTop + top}px`;
   };
   return (candidate) => {
-    byId("ring").hidden = byId("rule").hidden = !candidate;
+    byId("ring").hidden = !candidate;
+    byId("rule").hidden = !candidate || !periodogram;
+    if (!periodogram) drawSky(candidate);
     if (!candidate) return;
     place(byId("ring"), overview, candidate.period, overview.y(overviewQuantity().of(candidate)));
-    place(byId("rule"), periodogram, candidate.period, periodogram.box.top);
+    if (periodogram) place(byId("rule"), periodogram, candidate.period, periodogram.box.top);
   };
 }

@@ -59,7 +59,22 @@ function emptySearchNotes() {
   return ["No candidates: nothing rose above the threshold.", ...notes];
 }
 
-function drawSummary() {
+function drawListSummary() {
+  byId("title").textContent = "Short list";
+  document.title = "Short list – pleat";
+  byId("observation").textContent = counted(report.members.length, "observation");
+  fillList(byId("observed"), [
+    ["Observations", linesText(report.members.slice(0, 200).map(epochText), report.members.length)],
+    ["Skipped", linesText(report.skipped.map(({ reason }) => reason), report.skippedCount)],
+  ]);
+  fillList(byId("searched"), [["Made by", `pleat ${report.version}`]]);
+  byId("cleaning").hidden = true;
+}
+
+const tallyText = () =>
+  `${counted(report.candidateCount, "candidate")}, ${grouped(report.unflaggedCount)} unflagged`;
+
+function drawSearchSummary() {
   const { source, telescope, format, mjd, samples, tsamp, band, position } = report.observation;
   const { dms, frames, files, fileCount } = report.observation;
   const fileName = files[0]?.split("/").at(-1) ?? "";
@@ -78,9 +93,6 @@ function drawSummary() {
     dmText && `DM ${dmText}`,
     report.flagged && `${brief(100 * report.flagged.share, 2)}% of data flagged`,
   ].filter(Boolean).join("  ·  ");
-  const tally =
-    `${counted(report.candidateCount, "candidate")}, ${grouped(report.unflaggedCount)} unflagged`;
-  if (report.ranges.length > 0) byId("tally").textContent = tally;
 
   fillList(byId("observed"), [
     ["Source", source],
@@ -102,9 +114,15 @@ function drawSummary() {
     ["Conditioning", report.conditioning || (report.conditionedCount > 0 && "none was needed")],
     ["Filtered out", removedLinesText()],
     ["Skipped", linesText(report.skipped.map(({ reason }) => reason), report.skippedCount)],
-    ["Found", report.ranges.length > 0 && `${counted(report.peakCount, "peak")} in ${tally}`],
+    ["Found", report.ranges.length > 0 && `${counted(report.peakCount, "peak")} in ${tallyText()}`],
     ["Made by", `pleat ${report.version}, ${report.backend} back end`],
   ]);
+}
+
+function drawSummary() {
+  if (report.isShortlist) drawListSummary();
+  else drawSearchSummary();
+  if (report.ranges.length > 0 || report.isShortlist) byId("tally").textContent = tallyText();
   byId("settings").textContent = report.settings;
 
   if (report.candidates.length < report.candidateCount) {
@@ -113,6 +131,6 @@ function drawSummary() {
     addNotice("For more, run pleat report with --set report.candidates=N.");
   }
   if (report.skippedCount > 0) {
-    addNotice(`${counted(report.skippedCount, "input")} could not be searched: see Details.`);
+    addNotice(`${counted(report.skippedCount, "input")} could not be ${report.isShortlist ? "read" : "searched"}: see Details.`);
   }
 }

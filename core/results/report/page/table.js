@@ -17,12 +17,16 @@ const COLUMNS = [
   { key: "dm", title: "DM", unit: "pc/cm³", width: 50, value: (c) => c.dm },
   hasAccels && { key: "accel", title: "Accel.", unit: "m/s²", width: 54, value: (c) => c.accel },
   { key: "snr", title: "S/N", width: 50, value: (c) => c.snr, falling: true },
-  { key: "refined", title: "Refined", unit: "S/N", width: 62, falling: true,
+  report.isShortlist &&
+    { key: "evidence", title: "Evidence", width: 66, value: (c) => c.evidence, falling: true },
+  report.isShortlist &&
+    { key: "seen", title: "Seen", width: 44, value: (c) => c.sightings, text: String, falling: true },
+  !report.isShortlist && { key: "refined", title: "Refined", unit: "S/N", width: 62, falling: true,
     value: (c) => c.refined?.snr ?? null },
   { key: "duty", title: "Duty %", width: 60, value: (c) => 100 * c.ducy },
   { key: "flags", title: "Flags", value: (c) => c.flags || null, words: flagTags },
-  { key: "mark", title: "Mark", width: 58, value: (c) => c.mark ?? null,
-    words: (c) => [c.mark ?? ""] },
+  { key: "mark", title: "Mark", width: 58, value: verdictOn,
+    words: (c) => [verdictOn(c) ?? ""] },
 ].filter(Boolean);
 
 const KINDS = {
@@ -30,7 +34,7 @@ const KINDS = {
   Unflagged: (c) => !c.flags,
   Flagged: (c) => c.flags,
   Refined: (c) => c.refined,
-  Marked: (c) => c.mark,
+  Marked: verdictOn,
   Unmarked: (c) => !c.mark,
 };
 
@@ -47,7 +51,10 @@ function termTest(term) {
     // A name that every candidate shares would only hide the other words.
     const { fileCount, channelised } = report.observation;
     const file = (c) => (fileCount > 1 && !channelised ? c.file : "");
-    const words = (c) => [c.flags, c.reason, c.known, c.mark, c.period.toPrecision(7), file(c)];
+    const words = (c) => [
+      c.flags, c.reason, c.known, verdictOn(c), c.period.toPrecision(7), file(c),
+      report.isShortlist ? c.observation : "", ...c.reviews.keys(),
+    ];
     return (c) => words(c).join(" ").toLowerCase().includes(term);
   }
   const decimals = Math.min(number.split(".")[1]?.length ?? 0, 20);

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "survey/shortlist/sky.hpp"
+
+namespace pleat::shortlist {
+
+/// The sightings of one signal.
+struct Signal {
+  std::vector<Count> sightings;        // best first
+  const char* interference = nullptr;  // why it is, by what the other beams show
+  std::optional<Harmonic> harmonic;    // its parent is a place among the signals, from 0
+};
+
+/// By the S/N of their best sightings. docs/shortlist.md gives the rules.
+std::vector<Signal> match(const std::deque<Sighting>& sightings, const Sky& sky);
+
+/// Hz, from a sighting's frequency, within which others of it lie.
+double frequency_tolerance(const Sighting& sighting);
+
+}  // namespace pleat::shortlist

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <span>
+
+#include "survey/shortlist/gathering.hpp"
+
+namespace pleat::shortlist {
+
+/// Which beams were recorded together, and which can see one source.
+class Sky {
+ public:
+  /// Keeps a reference. `width` is the beams' at half power in degrees, if the user gives it.
+  Sky(std::span<const Beam> beams, std::optional<double> width);
+
+  [[nodiscard]] Count pointings() const { return pointings_; }
+  [[nodiscard]] Count pointing_of(Count beam) const { return pointing_[beam]; }
+  /// Degrees; NaN if a position is not known.
+  [[nodiscard]] double apart(Count beam, Count other) const;
+  /// Whether one source can be about as bright in both. It can, where there is no telling.
+  [[nodiscard]] bool are_near(Count beam, Count other) const;
+  /// Whether the beams of its pointing have positions of their own.
+  [[nodiscard]] bool is_resolved(Count beam) const { return spacings_[pointing_[beam]] > 0; }
+
+ private:
+  [[nodiscard]] double spacing_of(std::span<const Count> members) const;
+
+  std::span<const Beam> beams_;
+  Count pointings_ = 0;
+  std::vector<Count> pointing_;   // by beam
+  std::vector<double> spacings_;  // degrees between neighbours, by pointing; 0 if it has none
+  std::vector<double> reaches_;   // degrees, by beam
+};
+
+}  // namespace pleat::shortlist

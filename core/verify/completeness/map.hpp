@@ -1,0 +1,27 @@
+#pragma once
+
+#include <span>
+
+#include "model/series.hpp"
+#include "verify/completeness/cell.hpp"
+
+namespace pleat::completeness {
+
+struct Map {
+  std::string file;
+  std::vector<Cell> cells;
+  /// The flux density, in mJy, of a mean signal of one standard deviation of a sample. Absent
+  /// without the system's equivalent flux density.
+  std::optional<double> flux_unit;
+};
+
+/// By the radiometer equation, for two polarisations. `sefd` is in Jy. Throws an InputError if the
+/// header has no band.
+double flux_unit_of(const SeriesHeader& header, double sefd);
+
+/// Each column's name and value, as in completeness.csv.
+std::vector<std::pair<const char*, double>> columns_of(const Map& map, const Cell& cell);
+std::string map_csv(const Map& map);
+std::string map_html(const Map& map);
+
+}  // namespace pleat::completeness
