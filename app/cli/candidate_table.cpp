@@ -8,6 +8,7 @@
 #include <numeric>
 
 #include "base/text.hpp"
+#include "base/time_units.hpp"
 #include "model/columns.hpp"
 #include "results/candidate_json.hpp"
 
@@ -50,6 +51,15 @@ std::string measured(const char* name, const Measurement& value, const char* uni
                      decimals, unit);
 }
 
+void print_dip(const Refinement& refined, const SeriesHeader& header, const TimeUnit& unit) {
+  const double after_start = refined.phase * refined.period.value;
+  fmt::print(
+      "its dip: {}duration {}, epoch {:.10g} {} on the file's time axis{}\n",
+      std::isnan(refined.depth) ? "" : fmt::format("depth {:.3g}%, ", 100 * refined.depth),
+      readable_time(refined.duration, 3), (header.start + after_start) / unit.seconds, unit.symbol,
+      header.mjd ? fmt::format(" (MJD {:.5f})", *header.mjd + after_start / kSecondsInDay) : "");
+}
+
 }  // namespace
 
 void print_candidates(const Findings& findings) {
@@ -63,6 +73,7 @@ void print_candidates(const Findings& findings) {
     return std::pair(own.harmonic || own.echo, own.interference || own.transient || own.noise);
   });
   shown.resize(std::min(std::ssize(shown), kCandidatesPrinted));
+  const TimeUnit& unit = readable_unit(candidates[shown.front()].peak.period);
   const bool accelerated =
       std::ranges::any_of(candidates, [](const Candidate& own) { return own.motion.accel != 0; });
   const auto file_name = [&](Count i) {
@@ -75,18 +86,20 @@ void print_candidates(const Findings& findings) {
   std::size_t file_width = std::string_view("file").size();
   for (const Count i : shown) file_width = std::max(file_width, file_name(i).size());
 
-  fmt::print("{:>4} {:>14} {:>13} {:>8}{} {:>8} {:>6} {:>7}  {:<{}}  flags\n", "rank", "period (s)",
-             "freq (Hz)", "DM", accelerated ? "    accel" : "", "S/N", "width", "ducy %", "file",
-             file_width);
+  fmt::print("{:>4} {:>14} {:>13} {:>8}{} {:>8} {:>6} {:>7}  {:<{}}  flags\n", "rank",
+             fmt::format("period ({})", unit.symbol), "freq (Hz)", "DM",
+             accelerated ? "    accel" : "", "S/N", "width", "ducy %", "file", file_width);
   for (const Count i : shown) {
     const Candidate& candidate = candidates[i];
     const Peak& peak = candidate.peak;
     const SeriesHeader& header = findings.header(candidate.series);
     fmt::print(
-        "{:>4} {:>14.9f} {:>13.7f} {:>8.2f}{} {:>8.1f} {:>6} {:>7.2f}  {:<{}}  {}\n", i + 1,
-        peak.period, 1 / peak.period, header.dm.value_or(0),
-        accelerated ? fmt::format(" {:>8.4g}", candidate.motion.accel) : "", peak.snr, peak.width,
-        100 * peak.duty_cycle(), file_name(i), file_width,
+        "{:>4} {:>14.9f} {:>13} {:>8.2f}{} {:>8.1f} {:>6} {:>7.2f}  {:<{}}  {}\n", i + 1,
+        peak.period / unit.seconds,
+        unit.seconds == 1 ? fmt::format("{:.7f}", 1 / peak.period)
+                          : fmt::format("{:.6e}", 1 / peak.period),
+        header.dm.value_or(0), accelerated ? fmt::format(" {:>8.4g}", candidate.motion.accel) : "",
+        peak.snr, peak.width, 100 * peak.duty_cycle(), file_name(i), file_width,
         remarks(candidate, !findings.ranges.empty() || findings.kind == FindingsOf::shortlist));
   }
   if (shown.size() < candidates.size()) {
@@ -103,9 +116,13 @@ void print_candidates(const Findings& findings) {
   if (const auto& best = candidates[shown.front()].refined) {
     fmt::print(
         "rank {}, refined: S/N {:.1f}{}{}{}{}{}{}\n", shown.front() + 1, best->snr,
-        measured("period", best->period, " s"), measured("DM", best->dm, ""),
-        measured("acceleration", best->accel, " m/s^2"), measured("jerk", best->jerk, " m/s^3"),
-        measured("orbit of", best->orbit_period, " s"), measured("x", best->orbit_size, " lt-s"));
+        measured("period", {best->period.value / unit.seconds, best->period.error / unit.seconds},
+                 fmt::format(" {}", unit.symbol).c_str()),
+        measured("DM", best->dm, ""), measured("acceleration", best->accel, " m/s^2"),
+        measured("jerk", best->jerk, " m/s^3"), measured("orbit of", best->orbit_period, " s"),
+        measured("x", best->orbit_size, " lt-s"));
+    if (!std::isnan(best->duration))
+      print_dip(*best, findings.header(candidates[shown.front()].series), unit);
     if (findings.kind == FindingsOf::stack)
       fmt::print("its S/N in each epoch: {:.1f}\n", fmt::join(best->subint_snrs, " "));
   }

@@ -4,8 +4,8 @@
 #include "base/log.hpp"
 #include "base/parallel.hpp"
 #include "base/text.hpp"
+#include "base/time_units.hpp"
 #include "commands.hpp"
-#include "formats/common/time_units.hpp"
 #include "formats/series/samples.hpp"
 
 namespace pleat::app {
@@ -50,6 +50,18 @@ void add_input_flags(CLI::App& command, Options& options) {
       ->transform(one_of(units));
   command.add_option("--column", options.input.column, "A table's values: name, or number from 1");
   command.add_option("--dataset", options.input.dataset, "The series within an HDF5 file");
+  const auto set_energy = [&](const std::string& text) {
+    const auto ends = split(text, ":");
+    const auto least = parse_number(ends.front());
+    const auto most = parse_number(ends.back());
+    if (ends.size() != 2 || !least || !most || *least > *most)
+      throw CLI::ValidationError("--energy", text + " is not of the form MIN:MAX");
+    options.input.energy = {*least, *most};
+  };
+  command.add_option_function<std::string>("--energy", set_energy, "Events to keep, by PI or PHA")
+      ->type_name("MIN:MAX");
+  command.add_option("--weights", options.input.weights, "The column with the weights of events")
+      ->type_name("COLUMN");
   command.add_flag("--invert", options.input.invert, "Look for dips, not pulses");
 }
 
@@ -117,7 +129,8 @@ void add_timing_model_flags(CLI::App& command, Options& options, const char* par
 
 /// Those that a stack shares with a search.
 void add_range_flags(CLI::App& command, Options& options) {
-  command.add_option("--period", options.period, "Periods to search, in seconds")
+  command
+      .add_option("--period", options.period, "Periods to search, in seconds or as in 2min:0.5d")
       ->type_name("MIN:MAX");
   command.add_option("--bins", options.bins, "Phase bins")->type_name("MIN:MAX");
   add_key_option(command, options, "--dm", "dm", "MIN:MAX[:STEP]", "DMs to search, in pc/cm^3");
@@ -339,7 +352,12 @@ int run_command_line(int argc, const char* const* argv) {
 
   CLI::App& folding = add("fold", "Fold at one period or with an ephemeris, and refine it", fold);
   folding.add_option("FILE", options.files, "A series, or the parts of a filterbank")->required();
-  folding.add_option("--period", options.fold_period, "In seconds, at the middle of the data")
+  folding
+      .add_option("--period", options.fold_period,
+                  "At the middle of the data, in seconds or as in 3.3d")
+      ->transform([](const std::string& text) {
+        return parse_time(text) ? fmt::format("{}", parse_time(text).value_or(0)) : text;
+      })
       ->check(within(1e-15, 1e15));
   add_key_option(folding, options, "--dm", "dm", "X", "DM to fold a filterbank at, in pc/cm^3");
   add_key_option(folding, options, "--accel", "accel", "X", "Acceleration, in m/s^2");

@@ -47,8 +47,10 @@ Json describe_spectra(const Options& options) {
 }
 
 Json describe_series(const Options& options) {
-  const OpenedSeries opened = open_series(options.files.front(), options.input);
-  if (options.files.size() > 1) {
+  const auto sectors = open_sectors(options.files, options.input);
+  const OpenedSeries opened =
+      sectors ? *sectors : open_series(options.files.front(), options.input);
+  if (options.files.size() > 1 && !sectors) {
     throw InputError("{}: is a series; info takes one of those, or the parts of one filterbank",
                      options.files.front());
   }

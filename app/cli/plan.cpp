@@ -7,10 +7,10 @@ namespace pleat::app {
 namespace {
 
 /// A series needs only its header to be planned for.
-Inputs inputs_to_plan(const Options& options) {
+Inputs inputs_to_plan(const Options& options, const Settings& settings) {
   const std::string& first = options.files.front();
   if (options.files.size() > 1 || is_channelised(first, options.input)) return options.inputs();
-  return std::vector{open_series(first, options.input).header};
+  return std::vector{open_series(first, suited_to(options.input, settings)).header};
 }
 
 Json range_json(const RangeEstimate& estimate) {
@@ -53,7 +53,7 @@ int plan(const Options& options) {
   // The cost of a search that would be refused is just what the user came to see.
   Settings forced = asked;
   forced.direct.max_additions = 0;
-  const Observation observation = observe(inputs_to_plan(options), {forced});
+  const Observation observation = observe(inputs_to_plan(options, forced), {forced});
   const Estimate estimate = estimate_search(
       observation, {backend, asked.machine, session.threads()}, options.periodogram);
 

@@ -193,7 +193,10 @@ StoredResults Session::fold(const Inputs& inputs, Settings settings, std::option
   if (destination)
     folder.emplace(destination->folder, settings, destination->earlier != EarlierWork::refuse,
                    false);
-  Observation observation = observe(inputs, {settings, Purpose::series_only});
+  Inputs suited = inputs;
+  if (auto* files = std::get_if<InputFiles>(&suited))
+    files->options.shortest_period = (period ? *period : 1 / ephemeris.value().f0) / 2;
+  Observation observation = observe(suited, {settings, Purpose::series_only});
   observation.ephemeris = ephemeris;
   StoredResults results =
       with_provenance(pleat::fold(std::move(observation), engine_, period, is_fixed), settings);

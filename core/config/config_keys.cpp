@@ -6,6 +6,7 @@
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
+#include "base/time_units.hpp"
 #include "config/sites.hpp"
 
 namespace pleat {
@@ -333,7 +334,13 @@ double parse_within(std::string_view text, Bounds<double> allowed) {
 }
 
 Bounds<double> parse_period(std::string_view text) {
-  const auto period = parse_bounds<double>(text, {1e-18, kHuge});
+  std::string in_seconds;
+  for (const std::string_view end : split(text, ":")) {
+    const auto seconds = parse_time(end);
+    in_seconds += (seconds ? fmt::format("{}", *seconds) : std::string(end)) + ':';
+  }
+  in_seconds.pop_back();
+  const auto period = parse_bounds<double>(in_seconds, {1e-18, kHuge});
   if (period.min >= period.max) {
     throw InputError("the period range {} is impossible: MIN must be under MAX", text);
   }

@@ -15,6 +15,16 @@ struct InputOptions {
   std::string column;               // of a table's values: a name, or a number from 1
   std::string dataset;              // within an HDF5 file
   bool invert = false;
+  std::optional<Bounds<double>> energy;   // of the events to keep, in the units of their column
+  std::string weights;                    // the column that holds those of events
+  std::optional<double> shortest_period;  // seconds; events and uneven times are binned to suit it
+};
+
+/// Rows in any order. One whose time is not finite is left out, and a missing value is NaN.
+struct TimedValues {
+  std::vector<double> times;
+  std::vector<double> values;
+  std::vector<double> weights;  // in proportion to 1 over the variance; empty if they are equal
 };
 
 /// A header, with what a user should be told of it.
@@ -24,6 +34,8 @@ struct OpenedSeries {
   /// Why the samples cannot be read, where the header by itself is sound.
   std::optional<std::string> data_problem;
   std::string note;  // how it was understood, where nothing is wrong
+  /// For a mission's light curve, which may be one sector of several. The times are in seconds.
+  std::function<TimedValues()> sector;
 };
 
 /// Likewise for channelised data.

@@ -10,13 +10,17 @@
 #include "base/files/hdf5_access.hpp"
 #include "base/log.hpp"
 #include "base/text.hpp"
+#include "base/time_units.hpp"
 #include "formats/common/fits_file.hpp"
 #include "formats/common/header_checks.hpp"
 #include "formats/series/hdf5_series.hpp"
+#include "formats/series/light_curve.hpp"
+#include "formats/series/mission_fits.hpp"
 #include "formats/series/npy.hpp"
 #include "formats/series/presto.hpp"
 #include "formats/series/samples.hpp"
 #include "formats/series/text_table.hpp"
+#include "formats/series/time_grid.hpp"
 #include "formats/sigproc.hpp"
 #include "formats/spectra/hdf5_spectra.hpp"
 #include "formats/spectra/psrfits.hpp"
@@ -52,6 +56,10 @@ bool is_sigproc_filterbank(const InputFile& file) {
   return is_sigproc(file) && read_sigproc_keys(file).channels() > 1;
 }
 
+bool is_psrfits(const InputFile& file) {
+  return is_fits(file) && !is_mission_fits(file);
+}
+
 void refuse_if_packed(const InputFile& file) {
   constexpr std::pair<std::string_view, const char*> kPackings[] = {
       {"\x1f\x8b", "is compressed; unpack it with gunzip"},
@@ -80,14 +88,16 @@ constexpr Reader kRawReader{"raw samples", "--format raw --dtype --tsamp", nullp
 /// A file belongs to the first that recognises it.
 constexpr Reader kReaders[] = {
     {"a filterbank", "--dtype", is_sigproc_filterbank, nullptr, open_sigproc_spectra},
-    {"a filterbank", "--dtype", is_fits, nullptr, open_psrfits},
+    {"a filterbank", "--dtype", is_psrfits, nullptr, open_psrfits},
     {"a filterbank", "--dtype", is_hdf5_filterbank, nullptr, open_hdf5_spectra},
     {"a SIGPROC file", "--dtype", is_sigproc, open_sigproc},
+    {"a FITS table", "--tsamp --time-unit --column --energy --weights", is_mission_fits,
+     open_mission_fits},
     {"a NumPy array", "--tsamp --time-unit", is_npy, open_npy},
     {"an HDF5 file", "--tsamp --dataset", is_hdf5, open_hdf5_series},
     {"a PRESTO series", "", is_presto,
      [](const std::string& path, const InputOptions&) { return open_presto(path); }},
-    {"a table", "--tsamp --time-unit --column", is_plain_text, open_table}};
+    {"a table", "--tsamp --time-unit --column --energy --weights", is_plain_text, open_table}};
 
 /// Among the readers that have `opener`. Null if there is none.
 const Reader* find_reader(const std::string& path, auto Reader::*opener) {
@@ -104,6 +114,8 @@ void refuse_idle_flags(const Reader& reader, const std::string& path, const Inpu
                                     {"--tsamp", options.tsamp.has_value()},
                                     {"--time-unit", options.time_unit.has_value()},
                                     {"--column", !options.column.empty()},
+                                    {"--energy", options.energy.has_value()},
+                                    {"--weights", !options.weights.empty()},
                                     {"--dataset", !options.dataset.empty()}}) {
     if (!given || reader.flags.find(flag) != std::string_view::npos) continue;
     const bool may_be_raw = reader.series != nullptr && !options.raw;
@@ -182,10 +194,68 @@ OpenedSpectra open_spectra(const std::vector<std::string>& paths, const InputOpt
   return join_parts(std::move(parts));
 }
 
-SeriesHeader series_for_reading(const std::string& path, const InputOptions& options) {
-  const OpenedSeries opened = readable(open_series(path, options));
+SeriesHeader series_for_reading(OpenedSeries series) {
+  const OpenedSeries opened = readable(std::move(series));
   if (!opened.note.empty()) log::info("{}", opened.note);
   return opened.header;
+}
+
+SeriesHeader series_for_reading(const std::string& path, const InputOptions& options) {
+  return series_for_reading(open_series(path, options));
+}
+
+std::optional<OpenedSeries> open_sectors(const std::vector<std::string>& paths,
+                                         const InputOptions& options) {
+  if (paths.size() < 2) return std::nullopt;
+  std::vector<OpenedSeries> parts;
+  for (const std::string& path : paths) {
+    try {
+      parts.push_back(open_series(path, options));
+    } catch (const InputError&) {
+      return std::nullopt;  // each is then opened by itself, which gives the message
+    }
+    const SeriesHeader& first = parts.front().header;
+    const SeriesHeader& own = parts.back().header;
+    if (!parts.back().sector || own.source != first.source || own.telescope != first.telescope ||
+        own.barycentric != first.barycentric)
+      return std::nullopt;
+  }
+  std::ranges::sort(parts, {}, [](const OpenedSeries& part) { return part.header.start; });
+  const auto zero_of = [](const SeriesHeader& header) {
+    return header.mjd.value_or(NAN) - header.start / kSecondsInDay;
+  };
+  std::vector<std::function<TimedValues()>> sectors{parts.front().sector};
+  for (std::size_t i = 1; i < parts.size(); ++i) {
+    const SeriesHeader& before = parts[i - 1].header;
+    const SeriesHeader& own = parts[i].header;
+    // Those that overlap are of different stars or detectors.
+    if (own.start < before.start + before.shape.duration() - 2 * before.shape.tsamp ||
+        std::abs(zero_of(own) - zero_of(before)) > 1e-4)
+      return std::nullopt;
+    sectors.push_back(parts[i].sector);
+  }
+
+  OpenedSeries whole{.header = parts.front().header};
+  TimeAxis axis{.unit = 1, .is_named = true};
+  if (whole.header.mjd) axis.mjd = zero_of(whole.header);
+  whole.header.path = whole.header.data_path = paths.front();
+  whole.header.format = kSectors;
+  whole.header.padding.clear();
+  place_on_grid(whole, joined_sectors(sectors), axis, options,
+                [sectors] { return joined_sectors(sectors); });
+  whole.note = fmt::format("{} light curves are searched as one, of {}", parts.size(),
+                           readable_time(whole.header.shape.duration(), 4));
+  return whole;
+}
+
+InputOptions suited_to(InputOptions options, const Settings& settings) {
+  if (options.shortest_period) return options;
+  for (const RangeSettings& range : settings.ranges) {
+    if (range.period)
+      options.shortest_period =
+          std::min(range.period->min, options.shortest_period.value_or(HUGE_VAL));
+  }
+  return options;
 }
 
 OpenedSpectra spectra_for_reading(const std::vector<std::string>& paths,

@@ -107,10 +107,18 @@ Observation described_observation(const RunIdentity& whole, const Settings& sett
   }
   if (!whole.spectra.empty())
     return observe_spectra(std::make_shared<ReopenedSpectra>(whole), intent, series.names);
-  series.reopen = [&whole](Count number) {
+  series.reopen = [&whole, options = suited_to(whole.setup.input, intent.settings)](Count number) {
     return for_refinement([&] {
       const InputMark& input = whole.inputs[number];
-      SeriesHeader header = series_for_reading(locate(input.name, whole.setup), whole.setup.input);
+      if (decode_header<SeriesHeader>(input.header).format == kSectors) {
+        std::vector<std::string> paths;
+        for (const InputMark& sector : whole.inputs) {
+          paths.push_back(locate(sector.name, whole.setup));
+          require_unchanged(sector, paths.back(), mark_series({.path = paths.back()}));
+        }
+        if (auto sectors = open_sectors(paths, options)) return sectors->header;
+      }
+      SeriesHeader header = series_for_reading(locate(input.name, whole.setup), options);
       require_unchanged(input, header.path, mark_series(header));
       return header;
     });

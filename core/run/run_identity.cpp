@@ -62,6 +62,8 @@ Difference differing_setup(const RunSetup& first, const RunSetup& second) {
                                    {"--time-unit", a.time_unit == b.time_unit},
                                    {"--column", a.column == b.column},
                                    {"--dataset", a.dataset == b.dataset},
+                                   {"--energy", a.energy == b.energy},
+                                   {"--weights", a.weights == b.weights},
                                    {"--invert", a.invert == b.invert}}) {
     if (!same) return fmt::format("the setting {} is different", name);
   }

@@ -39,13 +39,18 @@ double delay_after_tt(const Site& site, const Position& source, double ut1, doub
 }  // namespace
 
 // UT1 is taken to be UTC, which moves a site by 1.4 microseconds at most.
-Barycentre::Barycentre(const Site& site, const Position& source, double mjd, double duration)
-    : step_(std::max(kBarycentreStep, duration / kMostBarycentreSteps)) {
-  const double day = std::floor(mjd);
+double tt_less_utc(double mjd) {
+  const double day = std::floor(std::clamp(mjd, kDatedMjds.min, kDatedMjds.max));
+  const double part = mjd - std::floor(mjd);
   double tai_day = 0;
   double tai_part = 0;
-  eraUtctai(ERFA_DJM0 + day, mjd - day, &tai_day, &tai_part);
-  const double to_tt = (tai_part - (mjd - day)) * ERFA_DAYSEC + ERFA_TTMTAI;
+  eraUtctai(ERFA_DJM0 + day, part, &tai_day, &tai_part);
+  return (tai_part - part) * ERFA_DAYSEC + ERFA_TTMTAI;
+}
+
+Barycentre::Barycentre(const Site& site, const Position& source, double mjd, double duration)
+    : step_(std::max(kBarycentreStep, duration / kMostBarycentreSteps)) {
+  const double to_tt = tt_less_utc(mjd);
   delays_.resize(static_cast<std::size_t>(duration / step_) + 4);
   for (std::size_t i = 0; i < delays_.size(); ++i) {
     const double utc = mjd + (static_cast<double>(i) - 1) * step_ / ERFA_DAYSEC;

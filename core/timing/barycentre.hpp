@@ -22,6 +22,9 @@ class Barycentre {
   std::vector<double> delays_;
 };
 
+/// In seconds, at a date.
+double tt_less_utc(double mjd);
+
 /// Longitude and latitude are in degrees, and the height in metres above the ellipsoid.
 Site site_at(double longitude, double latitude, double height);
 

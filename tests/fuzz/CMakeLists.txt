@@ -18,7 +18,7 @@ set(sources
     base/control_groups base/files/input_file base/files/text_lines base/log base/memory
     base/parallel base/text formats/common/coordinates formats/common/ecsv
     formats/common/header_checks formats/common/sigproc_keys formats/common/stored_values
-    formats/common/time_units formats/lists/catalogue formats/lists/rfifind_mask
+    base/time_units formats/lists/catalogue formats/lists/rfifind_mask
     formats/lists/zap_lists formats/series/npy formats/series/presto formats/series/samples
     formats/series/table_cells formats/series/table_layout formats/series/text_table
     formats/series/time_grid formats/series/time_names formats/sigproc)

@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "candidates/pulses/dip.hpp"
 #include "candidates/pulses/trace.hpp"
 
 namespace pleat::refine {
@@ -97,7 +98,7 @@ struct Cube {
   double skew = 0;
   std::vector<Bounds<double>> lines;
   Count fitting_events = 0;
-  double level = NAN;
+  pulses::Recording for_dips;
 };
 
 /// NaN marks a missing sample.

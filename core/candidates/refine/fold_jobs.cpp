@@ -48,7 +48,9 @@ void Folder::run(std::span<FoldJob> jobs) const {
     if (!job.fit) return;
     job.trace = std::move(cube.trace);
     job.skew = cube.skew;
-    job.level = cube.level;
+    if (Refinement& refined = job.fit->refinement; !cube.for_dips.samples.empty())
+      pulses::measure_dip(cube.for_dips, job.plan.shape.tsamp, guess_from(refined), job.plan.frame,
+                          refined);
     job.fitting_events = cube.fitting_events;
     // A Gaussian pulse sums skewed noise as a boxcar that is a little wider does.
     const double blur = std::max(job.plan.shape.tsamp / job.plan.guess.period,

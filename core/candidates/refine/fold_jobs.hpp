@@ -28,7 +28,6 @@ struct FoldJob {
   // As in its cube.
   double skew = 0;
   Count fitting_events = 0;
-  double level = NAN;
 
   /// It takes two turns to measure a period.
   [[nodiscard]] bool can_fold() const { return plan.subints() >= 2; }

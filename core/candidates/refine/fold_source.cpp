@@ -67,7 +67,7 @@ class SeriesFolds : public FoldSource {
         refine::Cube cube = refine::fold_series(restored.empty() ? series.samples : restored, plan);
         cube.fitting_events = fitting;
         cube.skew = series.skew;
-        cube.level = series.level;
+        cube.for_dips = {series.recorded, series.level};
         cube.lines = series.lines;
         use(batch[i], cube);
       });

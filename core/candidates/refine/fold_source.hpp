@@ -37,7 +37,9 @@ struct LoadedSeries {
   double skew = 0;                    // as in a Condition
   std::vector<Bounds<double>> lines;  // Hz; found and removed
   std::vector<pulses::MendedEvent> events;
-  double level = NAN;  // the size of its usual value as recorded, if it is searched for dips
+  // If it is searched for dips, as in a pulses::Recording.
+  std::vector<float> recorded;
+  double level = NAN;
 };
 /// Calls may overlap.
 using SeriesLoader = std::function<LoadedSeries(Count series)>;

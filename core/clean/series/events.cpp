@@ -53,6 +53,7 @@ void add_events(std::span<const Jump> jumps, Count samples, std::vector<Event>& 
         {.samples = {own.front().cell * width, std::min((own.back().cell + 2) * width, samples)},
          .kind = size >= kStrongSize ? Event::Kind::strong : Event::Kind::faint,
          .is_dip = fall.size < 0 && rise.size > 0 && fall.cell < rise.cell,
+         .is_bump = fall.size < 0 && rise.size > 0 && rise.cell < fall.cell,
          .size = size});
   }
 }
@@ -90,6 +91,24 @@ std::vector<Event> runs_that_are_gaps(std::span<const Jump> ends) {
   return runs;
 }
 
+/// The two edges of a flat pulse, such as a transit, look like steps, and noise hides some of them.
+/// But at a coarser level each pulse is one larger bump, and those show that they repeat.
+void keep_edges_of_pulses(std::span<Event> events, std::vector<Event> bumps) {
+  const auto is_edge = [](const Event& event) {
+    return !event.repeats && event.kind != Event::Kind::run;
+  };
+  if (std::ranges::none_of(events, is_edge)) return;
+  mark_repeats(bumps);
+  std::erase_if(bumps, [](const Event& bump) { return !bump.repeats; });
+  for (Event& event : events) {
+    const auto over = std::ranges::upper_bound(bumps, event.samples.begin, {},
+                                               [](const Event& bump) { return bump.samples.end; });
+    event.repeats |= is_edge(event) && over != bumps.end() &&
+                     over->samples.begin < event.samples.end &&
+                     over->samples.size() > event.samples.size() && over->size > event.size;
+  }
+}
+
 }  // namespace
 
 std::vector<Event> gather_events(std::vector<Jump> jumps, const ConditioningPlan& plan) {
@@ -99,10 +118,12 @@ std::vector<Event> gather_events(std::vector<Jump> jumps, const ConditioningPlan
   };
   std::vector<Event> seen = runs_that_are_gaps({jumps.begin(), from_level(0)});
   std::vector<Event> finer;
+  std::vector<std::vector<Event>> bumps(plan.tested_levels + 1);  // by level
   for (int level = 0; level <= plan.tested_levels; ++level) {
     const std::span own(from_level(level), from_level(level + 1));
     std::vector<Event> coarser;
     if (!own.empty()) add_events(own, plan.shape.samples, coarser);
+    std::ranges::copy_if(coarser, std::back_inserter(bumps[level]), &Event::is_bump);
     drop_slopes(finer, coarser);
     seen.insert(seen.end(), finer.begin(), finer.end());
     finer = std::move(coarser);
@@ -130,6 +151,7 @@ std::vector<Event> gather_events(std::vector<Jump> jumps, const ConditioningPlan
   mark_repeats({events.begin(), rest.begin()});
   std::ranges::inplace_merge(events, rest.begin(), {},
                              [](const Event& event) { return event.samples.begin; });
+  for (std::vector<Event>& own : bumps) keep_edges_of_pulses(events, std::move(own));
   return events;
 }
 

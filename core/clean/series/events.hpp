@@ -21,7 +21,8 @@ struct Event {
   Interval samples;
   Kind kind = Kind::faint;
   bool is_dip = false;
-  float size = 0;  // of its largest jump
+  bool is_bump = false;  // it rises, and then falls
+  float size = 0;        // of its largest jump
   bool repeats = false;
   double period = 0;  // samples, roughly; 0 unless it repeats at a known one
 };

@@ -3,6 +3,7 @@
 #include <fitsio.h>
 
 #include <array>
+#include <cmath>
 #include <mutex>
 
 #include "base/errors.hpp"
@@ -55,6 +56,42 @@ Count FitsFile::move_to_table(std::string name) {
   return table_offset_ = start;
 }
 
+void FitsFile::move_to(const FitsPart& part) {
+  const std::lock_guard lock(cfitsio_mutex);
+  int status = 0;
+  check(fits_movabs_hdu(handle_->file, part.number, nullptr, &status),
+        fmt::format("the {} table", part.name));
+}
+
+std::vector<FitsPart> FitsFile::parts() {
+  std::vector<FitsPart> parts;
+  for (int type = 0;;) {
+    FitsPart part{.number = static_cast<int>(parts.size()) + 1};
+    int status = 0;
+    if (const std::lock_guard lock(cfitsio_mutex);
+        fits_movabs_hdu(handle_->file, part.number, &type, &status) != 0)
+      break;
+    part.name = text("EXTNAME");
+    part.kind = text("HDUCLAS1");
+    part.is_image = type == IMAGE_HDU && number("NAXIS") > 0;
+    const int columns = type == IMAGE_HDU ? 0 : static_cast<int>(number("TFIELDS").value_or(0));
+    for (int column = 1; column <= columns; ++column) {
+      part.columns.push_back(lowercase(text(fmt::format("TTYPE{}", column).c_str())));
+      const std::lock_guard lock(cfitsio_mutex);
+      int code = 0;
+      LONGLONG count = 0;
+      LONGLONG rows = 0;
+      fits_get_coltypell(handle_->file, column, &code, &count, nullptr, &status);
+      check(fits_get_num_rowsll(handle_->file, &rows, &status), "a table");
+      part.values_in_row.push_back(code < 0 ? 0 : count);  // a negative code: it varies
+      part.rows = rows;
+    }
+    parts.push_back(std::move(part));
+  }
+  move_to({.number = 1});
+  return parts;
+}
+
 std::optional<double> FitsFile::number(const char* key) const {
   const std::lock_guard lock(cfitsio_mutex);
   int status = 0;
@@ -103,8 +140,13 @@ void FitsFile::read_as(int type, const FitsColumn& column, Count row, Count coun
                        void* values) const {
   const std::lock_guard lock(cfitsio_mutex);
   int status = 0;
-  if (fits_read_col(handle_->file, type, column.number, row + 1, 1, count, nullptr, values, nullptr,
-                    &status) != 0) {
+  // Looking for undefined values is slow, and only integers need it.
+  double undefined = NAN;
+  int has_undefined = 0;
+  const bool may_be_null =
+      type == TDOUBLE && handle_->file->Fptr->tableptr[column.number - 1].tdatatype < TFLOAT;
+  if (fits_read_col(handle_->file, type, column.number, row + 1, 1, count,
+                    may_be_null ? &undefined : nullptr, values, &has_undefined, &status) != 0) {
     check(status, fmt::format("row {}", row + 1));
   }
 }

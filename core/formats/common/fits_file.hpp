@@ -4,6 +4,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "base/files/input_file.hpp"
 
@@ -19,6 +20,17 @@ struct FitsColumn {
   double zero = 0;   // TZERO
 };
 
+/// One of a file's headers, with its data.
+struct FitsPart {
+  int number = 0;  // 1 for the primary
+  std::string name;
+  std::string kind;  // HDUCLAS1
+  Count rows = 0;
+  std::vector<std::string> columns;  // in lower case; empty unless it is a table
+  std::vector<Count> values_in_row;  // by column
+  bool is_image = false;
+};
+
 /// A FITS file, through CFITSIO. Threads may share it. Failures are InputErrors that name it.
 class FitsFile {
  public:
@@ -28,13 +40,16 @@ class FitsFile {
 
   /// Returns where the table's rows start in the file.
   Count move_to_table(std::string name);
+  void move_to(const FitsPart& part);
+  /// Those that are whole, up to any damage. It leaves the file at the primary header.
+  [[nodiscard]] std::vector<FitsPart> parts();
 
   /// Empty for a key that is absent, or that holds no number, such as '*'.
   [[nodiscard]] std::optional<double> number(const char* key) const;
   [[nodiscard]] std::string text(const char* key) const;
   [[nodiscard]] std::optional<FitsColumn> column(std::string name) const;
 
-  /// The first values in a row. Rows count from 0.
+  /// The first values in a row. Rows count from 0. Values go on into the rows that follow.
   void read(const FitsColumn& column, Count row, std::span<float> values) const;
   void read(const FitsColumn& column, Count row, std::span<double> values) const;
 

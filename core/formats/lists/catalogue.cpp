@@ -6,9 +6,9 @@
 #include "base/errors.hpp"
 #include "base/files/text_lines.hpp"
 #include "base/text.hpp"
+#include "base/time_units.hpp"
 #include "formats/common/coordinates.hpp"
 #include "formats/common/ecsv.hpp"
-#include "formats/common/time_units.hpp"
 #include "timing/barycentre.hpp"
 
 namespace pleat {

@@ -6,7 +6,7 @@
 
 #include "base/errors.hpp"
 #include "base/files/input_file.hpp"
-#include "formats/common/time_units.hpp"
+#include "base/time_units.hpp"
 
 namespace pleat {
 namespace {

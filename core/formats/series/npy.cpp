@@ -7,6 +7,7 @@
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
+#include "formats/series/event_list.hpp"
 #include "formats/series/samples.hpp"
 #include "formats/series/time_grid.hpp"
 
@@ -82,6 +83,14 @@ struct NpyArray {
       rows.values.push_back(elements[interleaved ? 2 * i + 1 : length + i]);
     }
     return rows;
+  }
+
+  void read_events(const std::function<bool(const Events&)>& take) const {
+    for (Count first = 0; first < length; first += kEventsInPiece) {
+      Events piece{std::vector<double>(std::min(kEventsInPiece, length - first))};
+      read(first, piece.times);
+      if (!take(piece)) return;
+    }
   }
 };
 
@@ -167,12 +176,24 @@ OpenedSeries open_npy(const std::string& path, const InputOptions& options) {
     if (options.tsamp) throw InputError("{}: it has times, so leave out --tsamp", path);
     require_room(path, 2 * kBytesPerTableNumber * static_cast<double>(array.length),
                  "placing its rows in time");
-    place_on_grid(opened, array.read_pairs(), options.time_unit,
+    place_on_grid(opened, array.read_pairs(), {options.time_unit}, options,
                   [array] { return array.read_pairs(); });
     return opened;
   }
+  bool are_events = options.time_unit && !options.tsamp;
+  array.read_events([&](const Events& first) {
+    are_events |= look_like_arrivals(first.times);
+    return false;
+  });
+  if (are_events) {
+    bin_events(opened, {std::bind_front(&NpyArray::read_events, array), {options.time_unit}},
+               options);
+    return opened;
+  }
   if (!options.tsamp || options.time_unit) {
-    throw InputError("{}: it has no times, so give --tsamp, and no --time-unit", path);
+    throw InputError(
+        "{}: it has no times, so give --tsamp; or, if these are times of arrival, only --time-unit",
+        path);
   }
   opened.header.shape = {array.length, *options.tsamp};
   if (array.big_endian || !array.type.plain) {

@@ -188,8 +188,9 @@ SampleScale read_samples(const SeriesHeader& header, std::span<float> samples, i
     extent = {std::min(extent.least, part.least), std::max(extent.greatest, part.greatest),
               extent.missing + part.missing};
   }
-  SampleScale scale =
-      conclude(samples.first(count), extent, header.path, warns ? padding.load() : count);
+  // Time in which no events were recorded is no fault.
+  SampleScale scale = conclude(samples.first(count), extent, header.path,
+                               warns && header.format != kEventsFormat ? padding.load() : count);
   scale.zero = header.inverted ? offset : -offset;
   return scale;
 }

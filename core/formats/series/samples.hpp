@@ -6,6 +6,9 @@
 
 namespace pleat {
 
+/// The format of counts that were made from times of arrival.
+constexpr std::string_view kEventsFormat = "events";
+
 /// Reads every sample as a float, with NaN for those that are missing. Warns where it touches data.
 /// Throws an InputError that names the file if there is nothing to search.
 SampleScale read_samples(const SeriesHeader& header, std::span<float> samples, int threads = 1,

@@ -1,12 +1,11 @@
 #include "formats/series/table_layout.hpp"
 
-#include <array>
 #include <deque>
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
+#include "base/time_units.hpp"
 #include "formats/common/ecsv.hpp"
-#include "formats/common/time_units.hpp"
 #include "formats/series/table_cells.hpp"
 #include "formats/series/time_names.hpp"
 
@@ -14,7 +13,6 @@ namespace pleat::table {
 namespace {
 
 constexpr std::size_t kHeadingReach = 16;  // lines above the first row
-constexpr std::array kValueNames{"flux", "value", "rate", "counts", "power", "mag"};
 
 using Names = std::vector<std::string>;
 
@@ -74,8 +72,13 @@ class LayoutReader {
     find_first_row(earliest);
     find_heading();
     choose_columns();
-    if (layout_.time)
-      layout_.time_unit = options_.time_unit ? options_.time_unit : stated_unit(*layout_.time);
+    const ColumnRoles& roles = layout_.roles;
+    if (const auto time = layout_.is_lone_column ? roles.value : roles.time) {
+      layout_.time_unit = options_.time_unit       ? options_.time_unit
+                          : layout_.is_lone_column ? remarked_.seconds
+                                                   : stated_unit(*time);
+      if (!layout_.time_unit && roles.is_mission) layout_.time_unit = kSecondsInDay;
+    }
     return std::move(layout_);
   }
 
@@ -168,7 +171,7 @@ class LayoutReader {
     for (const std::string& name : typed_names_) layout_.names.push_back(lowercase(name));
     if (const auto time = std::ranges::find_if(typed_names_, names_times);
         time != typed_names_.end())
-      layout_.time = time - typed_names_.begin();
+      layout_.roles.time = time - typed_names_.begin();
     // pandas numbers the rows in a first column with no name.
     if (layout_.columns > 1 && typed_names_[0].empty()) first_ = 1;
     if (const auto line = std::ranges::find(above_, layout_.heading); line != above_.begin())
@@ -180,50 +183,50 @@ class LayoutReader {
     if (std::ranges::any_of(units_, is_value)) units_.clear();
   }
 
-  [[nodiscard]] std::size_t named_column(const std::string& column) const {
+  /// The columns' names without their units.
+  [[nodiscard]] Names stems() const {
+    Names all(layout_.columns);
     for (std::size_t index = 0; index < layout_.names.size(); ++index) {
-      if (layout_.names[index] == lowercase(column) || stem(index) == lowercase(column))
-        return index;
+      const std::string_view name = layout_.names[index];
+      all[index] = trim(name.substr(0, name.find_first_of("([")));
     }
-    for (std::size_t index = 0; index < layout_.columns; ++index) {
-      if (column == std::to_string(index + 1)) return index;
-    }
-    throw InputError("{}: there is no column '{}' among its {}: {}", path_, column, layout_.columns,
-                     layout_.names.empty() ? "they have no names" : trim(layout_.heading));
-  }
-
-  /// A column's name without its unit.
-  [[nodiscard]] std::string_view stem(std::size_t column) const {
-    const std::string_view name = layout_.names[column];
-    return trim(name.substr(0, name.find_first_of("([")));
+    return all;
   }
 
   void choose_columns() {
-    std::optional<std::size_t>& time = layout_.time;
+    const Names names = stems();
+    ColumnRoles::Column time = layout_.roles.time;
+    layout_.names_times = time.has_value();
     const bool several = layout_.columns - first_ > 1;
-    if (!several && time) throw InputError("{}: it has times but no values", path_);
+    const bool are_events =
+        several ? options_.column.empty() &&
+                      (names_photons(names) || options_.energy || !options_.weights.empty()) &&
+                      !usual_values(names)
+                : time.has_value();
+    if (are_events) {
+      layout_.roles = column_roles(path_, names, time.value_or(first_), std::nullopt, options_);
+      return;
+    }
+    layout_.is_lone_column = !several;
     if (options_.tsamp && several && (time || options_.column.empty())) {
       throw InputError(
           "{}: --tsamp is for tables without times. Leave it out, or give --column if no column "
           "holds times. Commas separate cells, so decimals need a point",
           path_);
     }
-    if (!options_.tsamp && !several)
-      throw InputError("{}: it has no times, so give --tsamp", path_);
-    if (options_.tsamp && options_.time_unit) {
-      throw InputError("{}: --time-unit goes with a column of times; --tsamp is in seconds", path_);
-    }
-    if (!options_.tsamp && !time) time = first_;
+    if (!options_.tsamp && several && !time) time = first_;
     const std::size_t next = time.value_or(layout_.columns) + 1 + time_errors_;
-    layout_.value = next < layout_.columns ? next : first_;
-    for (std::size_t index = layout_.names.size(); index-- > 0;) {
-      if (std::ranges::count(kValueNames, stem(index)) > 0) layout_.value = index;
+    std::size_t value = usual_values(names).value_or(next < layout_.columns ? next : first_);
+    if (!options_.column.empty()) {
+      const auto typed = std::ranges::find(layout_.names, lowercase(options_.column));
+      value = typed != layout_.names.end() ? typed - layout_.names.begin()
+                                           : column_named(path_, names, options_.column);
     }
-    if (!options_.column.empty()) layout_.value = named_column(options_.column);
-    if (time == layout_.value) {
+    if (time == value) {
       throw InputError("{}: column '{}' holds the times; give --tsamp if it holds values", path_,
                        options_.column);
     }
+    layout_.roles = column_roles(path_, names, time, value, options_);
   }
 
   [[nodiscard]] std::optional<double> stated_unit(std::size_t column) const {

@@ -2,6 +2,7 @@
 
 #include "base/files/text_lines.hpp"
 #include "formats/opened.hpp"
+#include "formats/series/column_roles.hpp"
 
 namespace pleat::table {
 
@@ -12,8 +13,9 @@ struct Layout {
   Count first_row = 0;             // the number of its line
   std::string heading;             // the line that names the columns
   std::vector<std::string> names;  // in lower case; empty if there is no heading
-  std::optional<std::size_t> time;
-  std::size_t value = 0;
+  ColumnRoles roles;
+  bool names_times = false;
+  bool is_lone_column = false;      // of no stated meaning: either samples or times of arrival
   std::optional<double> time_unit;  // seconds; as the file states it, unless the user has
   std::string doubtful_title;       // a line above the first row that starts with a number
 };

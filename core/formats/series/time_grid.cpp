@@ -6,8 +6,10 @@
 #include <numeric>
 
 #include "base/errors.hpp"
+#include "base/files/input_file.hpp"
 #include "base/text.hpp"
-#include "formats/common/time_units.hpp"
+#include "base/time_units.hpp"
+#include "formats/series/light_curve.hpp"
 #include "formats/series/samples.hpp"
 
 namespace pleat {
@@ -19,7 +21,14 @@ constexpr double kLongGap = 10;         // after which sampling may resume at an
 constexpr double kMostStray = 0.75;     // over a half, so that rounding makes no row hop to and fro
 
 constexpr double kMostIrregularShare = 0.01;
-constexpr double kMostSamplesPerRow = 100;
+constexpr double kMostSamplesPerRow = 1e4;
+
+/// Samples in the shortest period. The fewer are for data that would otherwise have too many.
+constexpr Bounds<double> kFineSamples{8, 64};
+constexpr double kAmpleSamples = 1 << 24;
+/// Of the grid for uneven times, if no period is named.
+constexpr double kUnevenSamples = 1 << 18;
+constexpr double kUnevenSamplesPerRow = 64;
 
 struct TimeGrid {
   double origin = 0;  // the time of sample 0
@@ -27,21 +36,8 @@ struct TimeGrid {
   std::vector<Count> slots;  // by row
   double stray = 0;          // the furthest that a row lies from its slot, in steps
   Count irregular = 0;       // rows that do not follow the one before by whole steps
+  bool is_fine = false;      // the rows lie on no grid of their own
 };
-
-TimedValues in_time_order(TimedValues rows) {
-  std::vector<std::size_t> order(rows.times.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::erase_if(order, [&](std::size_t row) { return !std::isfinite(rows.times[row]); });
-  const auto time_of = [&](std::size_t row) { return rows.times[row]; };
-  if (!std::ranges::is_sorted(order, {}, time_of)) std::ranges::stable_sort(order, {}, time_of);
-  for (std::vector<double>* column : {&rows.times, &rows.values}) {
-    std::vector<double> sorted(order.size());
-    std::ranges::transform(order, sorted.begin(), [&](std::size_t row) { return (*column)[row]; });
-    *column = std::move(sorted);
-  }
-  return rows;
-}
 
 /// The mean of the differences that are one step long, which are taken to include the shortest
 /// tenth. It is 0 if that many times repeat.
@@ -93,7 +89,22 @@ TimeGrid slots_for(std::span<const double> times, double step) {
   return grid;
 }
 
-TimeGrid fit_grid(std::span<const double> times, const std::string& path) {
+TimeGrid fine_grid(std::span<const double> times, std::optional<double> shortest_period) {
+  const double span = times.back() - times.front();
+  const auto rows = static_cast<double>(times.size());
+  TimeGrid grid{.origin = times.front(), .is_fine = true};
+  grid.step =
+      shortest_period
+          ? fine_step(span, *shortest_period)
+          : std::min(span / rows / 4, span / std::min(kUnevenSamples, kUnevenSamplesPerRow * rows));
+  for (const double time : times)
+    grid.slots.push_back(std::llround(std::min((time - grid.origin) / grid.step, 1e18)));
+  return grid;
+}
+
+/// `shortest_period` is in the unit of the times.
+TimeGrid fit_grid(std::span<const double> times, const std::string& path,
+                  std::optional<double> shortest_period) {
   const auto rows = static_cast<double>(times.size());
   if (rows < 2) throw InputError("{}: fewer than two rows have a time", path);
   const double span = times.back() - times.front();
@@ -105,21 +116,50 @@ TimeGrid fit_grid(std::span<const double> times, const std::string& path) {
         "the first column may not hold times",
         path);
   }
-  if (!(span / rough < kMostSamplesPerRow * rows)) {
-    throw InputError(
-        "{}: unevenly sampled, or over 99% gaps: {} rows span {:.3g} steps of {:g}. Search the "
-        "stretches of data one by one",
-        path, rows, span / rough, rough);
+  const bool may_have_grid = span / rough < kMostSamplesPerRow * rows;
+  if (may_have_grid) {
+    // Twelve digits drop the fit's rounding errors, so that files of one cadence share a plan.
+    const auto step = parse_number(fmt::format("{:.12g}", fitted_step(times, rough)));
+    TimeGrid grid = slots_for(times, step && *step > rough / 2 ? *step : rough);
+    Count neighbours = 0;
+    for (std::size_t i = 1; i < times.size(); ++i)
+      neighbours += times[i] - times[i - 1] <= kLongGap * grid.step ? 1 : 0;
+    if (static_cast<double>(grid.irregular) <=
+        kMostIrregularShare * static_cast<double>(neighbours + 1))
+      return grid;
   }
-  // Twelve digits drop the fit's rounding errors, so that files of one cadence share a plan.
-  const auto step = parse_number(fmt::format("{:.12g}", fitted_step(times, rough)));
-  TimeGrid grid = slots_for(times, step && *step > rough / 2 ? *step : rough);
-  if (static_cast<double>(grid.irregular) > kMostIrregularShare * rows) {
-    throw InputError(
-        "{}: unevenly sampled: {} of {} times are off a grid of step {:g}. Bin the data evenly",
-        path, grid.irregular, rows, grid.step);
+  return fine_grid(times, shortest_period);
+}
+
+/// Each sample is the mean of its rows, less the typical value that is returned.
+double fill_samples(const TimedValues& rows, const TimeGrid& grid, std::span<float> samples) {
+  std::vector<Count> slots;
+  std::vector<double> values;
+  std::vector<double> weights;
+  for (std::size_t row = 0; row < grid.slots.size(); ++row) {
+    const double weight = rows.weights.empty() ? 1 : rows.weights[row];
+    if (!std::isfinite(rows.values[row]) || !(weight > 0)) continue;
+    if (slots.empty() || slots.back() != grid.slots[row]) {
+      slots.push_back(grid.slots[row]);
+      values.push_back(rows.values[row]);
+      weights.push_back(weight);
+    } else {
+      weights.back() += weight;
+      values.back() += weight / weights.back() * (rows.values[row] - values.back());
+    }
   }
-  return grid;
+  if (grid.is_fine || !rows.weights.empty()) apply_weights(values, weights);
+  const double offset = typical_value(values);
+  std::ranges::fill(samples, std::numeric_limits<float>::quiet_NaN());
+  for (std::size_t i = 0; i < slots.size(); ++i)
+    samples[slots[i]] = static_cast<float>(values[i] - offset);
+  return offset;
+}
+
+bool mostly_rise(std::span<const double> times) {
+  Count falls = 0;
+  for (std::size_t i = 1; i < times.size(); ++i) falls += times[i] < times[i - 1] ? 1 : 0;
+  return 10 * falls < std::ssize(times);
 }
 
 std::optional<double> mjd_of(double days) {
@@ -131,45 +171,72 @@ std::optional<double> mjd_of(double days) {
 
 }  // namespace
 
-void place_on_grid(OpenedSeries& opened, TimedValues rows, std::optional<double> time_unit,
-                   std::function<TimedValues()> read) {
+void start_at(OpenedSeries& opened, double start, const TimeAxis& axis) {
   SeriesHeader& header = opened.header;
-  const TimeGrid found = fit_grid(in_time_order(std::move(rows)).times, header.path);
-  header.shape = {found.slots.back() + 1, found.step * time_unit.value_or(1)};
+  header.start = start * axis.unit.value_or(1);
+  if (axis.mjd) {
+    header.mjd = *axis.mjd + header.start / kSecondsInDay;
+  } else if (axis.unit == kSecondsInDay) {
+    header.mjd = mjd_of(start);
+  }
+  if (!axis.unit && std::abs(start) > kLongGap * header.shape.tsamp) {
+    opened.warnings.push_back(
+        fmt::format("{}: times from {} are taken as seconds; --time-unit says what they are",
+                    header.path, start));
+  } else {
+    opened.note = fmt::format("{}: times are taken as {}{}", header.path,
+                              time_unit_name(axis.unit.value_or(1)),
+                              axis.unit ? "" : ", as no unit is stated; --time-unit gives another");
+  }
+}
+
+double fine_step(double span, double shortest_period) {
+  return std::clamp(span / kAmpleSamples, shortest_period / kFineSamples.max,
+                    shortest_period / kFineSamples.min);
+}
+
+void place_on_grid(OpenedSeries& opened, TimedValues rows, const TimeAxis& axis,
+                   const InputOptions& options, std::function<TimedValues()> read) {
+  SeriesHeader& header = opened.header;
+  const double unit = axis.unit.value_or(1);
+  std::optional<double> shortest_period = options.shortest_period;
+  if (shortest_period) *shortest_period /= unit;
+  const bool are_times = axis.is_named || axis.unit || mostly_rise(rows.times);
+  const TimeGrid found =
+      fit_grid(in_time_order(std::move(rows)).times, header.path, shortest_period);
+  if (found.is_fine && !are_times) {
+    throw InputError(
+        "{}: unevenly sampled and in no order, so the first column may not hold times. If it does, "
+        "give --time-unit",
+        header.path);
+  }
+  header.shape = {found.slots.back() + 1, found.step * unit};
+  require_room(header.path, 4 * static_cast<double>(header.shape.samples),
+               fmt::format("a grid of {:g} s for its times", header.shape.tsamp));
   for (std::size_t row = 1; row < found.slots.size(); ++row) {
     const Interval gap{found.slots[row - 1] + 1, found.slots[row]};
     if (static_cast<double>(gap.size()) >= kLongGap) header.padding.push_back(gap);
   }
   keep_long_gaps(header);
-  if (time_unit == kSecondsInDay) header.mjd = mjd_of(found.origin);
-  if (!time_unit && std::abs(found.origin) > kLongGap * found.step) {
-    opened.warnings.push_back(
-        fmt::format("{}: times from {} are taken as seconds; --time-unit says what they are",
-                    header.path, found.origin));
-  } else {
-    opened.note = fmt::format("{}: times are taken as {}{}", header.path,
-                              time_unit_name(time_unit.value_or(1)),
-                              time_unit ? "" : ", as no unit is stated; --time-unit gives another");
-  }
-  if (found.stray > 0.5 || found.irregular > 0) {
+  start_at(opened, found.origin, axis);
+  if (found.is_fine) {
+    opened.note += fmt::format("{}they are uneven, so are put on a grid of {}",
+                               opened.note.empty() ? header.path + ": " : "; ",
+                               readable_time(header.shape.tsamp, 3));
+  } else if (found.stray > 0.5 || found.irregular > 0) {
     opened.warnings.push_back(
         fmt::format("{}: the times are not quite even; rows are moved by up to {:.2f} of a sample",
                     header.path, found.stray));
   }
 
-  header.load = [path = header.path, read = std::move(read)](std::span<float> samples) {
+  header.load = [path = header.path, shortest_period,
+                 read = std::move(read)](std::span<float> samples) {
     const TimedValues sorted = in_time_order(read());
-    const TimeGrid grid = fit_grid(sorted.times, path);
+    const TimeGrid grid = fit_grid(sorted.times, path, shortest_period);
     if (grid.slots.back() + 1 != std::ssize(samples)) {
       throw InputError("{}: changed while it was being read", path);
     }
-    const double offset = typical_value(sorted.values);
-    std::ranges::fill(samples, std::numeric_limits<float>::quiet_NaN());
-    for (std::size_t row = 0; row < grid.slots.size(); ++row) {
-      float& sample = samples[grid.slots[row]];
-      if (std::isnan(sample)) sample = static_cast<float>(sorted.values[row] - offset);
-    }
-    return offset;
+    return fill_samples(sorted, grid, samples);
   };
 }
 

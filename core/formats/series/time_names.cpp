@@ -1,7 +1,7 @@
 #include "formats/series/time_names.hpp"
 
 #include "base/text.hpp"
-#include "formats/common/time_units.hpp"
+#include "base/time_units.hpp"
 
 namespace pleat::table {
 namespace {

@@ -5,11 +5,11 @@
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
+#include "base/time_units.hpp"
 #include "formats/common/coordinates.hpp"
 #include "formats/common/fits_file.hpp"
 #include "formats/common/header_checks.hpp"
 #include "formats/common/stored_values.hpp"
-#include "formats/common/time_units.hpp"
 #include "formats/series/samples.hpp"
 
 namespace pleat {

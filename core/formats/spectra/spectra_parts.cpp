@@ -4,9 +4,9 @@
 #include <cmath>
 
 #include "base/errors.hpp"
+#include "base/time_units.hpp"
 #include "formats/common/header_checks.hpp"
 #include "formats/common/stored_values.hpp"
-#include "formats/common/time_units.hpp"
 #include "formats/series/samples.hpp"
 
 namespace pleat {

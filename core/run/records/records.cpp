@@ -21,7 +21,7 @@ namespace records {
 PLEAT_FIELDS(RunIdentity, setup, inputs, spectra, lines, listed, costs)
 PLEAT_FIELDS(RunSetup, version, settings, input, periodograms, shard, side_files, backend, device,
              directory)
-PLEAT_FIELDS(InputOptions, raw, type, tsamp, time_unit, column, dataset, invert)
+PLEAT_FIELDS(InputOptions, raw, type, tsamp, time_unit, column, dataset, invert, energy, weights)
 PLEAT_FIELDS(Shard, index, count)
 PLEAT_FIELDS(InputMark, name, files, header, failure)
 PLEAT_FIELDS(FileMark, bytes, checksum, modified)

@@ -15,6 +15,11 @@ Observation observe_inputs(const InputFiles& files, const Intent& intent) {
   if (files.paths.empty()) throw InputError("no file was named, so there is nothing to search");
   RecordedSeries found{.names = files.paths};
   found.headers.resize(files.paths.size());
+  const InputOptions options = suited_to(files.options, intent.settings);
+  if (auto sectors = open_sectors(files.paths, options)) {
+    found.headers.front() = series_for_reading(std::move(*sectors));
+    return observe_series(std::move(found), intent);
+  }
   std::set<std::filesystem::path> data_files;
   bool any_channelised = false;
   for (Count series = 0; series < std::ssize(files.paths); ++series) {
@@ -25,7 +30,7 @@ Observation observe_inputs(const InputFiles& files, const Intent& intent) {
       continue;
     }
     try {
-      SeriesHeader header = series_for_reading(path, files.options);
+      SeriesHeader header = series_for_reading(path, options);
       const std::string& data = header.data_path.empty() ? header.path : header.data_path;
       if (data_files.insert(std::filesystem::weakly_canonical(data)).second) {
         found.headers[series] = std::move(header);

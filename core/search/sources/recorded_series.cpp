@@ -137,6 +137,10 @@ class RecordedSource : public SeriesSource {
           loaded.events = pulses::mended_events(samples, loaded.samples);
         for (const PulseTrain& train : trains)
           pulses::subtract_source(train, observation_.inputs[series].value(), loaded.samples, {});
+        if (observation_.inputs[series].value().inverted) {
+          loaded.recorded = std::move(samples);
+          loaded.level = scale.zero - scale.pivot;
+        }
         return loaded;
       });
     }

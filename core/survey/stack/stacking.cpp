@@ -6,6 +6,7 @@
 
 #include "base/log.hpp"
 #include "base/memory.hpp"
+#include "base/parallel.hpp"
 #include "candidates/refine/false_alarm.hpp"
 #include "candidates/refine/refinement.hpp"
 #include "candidates/sift/sifting.hpp"
@@ -21,7 +22,8 @@ namespace {
 /// In S/N. The grid only estimates it, so peaks this far under the threshold are folded too.
 constexpr double kEstimateSlack = 0.8;
 constexpr Count kUsuallyFolded = 32;
-constexpr double kStepsInBin = 6;  // of a fold, for the width that gives the search's resolution
+constexpr Count kFoldingCopies = 8;  // of a series, at most
+constexpr double kStepsInBin = 6;    // of a fold, for the width that gives the search's resolution
 constexpr double kLikelyChance = 0.3;
 
 void refuse_other_searches(const Settings& settings) {
@@ -226,9 +228,11 @@ class Stack {
              .ducy = std::min(kStepsInBin / static_cast<double>(candidate.peak.bins), 0.5)}};
   }
 
-  void fold_epoch(Count index, std::span<const Count> chosen, std::span<Tally> tallies) {
-    const Epoch& epoch = epochs_[index];
-    const Decisions decided = decisions_.get(index);
+  using Folds = std::vector<std::optional<Refinement>>;
+
+  [[nodiscard]] Folds fold_epoch(const Epoch& epoch, const Decisions& decided,
+                                 std::span<const Count> chosen, int threads) const {
+    Folds all(chosen.size());
     const auto feed = epoch.observation.source->open(epoch.observation, decided, machine_);
     const Findings own = empty_findings(epoch.observation, {});
     for (const bool bright : {true, false}) {
@@ -243,10 +247,44 @@ class Stack {
       if (places.empty()) continue;
       const FoldInput input{
           feed->folds(bright ? decided.subtraction.without_sources() : decided.subtraction),
-          engine_.threads(), job_.timeline};
-      const auto folds = fold_fixed(own, trains, input, settings_);
-      for (std::size_t i = 0; i < places.size(); ++i) tallies[places[i]].add(folds[i]);
+          threads, job_.timeline};
+      Folds folds = fold_fixed(own, trains, input, settings_);
+      for (std::size_t i = 0; i < places.size(); ++i) all[places[i]] = std::move(folds[i]);
     }
+    return all;
+  }
+
+  /// One series keeps only one thread busy, so such epochs go side by side. A filterbank fills the
+  /// device.
+  [[nodiscard]] Count epochs_at_once() const {
+    const auto is_one_series = [](const Epoch& own) {
+      return !own.observation.is_one_whole && own.observation.inputs.size() == 1;
+    };
+    if (!std::ranges::all_of(epochs_, is_one_series)) return 1;
+    const Count each = bytes_of<float>(kFoldingCopies * model_.header().shape.samples);
+    return std::clamp<Count>(memory_budget(machine_.settings.memory_mb, host_memory()) / 2 / each,
+                             1, engine_.threads());
+  }
+
+  std::vector<Tally> fold_epochs(std::span<const Count> chosen) {
+    std::vector<Tally> tallies(chosen.size());
+    const Count most = epochs_at_once();
+    for (Count first = 0; first < std::ssize(epochs_) && !chosen.empty(); first += most) {
+      std::vector<Folds> folds(std::min(most, std::ssize(epochs_) - first));
+      std::vector<Decisions> decided;
+      for (Count i = 0; i < std::ssize(folds); ++i) decided.push_back(decisions_.get(first + i));
+      if (most == 1) {
+        folds[0] = fold_epoch(epochs_[first], decided[0], chosen, engine_.threads());
+      } else {
+        parallel_for(std::ssize(folds), engine_.threads(), [&](Count i, int) {
+          folds[i] = fold_epoch(epochs_[first + i], decided[i], chosen, 1);
+        });
+      }
+      for (const Folds& own : folds) {
+        for (std::size_t i = 0; i < own.size(); ++i) tallies[i].add(own[i]);
+      }
+    }
+    return tallies;
   }
 
   void fold_candidates() {
@@ -256,9 +294,7 @@ class Stack {
     std::ranges::stable_partition(chosen, [&](Count i) { return !candidates[i].harmonic; });
     chosen.resize(
         std::min(std::ssize(chosen), settings_.refine.candidates.value_or(kUsuallyFolded)));
-    std::vector<Tally> tallies(chosen.size());
-    for (Count i = 0; i < std::ssize(epochs_) && !chosen.empty(); ++i)
-      fold_epoch(i, chosen, tallies);
+    const std::vector<Tally> tallies = fold_epochs(chosen);
 
     std::vector<refine::SearchedSpace> spaces = refine::searched_spaces(findings_, settings_);
     for (refine::SearchedSpace& space : spaces) space.series *= static_cast<double>(spin_downs_);

@@ -3,13 +3,13 @@
 /** Each is a name with its unit, the value, and a remark. */
 function numbersOf(candidate) {
   const { refined, period, dm, accel, snr, ducy, peak_count: peaks, barycentric } = candidate;
-  const periodName = `Period (s), ${frameText(barycentric)}`;
+  const periodName = `Period (${periodUnit.name}), ${frameText(barycentric)}`;
   const baryPeriod = !barycentric && (refined?.bary_period ?? candidate.bary_period);
   const frequency = `${brief(1 / (refined?.period.value ?? period), 8)} Hz, at mid-time` +
     (baryPeriod ? `; barycentric ${brief(baryPeriod, 9)} s` : "");
   if (!refined) {
     return [
-      [periodName, brief(period, 9), frequency],
+      [periodName, brief(period / periodUnit.seconds, 9), frequency],
       ["DM (pc/cm³)", brief(dm, 6), "as searched"],
       ["Accel. (m/s²)", brief(accel), "as searched"],
       ["Duty (%)", brief(100 * ducy, 3), "boxcar"],
@@ -20,13 +20,24 @@ function numbersOf(candidate) {
   const remark = ({ error }, before) =>
     error === null ? "held fixed" : `${source}: ${brief(before, 5)}`;
   return [
-    [periodName, measuredText(refined.period), frequency],
+    [periodName, measuredText(refined.period, 1 / periodUnit.seconds), frequency],
     ["DM (pc/cm³)", measuredText(refined.dm), remark(refined.dm, dm)],
     ...motionNumbers(candidate, remark),
     ["Duty (%)", measuredText(refined.ducy, 100), "FWHM"],
     ["S/N", Number(refined.snr).toFixed(1), `boxcar: ${snr.toFixed(1)}`],
     ["False alarm", probabilityText(refined.log10_false_alarm), "in all trials"],
+    ...dipNumbers(candidate),
     ...pulseNumbers(candidate),
+  ];
+}
+
+function dipNumbers({ depth, duration, epoch }) {
+  if (!(duration > 0)) return [];
+  const unit = readableUnit(duration);
+  return [
+    ...(depth > 0 ? [["Depth (%)", brief(100 * depth, 3), "of the usual level"]] : []),
+    [`Duration (${unit.name})`, brief(duration / unit.seconds, 3), "of the best box"],
+    [`Epoch (${periodUnit.name})`, brief(epoch / periodUnit.seconds, 10), "on the file's time axis"],
   ];
 }
 

@@ -4,10 +4,11 @@ const peakOf = ([period, snr, dm, accel, ducy]) => ({ period, snr, dm, accel, du
 const allPeaks = report.peaks.map(peakOf);
 
 const periodAxis = axisFor(
-  "Period (s)",
+  `Period (${periodUnit.name})`,
   [...report.ranges.flatMap((range) => range.periods), ...report.candidates.map((c) => c.period)],
   { log: true, spare: 0.015 },
 );
+periodAxis.unit = periodUnit.seconds;
 
 /** DM goes up the overview, unless only one was searched. */
 function overviewQuantity() {

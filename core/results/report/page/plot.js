@@ -123,9 +123,12 @@ class Plot {
     pen.font = "11px system-ui, sans-serif";
     Object.assign(pen, { textAlign: "center", textBaseline: "middle" });
     pen.strokeRect(left - 0.5, top - 0.5, right - left + 1, bottom - top + 1);
-    for (const tick of ticksOf(xAxis, Math.max((right - left) / 55, 5))) {
+    // An axis may be labelled in a unit of its own.
+    const { min, max, log, unit = 1 } = xAxis;
+    const labels = ticksOf({ min: min / unit, max: max / unit, log }, Math.max((right - left) / 55, 5));
+    for (const tick of labels.map((label) => label * unit)) {
       pen.fillRect(Math.round(this.x(tick) - 0.5), bottom, 1, 4);
-      pen.fillText(tickText(tick, xAxis), this.x(tick), bottom + 12);
+      pen.fillText(tickText(tick / unit, xAxis), this.x(tick), bottom + 12);
     }
     pen.textAlign = "right";
     for (const tick of ticksOf(yAxis, Math.min(Math.max((bottom - top) / 20, 5), 8))) {

@@ -12,7 +12,8 @@ const flagTags = (candidate) =>
 /** `key` names a column in a filter. A missing value is null. Widths are in pixels. */
 const COLUMNS = [
   { key: "rank", title: "#", width: 42, value: (c) => c.rank, text: String },
-  { key: "period", title: "Period (s)", width: 86, value: (c) => c.period,
+  { key: "period", title: `Period (${periodUnit.name})`, width: 86,
+    value: (c) => c.period / periodUnit.seconds,
     text: (period) => period.toPrecision(7) },
   { key: "dm", title: "DM", unit: "pc/cm³", width: 50, value: (c) => c.dm },
   hasAccels && { key: "accel", title: "Accel.", unit: "m/s²", width: 54, value: (c) => c.accel },
@@ -52,7 +53,7 @@ function termTest(term) {
     const { fileCount, channelised } = report.observation;
     const file = (c) => (fileCount > 1 && !channelised ? c.file : "");
     const words = (c) => [
-      c.flags, c.reason, c.known, verdictOn(c), c.period.toPrecision(7), file(c),
+      c.flags, c.reason, c.known, verdictOn(c), (c.period / periodUnit.seconds).toPrecision(7), file(c),
       report.isShortlist ? c.observation : "", ...c.reviews.keys(),
     ];
     return (c) => words(c).join(" ").toLowerCase().includes(term);

@@ -11,6 +11,16 @@ function element(tag, properties, ...children) {
 /** At most `digits` significant digits, with no trailing zeros. */
 const brief = (value, digits = 4) => String(Number(Number(value).toPrecision(digits)));
 
+/** As in the terminal. The files keep seconds. */
+function readableUnit(time) {
+  const [name, seconds] =
+    time < 1200 ? ["s", 1] : time < 7200 ? ["min", 60] : time < 86400 ? ["h", 3600] : ["days", 86400];
+  return { name, seconds };
+}
+
+const periodUnit = readableUnit(
+  (report.candidates.find((c) => !c.flags) ?? report.candidates[0])?.period ?? 1);
+
 const grouped = (count) => count.toLocaleString("en");
 
 const counted = (count, noun) => `${grouped(count)} ${noun}${count === 1 ? "" : "s"}`;

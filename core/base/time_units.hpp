@@ -25,6 +25,14 @@ std::optional<double> seconds_in(std::string_view unit);
 /// Such as "milliseconds".
 std::string time_unit_name(double seconds);
 
+/// The one of s, min, h and day in which that many seconds are best read.
+const TimeUnit& readable_unit(double seconds);
+/// Such as "3.29 day".
+std::string readable_time(double seconds, int digits);
+
+/// The seconds in "2.5", "0.5d" or "2 min". Empty if it is none of those.
+std::optional<double> parse_time(std::string_view text);
+
 /// Without spaces, quotes and brackets around it.
 std::string_view bare_unit(std::string_view unit);
 

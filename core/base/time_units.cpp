@@ -1,4 +1,4 @@
-#include "formats/common/time_units.hpp"
+#include "base/time_units.hpp"
 
 #include <fmt/format.h>
 
@@ -41,6 +41,27 @@ std::string time_unit_name(double seconds) {
   const auto* known = std::ranges::find(kTimeUnits, seconds, &TimeUnit::seconds);
   return known != std::end(kTimeUnits) ? std::string(known->plural)
                                        : fmt::format("units of {:g} s", seconds);
+}
+
+const TimeUnit& readable_unit(double seconds) {
+  // Pulsars' periods are given in seconds, up to 1000 or so.
+  const double unit = seconds < 1200            ? 1
+                      : seconds < 7200          ? 60
+                      : seconds < kSecondsInDay ? 3600
+                                                : kSecondsInDay;
+  return *std::ranges::find(kTimeUnits, unit, &TimeUnit::seconds);
+}
+
+std::string readable_time(double seconds, int digits) {
+  const TimeUnit& unit = readable_unit(seconds);
+  return fmt::format("{:.{}g} {}", seconds / unit.seconds, digits, unit.symbol);
+}
+
+std::optional<double> parse_time(std::string_view text) {
+  const std::size_t end = text.find_last_of("0123456789.") + 1;
+  const auto number = parse_number(text.substr(0, end));
+  const auto unit = trim(text.substr(end)).empty() ? 1 : seconds_in(text.substr(end));
+  return number && unit ? std::optional(*number * *unit) : std::nullopt;
 }
 
 std::string_view bare_unit(std::string_view unit) {

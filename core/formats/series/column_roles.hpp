@@ -1,0 +1,41 @@
+#pragma once
+
+#include <span>
+
+#include "formats/opened.hpp"
+
+namespace pleat {
+
+/// What a table's columns hold, by the names that missions and their users give them.
+struct ColumnRoles {
+  using Column = std::optional<std::size_t>;
+
+  Column time;
+  Column value;  // absent in a list of events
+  Column error;
+  Column quality;   // 0 for a good row
+  Column exposure;  // the share of the row's time that was observed
+  Column energy;    // only if events are chosen by it
+  Column weight;
+  bool are_counts = false;  // the values are not yet corrected for the exposure
+  bool is_mission = false;  // they are the fluxes of TESS, Kepler or K2
+};
+
+// Names are in lower case, and without units.
+
+/// The column that is most likely to hold a light curve, if any has such a name.
+ColumnRoles::Column usual_values(std::span<const std::string> names);
+
+/// Whether a table with no usual values has a column that only photons have.
+bool names_photons(std::span<const std::string> names);
+
+/// By its name or its number from 1. Throws an InputError that names the file and the columns.
+std::size_t column_named(const std::string& path, std::span<const std::string> names,
+                         const std::string& name);
+
+/// Finds the rest. Throws an InputError for options that do not suit the table.
+ColumnRoles column_roles(const std::string& path, std::span<const std::string> names,
+                         ColumnRoles::Column time, ColumnRoles::Column value,
+                         const InputOptions& options);
+
+}  // namespace pleat
