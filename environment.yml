@@ -7,6 +7,9 @@ dependencies:
   - cmake >=3.25
   - ninja
   - pkg-config
+  - cairo
+  - expat # for cairo's pkg-config file, as is the next
+  - xorg-xorgproto
   - cfitsio
   - cli11
   - clhpp

@@ -36,6 +36,7 @@ set(CPACK_DEBIAN_PROGRAM_PACKAGE_SUGGESTS "opencl-icd, bitshuffle")
 set(CPACK_DEBIAN_LIBRARY_PACKAGE_NAME libpleat-dev)
 set(CPACK_DEBIAN_LIBRARY_DESCRIPTION "The static C++ library, its header and its CMake package.")
 set(CPACK_DEBIAN_LIBRARY_PACKAGE_SECTION libdevel)
-string(JOIN ", " CPACK_DEBIAN_LIBRARY_PACKAGE_DEPENDS libcfitsio-dev libfftw3-dev libfmt-dev
+string(JOIN ", " CPACK_DEBIAN_LIBRARY_PACKAGE_DEPENDS libcairo2-dev libcfitsio-dev
+       liberfa-dev libfftw3-dev libfmt-dev zlib1g-dev
        libhdf5-dev libhwy-dev libyaml-cpp-dev ocl-icd-opencl-dev pkgconf)
 include(CPack)

@@ -8,7 +8,10 @@ source:
 
 build:
   number: 0
-  script: CMAKE_GENERATOR=Ninja $PYTHON -m pip install . --no-build-isolation --no-deps -v
+  script:
+    - packaging/build-erfa "$SRC_DIR"
+    - export PKG_CONFIG_PATH=$SRC_DIR/lib/pkgconfig:$PKG_CONFIG_PATH
+    - CMAKE_GENERATOR=Ninja $PYTHON -m pip install . --no-build-isolation --no-deps -v
 
 requirements:
   build:
@@ -19,6 +22,9 @@ requirements:
     - ninja
     - pkg-config
   host:
+    - cairo
+    - expat # for cairo's pkg-config file, as is the next
+    - xorg-xorgproto
     - cfitsio
     - cli11
     - clhpp

@@ -145,3 +145,16 @@ def messages(run, level):
 
 def files_in(folder):
     return sorted(path.name for path in Path(folder).glob("*"))
+
+
+def unflagged(folder="out"):
+    return [row for row in candidates(folder) if not row["flags"]]
+
+
+def assert_only_source(period, rel=1e-3, snr=0, others=0, folder="out"):
+    """Returns its row."""
+    rows = unflagged(folder)
+    assert rows and len(rows) <= 1 + others, [(row["period"], row["snr"]) for row in rows]
+    assert abs(float(rows[0]["period"]) / period - 1) < rel, rows[0]["period"]
+    assert float(rows[0]["snr"]) > snr
+    return rows[0]

@@ -11,6 +11,8 @@ import pytest
 
 from browser import Browser
 from conditioned import add_conditioning, search_masked_filterbank
+from photons import dips, write_sector
+from pointings import SEARCH, write_pointing
 from support import (
     CPU,
     NARROW,
@@ -430,3 +432,50 @@ def test_the_noises_file_name_stays_text(pleat, page):
     pleat("report", "out")
     page.open(REPORT)
     assert page.texts("#cleaning b") == [f"Noise of {names[0]}"]
+
+
+def test_short_list_loads_folds_and_merges_marks_as_text(pleat, page):
+    name, reviewer = "<img src=x onerror=alert(1)>{}.tim", '=<b>"A", B</b>'
+    pleat("search", "--observations", write_pointing(name=name), *SEARCH, "-o", "out")
+    page.open(REPORT)
+    for _ in range(1000):
+        if page.run("report.candidates[0].part === undefined"):
+            break
+    assert page.run("report.candidates[0].refined.profile") is not None
+    assert page.texts("#periodogram figcaption")[0].startswith("Beams on the sky")
+    assert page.each("img, b", "node.tagName").count("IMG") == 0
+
+    page.click("#reviewer")
+    page.call("Input.insertText", text=reviewer)
+    page.run("document.activeElement.blur()")
+    page.press("p")
+    first = candidates()[0]
+    Path("other.csv").write_text(f"period;dm;mark\n{first['period']};{first['dm']};RFI\n")
+    chooser = page.call("Runtime.evaluate", expression="byId('mark-files')")["result"]["objectId"]
+    page.call("DOM.setFileInputFiles", files=[str(Path("other.csv").resolve())], objectId=chooser)
+    for _ in range(1000):
+        if page.run("verdictOn(report.candidates[0])") == "disputed":
+            break
+    marks = saved_marks(page)
+    assert [(row["reviewer"], row["mark"]) for row in marks] == [
+        ("other", "rfi"),
+        ("'" + reviewer, "pulsar"),
+    ]
+
+    pleat("shortlist", "out", "--marks", "marks.csv", "-o", "marked")
+    page.run("localStorage.clear()")
+    page.open("marked/report.html")
+    assert f"{reviewer}: pulsar" in page.texts("#candidate")[0]
+    # The page asks for the files beside it, and for nothing else.
+    for problem in page.take_problems():
+        assert "/report_data/" in problem["params"]["request"]["url"]
+
+
+def test_transit_is_shown_in_days(pleat, page):
+    days = np.arange(3600) / 144
+    flux = 1000 + noise(days.size) - 2 * dips(days, 2.2047, 3, 0.7)
+    pleat("search", write_sector("a.fits", days, flux), "--invert", *CPU, "-o", "out")
+    page.open(REPORT)
+    assert "Period (days)" in page.texts("#table thead")[0]
+    assert page.texts("#table tbody tr")[0].split()[1].startswith("2.20")
+    assert "Depth (%)" in page.texts("#candidate")[0]

@@ -279,9 +279,9 @@ TEST(NoiseFloor, NeverHidesABrightSignalInANarrowRange) {
     const Plan plan = make_plan(ffa_settings({1 / highest, 1 / lowest}, {12, 14}), shape);
     for (int place = 0; place <= 16; ++place) {
       const double frequency = lowest + (highest - lowest) * place / 16;
-      for (const PulsarSpec pulsar : {PulsarSpec{1 / frequency, 20, 0.1},
-                                      {1 / frequency, 3000, 0.1},
-                                      {1 / frequency, 3000, 0.4}}) {
+      for (const PulsarSpec& pulsar : {PulsarSpec{1 / frequency, 20, 0.1},
+                                       {1 / frequency, 3000, 0.1},
+                                       {1 / frequency, 3000, 0.4}}) {
         const Peak best = best_peak(reference_search(plan, pulsar_in_noise(shape, pulsar)));
         EXPECT_NEAR(1 / best.period, frequency, 0.5 / shape.duration())
             << "span " << span << ", place " << place << ", S/N " << pulsar.snr << ", duty cycle "

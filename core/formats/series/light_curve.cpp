@@ -9,7 +9,9 @@
 namespace pleat {
 namespace {
 
-constexpr Count kNeighbours = 16;  // on each side
+// Rows on each side.
+constexpr Count kNearRows = 16;
+constexpr Count kFarRows = 512;
 /// The share of the rows whose weights are believed. The greatest are often errors of nearly 0.
 constexpr double kBelieved = 0.9;
 /// Of the greatest. Rows below it add little, and would make good ones look like outliers.
@@ -27,13 +29,14 @@ double quantile(std::span<const double> all, double share) {
   return *at;
 }
 
-/// For each of `count` places, the mean of `term` around it.
-std::vector<double> local_means(Count count, const auto& term) {
+std::vector<double> running_means(std::span<const double> values, Count reach) {
+  const Count count = std::ssize(values);
+  std::vector<double> sums(count + 1);
+  std::partial_sum(values.begin(), values.end(), sums.begin() + 1);
   std::vector<double> means(count);
   for (Count i = 0; i < count; ++i) {
-    const Interval near{std::max<Count>(0, i - kNeighbours), std::min(count, i + kNeighbours + 1)};
-    for (Count j = near.begin; j < near.end; ++j) means[i] += term(j);
-    means[i] /= static_cast<double>(near.size());
+    const Interval near{std::max<Count>(0, i - reach), std::min(count, i + reach + 1)};
+    means[i] = (sums[near.end] - sums[near.begin]) / static_cast<double>(near.size());
   }
   return means;
 }
@@ -126,7 +129,7 @@ TimedValues joined_sectors(std::span<const std::function<TimedValues()>> sectors
 }
 
 // A trend times ragged weights would be noise. So only what departs from the local level gets the
-// row's own weight, and the level gets the local one.
+// row's own weight, and the level gets a very smooth one.
 void apply_weights(std::span<double> values, std::span<const double> weights) {
   std::vector<double> present;
   for (std::size_t i = 0; i < values.size(); ++i) {
@@ -149,11 +152,14 @@ void apply_weights(std::span<double> values, std::span<const double> weights) {
   const Count count = std::ssize(kept);
   if (total == static_cast<double>(count)) return;
   mean = offset + mean / total;
-  const std::vector<double> local = local_means(count, [&](Count i) { return own[i]; });
-  const std::vector<double> sums =
-      local_means(count, [&](Count i) { return own[i] * (*kept[i] - mean); });
+  std::vector<double> sums(count);
+  for (Count i = 0; i < count; ++i) sums[i] = own[i] * (*kept[i] - mean);
+  sums = running_means(sums, kNearRows);
+  const std::vector<double> near = running_means(own, kNearRows);
+  const std::vector<double> far = running_means(own, kFarRows);
   for (Count i = 0; i < count; ++i) {
-    const double weighted = sums[i] + own[i] * (*kept[i] - mean - sums[i] / local[i]);
+    const double level = sums[i] / near[i];
+    const double weighted = far[i] * level + own[i] * (*kept[i] - mean - level);
     *kept[i] = mean + weighted * static_cast<double>(count) / total;
   }
 }
