@@ -350,9 +350,9 @@ TEST(SpectraFold, EqualsAFoldByHandOnAnyThreadsMemoryAndVectors) {
     }
     std::vector<refine::FoldPlan> plans;
     std::vector<std::vector<double>> expected;
-    for (const refine::Guess& guess : {refine::Guess{0.0371, 20, 500, 0.2, 0.1},
-                                       {1.1, 3000, 0, 0.9, 0.05},
-                                       {4.3, 0, 0, 0.5, 0.2}}) {
+    for (const refine::Guess& guess : {refine::Guess{0.0371, 20, {500}, 0.2, 0.1},
+                                       {1.1, 3000, {}, 0.9, 0.05},
+                                       {4.3, 0, {}, 0.5, 0.2}}) {
       if (variant == 0 && guess.period < 1) continue;  // so that the shortest step is long
       plans.push_back(refine::plan_spectra_fold(guess, spectra.held, 8));
       expected.push_back(fold_by_hand(spectra, cleaning, plans.back(), 4));
