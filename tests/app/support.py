@@ -143,6 +143,11 @@ def messages(run, level):
     return "\n".join(line for line in run.stderr.splitlines() if line.startswith(f"{level}: "))
 
 
+def bytes_under(folder):
+    files = (path for path in Path(folder).rglob("*") if path.is_file())
+    return {str(path.relative_to(folder)): path.read_bytes() for path in files}
+
+
 def files_in(folder):
     return sorted(path.name for path in Path(folder).glob("*"))
 
@@ -154,7 +159,7 @@ def unflagged(folder="out"):
 def assert_only_source(period, rel=1e-3, snr=0, others=0, folder="out"):
     """Returns its row."""
     rows = unflagged(folder)
-    assert rows and len(rows) <= 1 + others, [(row["period"], row["snr"]) for row in rows]
+    assert 0 < len(rows) <= 1 + others, [(row["period"], row["snr"]) for row in rows]
     assert abs(float(rows[0]["period"]) / period - 1) < rel, rows[0]["period"]
     assert float(rows[0]["snr"]) > snr
     return rows[0]

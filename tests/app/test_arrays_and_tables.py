@@ -19,6 +19,7 @@ from support import (
     assert_ranked_first,
     candidates,
     messages,
+    noise,
     train,
     write_presto,
     write_sigproc,
@@ -303,8 +304,7 @@ def rows_at(times):
 @pytest.mark.parametrize(
     ("text", "flags", "cause"),
     [
-        (rows_at(np.sort(np.random.default_rng(1).random(500))), (), "unevenly sampled"),
-        (rows_at([*range(200), *np.arange(200, 420, 1.1)]), (), "unevenly sampled"),
+        ("".join(f"{a} {b}\n" for a, b in noise(400).reshape(-1, 2)), (), "in no order"),
         (rows_at([0, 0, 1, 1, 2, 2]), (), "times repeat"),
         (rows_at([0, 1, 2, 1e12]), (), "99% gaps"),
         (rows_at([-1e308, 1e308]), (), "times span"),

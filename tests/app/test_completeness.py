@@ -16,7 +16,10 @@ SEARCH = (*CPU, "--period", "0.7:1", "--bins", "240:260")
 
 def cells():
     with Path("out/completeness.csv").open() as file:
-        return [{key: float(value or "nan") for key, value in row.items()} for row in csv.DictReader(file)]
+        return [
+            {key: float(value or "nan") for key, value in row.items()}
+            for row in csv.DictReader(file)
+        ]
 
 
 @pytest.mark.parametrize("wander", [0, 0.05], ids=["white", "red"])
@@ -24,7 +27,8 @@ def test_half_are_found_at_snr_50(pleat, wander):
     data = noise(SAMPLES) + wander * np.cumsum(noise(SAMPLES, seed=2))
     pleat("completeness", write_presto("a.inf", data, tsamp=TSAMP), *SEARCH, "-o", "out")
     cell = next(own for own in cells() if own["ducy"] == 0.02 and own["nulling"] == 0)
-    assert cell["snr_50"] < cell["snr_90"] and cell["snr_50_err"] < 0.1 * cell["snr_50"]
+    assert cell["snr_50"] < cell["snr_90"]
+    assert cell["snr_50_err"] < 0.1 * cell["snr_50"]
     assert "<table" in Path("out/report.html").read_text()
 
     random = np.random.default_rng(3)

@@ -160,7 +160,8 @@ def test_a_fast_pulsar_is_folded_at_its_own_resolution(pleat):
 )
 def test_bad_table_is_refused_with_its_cause(pleat, columns, keys, flags, cause):
     run = pleat("search", write_table("a.fits", columns, **keys), *flags, *CPU, status=2)
-    assert "a.fits" in messages(run, "error") and cause in messages(run, "error")
+    assert "a.fits" in messages(run, "error")
+    assert cause in messages(run, "error")
 
 
 def test_image_and_cut_off_list_are_told_apart(pleat):

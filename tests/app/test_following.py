@@ -24,7 +24,9 @@ NEAR = ("--period", "0.29:0.34", "--bins", "72:78", "-o", "out", "--overwrite")
 
 
 def snr_at_rest(pleat, snr=25):
-    pleat("search", write_sigproc("rest.tim", pulsing(TIMES / PERIOD, snr), tsamp=TSAMP), *NEAR, *CPU)
+    pleat(
+        "search", write_sigproc("rest.tim", pulsing(TIMES / PERIOD, snr), tsamp=TSAMP), *NEAR, *CPU
+    )
     return float(candidates()[0]["snr"])
 
 
@@ -37,7 +39,9 @@ def test_barycentric_dates_agree_with_astropy(pleat, site):
         middle = 1024 * TSAMP
         before, delay, after = to_barycentre(mjd, middle + np.arange(-1, 2) * 10, site, position)
         assert (row["bary_epoch"] - mjd) * DAY == pytest.approx(middle + delay, abs=20e-6)
-        assert row["bary_period"] / row["period"] - 1 == pytest.approx((after - before) / 20, abs=1e-9)
+        assert row["bary_period"] / row["period"] - 1 == pytest.approx(
+            (after - before) / 20, abs=1e-9
+        )
 
 
 def test_eight_hours_keep_their_snr(pleat):
@@ -76,7 +80,9 @@ def test_orbit_keeps_the_snr_at_any_phase(pleat, lengths, phase):
     pleat("search", path, "--orbit", f"{DURATION}:{5 * DURATION}:0.032", *NEAR, *CPU)
     row = assert_only_source(PERIOD, rel=2e-3, snr=0.85 * at_rest)
     if lengths < 2:
-        assert abs(float(row["refined_orbit_period"]) - orbit) < 4 * float(row["refined_orbit_period_err"])
+        assert abs(float(row["refined_orbit_period"]) - orbit) < 4 * float(
+            row["refined_orbit_period_err"]
+        )
         assert float(row["refined_orbit_x"]) == pytest.approx(0.03, rel=0.3)
 
 
@@ -137,7 +143,8 @@ def test_search_in_an_orbits_frame_gives_an_ephemeris_that_folds(pleat):
 def test_fixed_fold_of_noise_is_an_honest_limit(pleat):
     path = write_binary("BT", snr=0)
     row = pleat.json("fold", path, "--par", "a.par", "--fixed", *CPU)["candidates"][0]
-    assert row["refined"]["snr"] < 4 and row["refined"]["log10_false_alarm"] > -2
+    assert row["refined"]["snr"] < 4
+    assert row["refined"]["log10_false_alarm"] > -2
 
 
 @pytest.mark.parametrize(

@@ -28,7 +28,8 @@ def test_transit_is_measured_without_the_rows_of_bad_quality(pleat, name):
     assert float(row["depth"]) == pytest.approx(0.002, rel=0.12)
     assert float(row["duration"]) == pytest.approx(3 * 3600, rel=0.1)
     assert float(row["epoch"]) / DAY == pytest.approx(1400.7, abs=0.015)
-    assert "period (day)" in run.stdout and "its dip: depth 0." in run.stdout
+    assert "period (day)" in run.stdout
+    assert "its dip: depth 0." in run.stdout
 
 
 def test_info_and_column_work_on_a_light_curve(pleat):
@@ -81,7 +82,9 @@ def test_sectors_years_apart_are_one_series(pleat, kind):
         flux = gain * transits(DAYS + start, 0.5, seed=i)
         paths.append(write_sector(f"{i}.{kind}", DAYS + start, flux, gain))
     flags = (*CPU, "--invert", "--period", "2d:3d")
-    assert "3 light curves are searched as one" in pleat("search", *paths, *flags, "-o", "out").stderr
+    assert (
+        "3 light curves are searched as one" in pleat("search", *paths, *flags, "-o", "out").stderr
+    )
     assert_only_source(2.2047 * DAY, rel=4e-3, snr=9.5)
     pleat("search", *paths, *flags, "--shard", "0/1", "-o", "shard")
     pleat("merge", "shard", "-o", "merged")
@@ -119,6 +122,15 @@ def test_aliases_of_uneven_times_are_no_sources(pleat, shape, seed):
         assert unflagged() == []
     else:
         assert_only_source(1.7321 * DAY, snr=12)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_subtracted_rotation_leaves_no_false_source(pleat, seed):
+    days = 1400 + np.arange(19000) / 720
+    spots = 3 * np.sin(2 * np.pi * days / 4.7) + np.sin(4 * np.pi * days / 4.7 + 1)
+    np.save("a.npy", np.c_[days * DAY, noise(days.size, seed) + 1.5 * spots])
+    pleat("search", "a.npy", *CPU, "-o", "out")
+    assert_only_source(4.7 * DAY, rel=0.01)
 
 
 def test_periods_take_units(pleat):

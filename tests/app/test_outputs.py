@@ -26,6 +26,7 @@ from support import (
     TIMEOUT,
     TSAMP,
     assert_ranked_first,
+    bytes_under,
     candidates,
     files_in,
     messages,
@@ -40,7 +41,14 @@ COLUMNS = "rank,period,freq,dm,accel,snr,width,ducy,phase,harmonic_of,flags,file
 
 def test_csv_and_h5_list_the_same_candidates_best_first(pleat, series):
     pleat("search", series, *CPU, "-o", "out")
-    written = ["candidates.candfile", "candidates.csv", "prepfold.txt", "report.html", "results.h5"]
+    written = [
+        "candidates.candfile",
+        "candidates.csv",
+        "par",
+        "prepfold.txt",
+        "report.html",
+        "results.h5",
+    ]
     assert files_in("out") == written
     assert Path("out/candidates.csv").read_text().startswith(COLUMNS)
     rows = candidates()
@@ -175,10 +183,10 @@ def test_failed_write_keeps_the_earlier_results(pleat, series, room):
 
     search = ("search", series, *CPU, "-o", "out")
     pleat(*search, *NARROW)
-    before = {path: path.read_bytes() for path in Path("out").iterdir()}
+    before = bytes_under("out")
     run = pleat(*search, "--periodogram", "--overwrite", status=1, preexec_fn=fill_disk)
     assert re.search(r"(results\.h5|search\.journal): cannot be written", run.stderr)
-    assert {path: path.read_bytes() for path in Path("out").iterdir()} == before
+    assert bytes_under("out") == before
 
 
 def test_terminated_search_leaves_only_its_journal(pleat):

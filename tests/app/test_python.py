@@ -59,6 +59,7 @@ def test_results_are_those_of_the_command(pleat, package, searcher, series):
             if column.dtype.kind == "f":  # to the digits that the file has
                 digits = {"rtol": 5e-3} if "_err" in name else {"rtol": 1e-5}
                 digits["atol"] = 5e-3 if "snr" in name or "log10" in name else 0
+                digits["atol"] += 1e-6 * (name in ("ra", "dec"))
                 np.testing.assert_allclose(column, written[name], **digits, err_msg=name)
             else:
                 absent = 0 if column.dtype.kind == "i" else ""

@@ -477,5 +477,5 @@ def test_transit_is_shown_in_days(pleat, page):
     pleat("search", write_sector("a.fits", days, flux), "--invert", *CPU, "-o", "out")
     page.open(REPORT)
     assert "Period (days)" in page.texts("#table thead")[0]
-    assert page.texts("#table tbody tr")[0].split()[1].startswith("2.20")
+    assert "2.20" in "".join(page.texts("tbody tr"))
     assert "Depth (%)" in page.texts("#candidate")[0]

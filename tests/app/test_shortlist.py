@@ -28,7 +28,8 @@ def test_pointing_leaves_its_two_pulsars(pleat, seed):
     assert places()[2][0] < float(paired["ra"]) < places()[1][0]
     assert float(lone["mjd"]) == 59000
     radar = next(row for row in candidates() if row["sightings"] == "13")
-    assert radar["flags"] == "interference" and periods([radar]) == pytest.approx([RADAR], rel=1e-3)
+    assert radar["flags"] == "interference"
+    assert periods([radar]) == pytest.approx([RADAR], rel=1e-3)
 
     pleat("search", "beam9.tim", *SEARCH, "--zap", "out/recurring.zaplist", "-o", "zapped")
     assert periods(unflagged("zapped")) == pytest.approx([LONE], rel=1e-3)
@@ -90,4 +91,5 @@ def test_each_candidate_gets_a_picture(pleat):
     pleat("report", "out", "--png", "pictures")
     assert len(files_in("pictures")) == len(candidates())
     picture = imread(Path("pictures", files_in("pictures")[0]))
-    assert picture.shape[1] > picture.shape[0] > 400 and 0.5 < picture.mean() < 0.98
+    assert picture.shape[1] > picture.shape[0] > 400
+    assert 0.5 < picture.mean() < 0.98

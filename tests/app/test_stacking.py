@@ -20,7 +20,8 @@ def test_epochs_too_faint_alone_give_their_source(pleat, backend):
     row = assert_only_source(0.7371, rel=3e-4, snr=8)
     assert float(row["bary_epoch"]) == pytest.approx(59100.3, abs=0.01)
     each = run.stdout.split("its S/N in each epoch: ")[1].splitlines()[0].split()
-    assert np.mean(np.float64(each)) == pytest.approx(5.5, abs=1.3) and len(each) == 6
+    assert np.mean(np.float64(each)) == pytest.approx(5.5, abs=1.3)
+    assert len(each) == 6
 
 
 @pytest.mark.parametrize("seed", range(2))
@@ -52,5 +53,9 @@ def test_filterbanks_are_stacked_at_their_dm(pleat):
 def test_what_cannot_be_stacked_is_refused(pleat):
     first, second = write_epochs(2, 0, seed=1)
     lost = write_recorded("lost.tim", np.arange(1 << 15) % 7, 0.002, 59100.0, site=None)
-    for paths, cause in ([first], "two"), ([first, second, first], "twice"), ([first, lost], "--site"):
+    for paths, cause in (
+        ([first], "two"),
+        ([first, second, first], "twice"),
+        ([first, lost], "--site"),
+    ):
         assert cause in messages(pleat("stack", *paths, *NEAR, *CPU, status=2), "error")

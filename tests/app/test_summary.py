@@ -57,6 +57,8 @@ def test_merged_shards_and_lists_say_what_was_covered(pleat):
         "period": {"min": 0.6, "max": 0.9},
         "dm": {"min": 10, "max": 40, "count": 3},
         "accel": {"min": -4, "max": 4, "count": 5},
+        "jerk": None,
+        "orbit": None,
         "ducy": {"min": 1 / 52, "max": 9 / 48},
     }
     Path("list.txt").write_text("dm10.inf\ndm40.inf\n")

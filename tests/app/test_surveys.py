@@ -25,6 +25,7 @@ from support import (
     PERIOD,
     REPOSITORY,
     TIMEOUT,
+    bytes_under,
     candidates,
     files_in,
     messages,
@@ -57,7 +58,7 @@ def search(request, pleat, files):
 
 def contents(folder):
     """Everything but /identity, which has dates and the working directory."""
-    found = {name: Path(folder, name).read_bytes() for name in files_in(folder)}
+    found = bytes_under(folder)
 
     def note(name, item):
         if isinstance(item, h5py.Dataset) and name != "identity":
@@ -166,7 +167,7 @@ def test_full_disk_loses_nothing_and_changes_are_refused(pleat, files):
     assert "--resume" in pleat(*search, status=2).stderr
 
     def assert_changes_are_refused():
-        before = {path: path.read_bytes() for path in Path("out").iterdir()}
+        before = bytes_under("out")
         for flags, named in (
             (("--snr-min", 9), "threshold.snr_min is 9, not 7"),
             (("--invert",), "--invert"),
@@ -179,7 +180,7 @@ def test_full_disk_loses_nothing_and_changes_are_refused(pleat, files):
             path.write_bytes(b"8" + original[1:])
             assert f"{named} has changed" in pleat(*search, "--resume", status=2).stderr
             path.write_bytes(original)
-        assert {path: path.read_bytes() for path in Path("out").iterdir()} == before
+        assert bytes_under("out") == before
 
     assert_changes_are_refused()
     Path("out/.results.h5.123.partial").touch()

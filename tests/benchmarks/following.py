@@ -60,7 +60,14 @@ def main(folder: Path, program: list[str]) -> None:
         times = []
         for _ in range(2):
             start = time.perf_counter()
-            command = [*program, *args, "-o", str(folder / f"{args[0]}{len(args)}"), "--overwrite", "-q"]
+            command = [
+                *program,
+                *args,
+                "-o",
+                str(folder / f"{args[0]}{len(args)}"),
+                "--overwrite",
+                "-q",
+            ]
             subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
             times.append(time.perf_counter() - start)
         return min(times)

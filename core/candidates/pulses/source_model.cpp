@@ -232,8 +232,14 @@ void subtract_source(const PulseTrain& train, const SeriesHeader& header, std::s
       model_source(trace_of(mended, header.shape, factor, header.delays), train, 1);
   for (Count i = 0; i < std::ssize(mended); ++i) {
     if (std::isnan(mended[i])) continue;  // a constant run stays one
-    mended[i] -= model[i / factor + 1];
-    if (!samples.empty()) samples[i] -= model[i / factor + 1];
+    // A slope within each step keeps its mean, and leaves no saw-tooth to be found as a source.
+    const Count step = i / factor + 1;
+    const float slope = (model[std::min(step + 1, std::ssize(model) - 1)] - model[step - 1]) / 2;
+    const float within =
+        (static_cast<float>(i % factor) + 0.5F) / static_cast<float>(factor) - 0.5F;
+    const float part = model[step] + slope * within;
+    mended[i] -= part;
+    if (!samples.empty()) samples[i] -= part;
   }
 }
 

@@ -183,17 +183,18 @@ class Binner {
 }  // namespace
 
 bool look_like_arrivals(std::span<const double> numbers) {
+  std::vector<double> rises;
   Count falls = 0;
-  for (std::size_t i = 1; i < numbers.size(); ++i) falls += numbers[i] >= numbers[i - 1] ? 0 : 1;
-  if (numbers.size() < 32 || 100 * falls > std::ssize(numbers)) return false;
+  for (std::size_t i = 1; i < numbers.size(); ++i) {
+    if (numbers[i] > numbers[i - 1]) rises.push_back(numbers[i] - numbers[i - 1]);
+    falls += numbers[i] >= numbers[i - 1] ? 0 : 1;
+  }
+  if (rises.size() < 32 || 100 * falls > std::ssize(rises)) return false;
   // A drift rises by about as much at each step as at the one before.
   double change = 0;
-  for (std::size_t i = 2; i < numbers.size(); ++i) {
-    const double before = std::abs(numbers[i - 1] - numbers[i - 2]);
-    const double after = std::abs(numbers[i] - numbers[i - 1]);
-    change += before + after > 0 ? std::abs(after - before) / (before + after) : 0.25;
-  }
-  return change > 0.25 * static_cast<double>(numbers.size());
+  for (std::size_t i = 1; i < rises.size(); ++i)
+    change += std::abs(rises[i] - rises[i - 1]) / (rises[i] + rises[i - 1]);
+  return change > 0.25 * static_cast<double>(rises.size());
 }
 
 void bin_events(OpenedSeries& opened, EventList events, const InputOptions& options) {

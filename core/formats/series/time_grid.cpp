@@ -22,6 +22,7 @@ constexpr double kMostStray = 0.75;     // over a half, so that rounding makes n
 
 constexpr double kMostIrregularShare = 0.01;
 constexpr double kMostSamplesPerRow = 1e4;
+constexpr double kMostOfOneGap = 0.998;  // of the span
 
 /// Samples in the shortest period. The fewer are for data that would otherwise have too many.
 constexpr Bounds<double> kFineSamples{8, 64};
@@ -116,8 +117,15 @@ TimeGrid fit_grid(std::span<const double> times, const std::string& path,
         "the first column may not hold times",
         path);
   }
-  const bool may_have_grid = span / rough < kMostSamplesPerRow * rows;
-  if (may_have_grid) {
+  const auto gap = std::ranges::adjacent_find(
+      times, [&](double from, double to) { return to - from > kMostOfOneGap * span; });
+  if (gap != times.end() && rows > 2) {
+    throw InputError(
+        "{}: over 99% gaps: there is no row from {} to {}. One of those times may be wrong; if "
+        "not, search the two stretches one by one",
+        path, gap[0], gap[1]);
+  }
+  if (span / rough < kMostSamplesPerRow * rows) {
     // Twelve digits drop the fit's rounding errors, so that files of one cadence share a plan.
     const auto step = parse_number(fmt::format("{:.12g}", fitted_step(times, rough)));
     TimeGrid grid = slots_for(times, step && *step > rough / 2 ? *step : rough);
