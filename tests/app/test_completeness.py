@@ -45,6 +45,13 @@ def test_half_are_found_at_snr_50(pleat, wander):
     assert under <= 10 <= over
 
 
+def test_source_in_the_data_is_not_taken_for_an_injection(pleat):
+    data = pulsing(np.arange(8192) * TSAMP / 0.8367, 11)
+    pleat("completeness", write_presto("a.inf", data, tsamp=TSAMP), *SEARCH, "-o", "out")
+    # It adds to the noise, so no limit can be under the threshold.
+    assert min(cell["snr_50"] for cell in cells()) > 7
+
+
 def test_filterbank_has_dms_and_flux_densities(pleat):
     data = quantised(noise(8192 * 8).reshape(-1, 8), 8)
     path = write_filterbank("a.fil", data, band(8), 0.002)

@@ -478,4 +478,6 @@ def test_transit_is_shown_in_days(pleat, page):
     page.open(REPORT)
     assert "Period (days)" in page.texts("#table thead")[0]
     assert "2.20" in "".join(page.texts("tbody tr"))
-    assert "Depth (%)" in page.texts("#candidate")[0]
+    numbers = page.texts("#candidate")[0]
+    assert "Depth (%)" in numbers
+    assert float(numbers.split("Duration (h)")[1].split()[0]) == pytest.approx(3, rel=0.1)

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 SAMPLES, TSAMP = 1 << 23, 64e-6
-RANGE = ["--period", "0.5:2", "--bins", "480:520"]
+RANGE = ["--period", "0.5:2", "--bins", "480:520", "--set", "refine.candidates=0"]
 MOTIONS = {
     "acceleration": ["--accel", "-1000:1000:1"],
     "jerk": ["--jerk", "-1:1:0.001"],

@@ -140,7 +140,7 @@ Json page_json(const Findings& findings, Count index) {
     if (value.is_string()) value = text_json(value);
   }
   json.update({{"snr", rounded(candidate.peak.snr, 1000)},
-               {"duration", header.shape.duration()},
+               {"span", header.shape.duration()},
                {"barycentric", optional_json(header.barycentric)},
                {"prepfold",
                 findings.kind == FindingsOf::shortlist ? "" : prepfold_command(findings, index)},

@@ -233,6 +233,8 @@ class Stack {
   [[nodiscard]] Folds fold_epoch(const Epoch& epoch, const Decisions& decided,
                                  std::span<const Count> chosen, int threads) const {
     Folds all(chosen.size());
+    Settings folding = settings_;
+    folding.refine.subbands = 1;  // as the DM is not fitted
     const auto feed = epoch.observation.source->open(epoch.observation, decided, machine_);
     const Findings own = empty_findings(epoch.observation, {});
     for (const bool bright : {true, false}) {
@@ -248,7 +250,7 @@ class Stack {
       const FoldInput input{
           feed->folds(bright ? decided.subtraction.without_sources() : decided.subtraction),
           threads, job_.timeline};
-      Folds folds = fold_fixed(own, trains, input, settings_);
+      Folds folds = fold_fixed(own, trains, input, folding);
       for (std::size_t i = 0; i < places.size(); ++i) all[places[i]] = std::move(folds[i]);
     }
     return all;

@@ -100,8 +100,7 @@ class Campaign {
       const std::vector<Injection> injections = next_round();
       if (injections.empty()) break;
       const Findings findings = search_with(injections);
-      for (const Injection& own : injections)
-        cells_[own.cell].outcomes.push_back(outcome_of(own, findings));
+      record(injections, findings);
       for (Cell& cell : cells_) {
         if (round == 0) cell.guess *= share_in(findings.overview.noise, cell);
       }
@@ -227,6 +226,27 @@ class Campaign {
                    .timeline = job_.timeline});
   }
 
+  /// A pulsar at the frequency of a source that the data have themselves would count as found,
+  /// however faint. Such sources show in the other rounds, and those outcomes are dropped.
+  void record(std::span<const Injection> injections, const Findings& findings) {
+    const double reach = 2 * kSameTurns / duration_;
+    for (const Injection& own : injections)
+      tried_.emplace_back(own.cell, 1 / own.source.pulsar.period, outcome_of(own, findings));
+    for (const Candidate& candidate : findings.candidates) {
+      const double frequency = 1 / candidate.peak.period;
+      const auto is_it = [&](const Injection& own) {
+        return std::abs(frequency - 1 / own.source.pulsar.period) < reach;
+      };
+      if (!candidate.is_flagged() && std::ranges::none_of(injections, is_it))
+        occupied_.insert(frequency);
+    }
+    for (Cell& cell : cells_) cell.outcomes.clear();
+    for (const auto& [cell, frequency, outcome] : tried_) {
+      if (occupied_.lower_bound(frequency - reach) == occupied_.upper_bound(frequency + reach))
+        cells_[cell].outcomes.push_back(outcome);
+    }
+  }
+
   [[nodiscard]] Outcome outcome_of(const Injection& own, const Findings& findings) const {
     const PulsarSpec& pulsar = own.source.pulsar;
     Outcome outcome{pulsar.snr / std::sqrt(1 + own.crosstalk)};
@@ -258,6 +278,8 @@ class Campaign {
   double sweep_;  // seconds for each unit of DM
   double threshold_;
   std::mt19937_64 random_;
+  std::vector<std::tuple<Count, double, Outcome>> tried_;  // with the cell and the frequency
+  std::set<double> occupied_;                              // Hz
 };
 
 }  // namespace

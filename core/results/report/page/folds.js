@@ -53,10 +53,10 @@ function drawPlane(figure, title, label, plane) {
   plot.image(shown, turns, edges, scale);
 }
 
-function drawTimePhase({ refined, duration }, { times, bins }) {
+function drawTimePhase({ refined, span }, { times, bins }) {
   const { label, max } = report.isStack
     ? { label: "Epoch", max: report.members.length }
-    : timeAxisFor(duration);
+    : timeAxisFor(span);
   const edges = evenEdges(0, max, times.choices[0]);
   const plane = binnedPlane(refined, refined.timePhase, edges, times.count, bins.count);
   drawPlane(byId("time-phase"), report.isStack ? "Epochs, each centred" : "Time and phase", label, plane);

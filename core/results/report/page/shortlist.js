@@ -43,7 +43,7 @@ function drawSky(candidate) {
   });
   const nearest = Float64Array.from(places, (place) => place.far).sort();
   const seen = places.filter((place) => place.seen);
-  const reach = 1.2 * Math.max(nearest[Math.min(nearest.length, 19) - 1], extent(seen.map((p) => p.far))[1], 0.01);
+  const reach = 2 * Math.max(nearest[Math.min(nearest.length, 7) - 1], extent(seen.map((p) => p.far))[1], 0.01);
   const { width, height } = figure.getBoundingClientRect();
   const wide = reach * Math.max((width - 64) / Math.max(height - 60, 1), 1);
   const keys = [["●", COLOURS.plain, "seen"], ["●", COLOURS.faint, "not seen"], ["●", COLOURS.line, "best position"]];

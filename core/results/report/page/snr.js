@@ -45,8 +45,8 @@ function drawSnrGrid({ refined }) {
   plot.dot(0, refined.dm.value, 2, COLOURS.line);
 }
 
-function drawGrowth({ refined: { growth }, duration }) {
-  const timeAxis = timeAxisFor(duration);
+function drawGrowth({ refined: { growth }, span }) {
+  const timeAxis = timeAxisFor(span);
   const [measured, steady] = [growth.measured, growth.steady].map((packed) =>
     [0, ...unpacked(packed).values]);
   const points = (snrs) => snrs.map((snr, i) => [(timeAxis.max * i) / (snrs.length - 1), snr]);
