@@ -52,6 +52,7 @@ int search(const Options& options) {
 
 int stack(const Options& options) {
   std::vector<InputFiles> epochs;
+  epochs.reserve(options.files.size());
   for (const std::string& file : options.files) epochs.push_back({{file}, options.input});
   if (!options.observations.empty()) {
     for (const ListedObservation& listed : read_observation_list(options.observations))

@@ -20,8 +20,12 @@ double roemer_delay(const KeplerOrbit& orbit, double time) {
   const double mean = 2 * std::numbers::pi * (turns - std::round(turns));
   const double e = orbit.eccentricity;
   double anomaly = mean + std::copysign(0.85 * e, mean);
-  for (double step = 1; std::abs(step) > 1e-11; anomaly -= step)
-    step = (anomaly - e * std::sin(anomaly) - mean) / (1 - e * std::cos(anomaly));
+  constexpr int kMostSteps = 100;
+  for (int i = 0; i < kMostSteps; ++i) {
+    const double step = (anomaly - e * std::sin(anomaly) - mean) / (1 - e * std::cos(anomaly));
+    anomaly -= step;
+    if (std::abs(step) < 1e-11) break;
+  }
   const double periastron = orbit.periastron + orbit.periastron_rate * time;
   return (orbit.size + orbit.size_rate * time) *
          (std::sin(periastron) * (std::cos(anomaly) - e) +

@@ -52,7 +52,7 @@ def test_eight_hours_keep_their_snr(pleat):
     at_rest = float(candidates()[0]["snr"])
     data = pulsing(barycentric_times(mjd, samples, tsamp) / 0.3, 40)
     pleat("search", write_recorded("a.tim", data, tsamp, mjd), *flags)
-    row = assert_only_source(0.3, snr=0.94 * at_rest)  # the noise under the pulses differs
+    row = assert_only_source(0.3, snr=0.94 * at_rest)  # a pulse is only two samples wide
     assert float(row["refined_bary_period"]) == pytest.approx(0.3, abs=1e-8)
 
     unknown = write_recorded("a.tim", data, tsamp, mjd, site=None)

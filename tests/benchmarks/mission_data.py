@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -53,14 +54,15 @@ def main(program: str, folder: Path) -> None:
     magnetar, pulsar, star = (
         folder / name for name in ("sgr1830kgfilt.evt", "B1509_RXTE_short.fits", "tess_lc.fits")
     )
-    for name, search in {
+    searches: dict[str, Callable[[], tuple[float, float]]] = {
         "SGR 1830, pleat": lambda: by_pleat(program, magnetar, "--period", "0.1:100"),
         "SGR 1830, Z^2": lambda: by_z_squared(magnetar, 0.1),
         "B1509, pleat": lambda: by_pleat(program, pulsar, "--period", "0.1:100"),
         "B1509, Z^2": lambda: by_z_squared(pulsar, 0.1),
         "TESS, pleat": lambda: by_pleat(program, star, "--invert", "--period", "0.5d:9d"),
         "TESS, boxes": lambda: by_boxes(star),
-    }.items():
+    }
+    for name, search in searches.items():
         start = time.perf_counter()
         period, snr = search()
         print(f"{name}: {period:.7g} s, S/N {snr:.1f}, in {time.perf_counter() - start:.2f} s")

@@ -11,9 +11,9 @@ namespace {
 std::map<std::string, std::string> unusual_values() {
   std::map<std::string, std::string> values;
   for (const ConfigKey& key : config_keys()) {
-    for (const char* value :
-         {"1.2345678901234567", "0.12345678901234566", "2", "64", "ptx", "direct", "riptide",
-          "power", "out_of_order", "mapped", "general", "half", "true", "false", "100:200:3", "parkes", "1e-12"}) {
+    for (const char* value : {"1.2345678901234567", "0.12345678901234566", "2", "64", "ptx",
+                              "direct", "riptide", "power", "out_of_order", "mapped", "general",
+                              "half", "true", "false", "100:200:3", "parkes", "1e-12"}) {
       if (value == key.get({})) continue;
       Settings scratch;
       if (refuses<InputError>([&] { key.set(scratch, value); }, "")) continue;

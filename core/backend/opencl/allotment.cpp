@@ -97,9 +97,15 @@ Allotment allot(const Plan& plan, const Usage& usage, const DeviceInfo& device) 
   while (true) {
     const auto [needs, workspaces, fixed, least, largest_buffer, host_bytes] =
         demand_of(plan, usage, device, batch, slots);
-    if (least <= budget && largest_buffer <= device.max_buffer_bytes && host_bytes <= host_budget) {
-      // A quarter of what is left over stays free, for when hits outgrow their buffer.
-      const Count room = needs.least_work + (budget - least) / 4 * 3 / workspaces;
+    // Fewer series at once are better than no room for a bright one's hits.
+    const Count for_hits = batch * needs.more_hits;
+    const bool can_shrink = (batch > 1 && !settings.batch) || slots > 1;
+    if (least + (can_shrink ? for_hits : 0) <= budget &&
+        largest_buffer <= device.max_buffer_bytes && host_bytes <= host_budget) {
+      // At least a quarter of what is left over stays free, for when hits outgrow their buffer.
+      const Count left = budget - least;
+      const Count room =
+          needs.least_work + (left - std::clamp(for_hits, left / 4, left)) / workspaces;
       const Count work = std::max(
           needs.least_work,
           std::min({needs.useful_work, chunk_bytes, room, device.max_buffer_bytes / workspaces}));

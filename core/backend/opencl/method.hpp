@@ -14,6 +14,7 @@ struct Needs {
   Count series_per_workspace = 1;
   Count least_work = 0;   // for each workspace, when the work is cut as fine as it can be
   Count useful_work = 0;  // and when it is not cut at all
+  Count more_hits = 0;    // for each series: what a bright source may need besides
 };
 
 /// What a search method is given.

@@ -94,19 +94,18 @@ std::vector<Event> runs_that_are_gaps(std::span<const Jump> ends) {
 /// The two edges of a flat pulse, such as a transit, look like steps, and noise hides some of them.
 /// But at a coarser level each pulse is one larger bump, and those show that they repeat.
 void keep_edges_of_pulses(std::span<Event> events, std::vector<Event> bumps) {
-  const auto is_edge = [](const Event& event) {
-    return !event.repeats && event.kind != Event::Kind::run;
-  };
-  if (std::ranges::none_of(events, is_edge)) return;
-  mark_repeats(bumps);
-  std::erase_if(bumps, [](const Event& bump) { return !bump.repeats; });
+  std::vector<std::pair<Event*, const Event*>> edges;  // each with its bump
   for (Event& event : events) {
+    if (event.repeats || event.kind == Event::Kind::run) continue;
     const auto over = std::ranges::upper_bound(bumps, event.samples.begin, {},
                                                [](const Event& bump) { return bump.samples.end; });
-    event.repeats |= is_edge(event) && over != bumps.end() &&
-                     over->samples.begin < event.samples.end &&
-                     over->samples.size() > event.samples.size() && over->size > event.size;
+    if (over != bumps.end() && over->samples.begin < event.samples.end &&
+        over->samples.size() > event.samples.size() && over->size > event.size)
+      edges.emplace_back(&event, &*over);
   }
+  if (edges.empty()) return;
+  mark_repeats(bumps);
+  for (const auto& [edge, bump] : edges) edge->repeats = bump->repeats;
 }
 
 }  // namespace

@@ -151,7 +151,7 @@ void draw_plane(Picture& picture, const Refinement& refined, std::span<const flo
   constexpr double kShowingSnr = 3.5;
   constexpr double kFewestRows = 8;
   const Count bins = std::ssize(refined.profile);
-  const auto rows = static_cast<double>(std::ssize(plane) / bins);
+  const auto rows = static_cast<double>(plane.size()) / static_cast<double>(bins);
   const double wanted = std::fmax(std::pow(refined.snr / kShowingSnr, 2), kFewestRows);
   const double run = joins ? std::max(1.0, std::floor(rows / wanted)) : 1;
   const double expected = std::ranges::max(refined.model) / std::sqrt(rows / run);

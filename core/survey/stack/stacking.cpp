@@ -273,8 +273,8 @@ class Stack {
     const Count most = epochs_at_once();
     for (Count first = 0; first < std::ssize(epochs_) && !chosen.empty(); first += most) {
       std::vector<Folds> folds(std::min(most, std::ssize(epochs_) - first));
-      std::vector<Decisions> decided;
-      for (Count i = 0; i < std::ssize(folds); ++i) decided.push_back(decisions_.get(first + i));
+      std::vector<Decisions> decided(folds.size());
+      for (Count i = 0; i < std::ssize(folds); ++i) decided[i] = decisions_.get(first + i);
       if (most == 1) {
         folds[0] = fold_epoch(epochs_[first], decided[0], chosen, engine_.threads());
       } else {

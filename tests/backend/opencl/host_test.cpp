@@ -129,6 +129,15 @@ Footprint footprint_on(const DeviceInfo& device, const std::string& name, Overri
                                                 {.series = 100});
 }
 
+TEST(DeviceLimits, LeaveRoomForTheHitsOfABrightSource) {
+  constexpr Count kHitBytes = 100;  // at least, with the survey's widths
+  for (Count limit = 400; limit < 1000; limit += 37) {
+    const std::string key = fmt::format("memory.limit_mb={}", limit);
+    const Footprint taken = footprint_on(small_gpu(), "survey", {key.c_str()});
+    EXPECT_GT(limit * kMebibyte - taken.device_bytes, taken.batch * 400'000 * kHitBytes) << limit;
+  }
+}
+
 TEST(DeviceLimits, AreNamedWhenASettingPassesThem) {
   const auto refused = [](const char* name, Overrides overrides, std::string_view words) {
     return refuses<LimitError>([&] { footprint_on(small_gpu(), name, overrides); }, words);

@@ -6,6 +6,7 @@ namespace pleat::opencl {
 namespace {
 
 constexpr Count kScoreFixedLocalBytes = 5120;
+constexpr Count kBrightHits = 1 << 19;
 
 Count series_per_plane(const Plan& plan, const Usage& usage, const DeviceInfo& device) {
   return std::min(usage.series, series_per_word(first_precision(plan, device)));
@@ -96,6 +97,9 @@ Needs ffa_needs(const Plan& plan, const Usage& usage, const DeviceInfo& device, 
     needs.per_series += buckets * (bytes_of<BucketRecord>(1) + bytes_of<PeakRecord>(slots)) +
                         bytes_of<float>((samples + 4) * widths + std::ssize(range.ffa.transforms));
   }
+  needs.more_hits =
+      std::max<Count>(0, std::min(plan.trials(), kBrightHits) - settings.hit_capacity) *
+      hit_bytes(widths);
   const auto [least, all] = loads_of(plan, tiling);
   needs.least_work =
       bytes_of<float>(least.words) + least.trials * bytes_per_trial(plan, usage, device);
