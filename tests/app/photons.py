@@ -45,7 +45,7 @@ def write_sector(name, days, flux, error=1.0, quality=0, star="TIC 1"):
         "QUALITY": quality * np.ones(days.size, "i4"),
     }
     if str(name).endswith(".csv"):
-        heading = ",".join(columns)
+        heading = ",".join(columns).replace("P_F", "P f")  # as people retype it
         np.savetxt(name, np.array([*columns.values()]).T, "%.12g", ",", header=heading, comments="")
         return Path(name)
     keys = {"TIMEUNIT": "d", "BJDREFI": 2457000, "BJDREFF": 0.0, "TIMEREF": "SOLARSYSTEM"}

@@ -41,7 +41,9 @@ bool names_photons(Names names) {
 }
 
 std::size_t column_named(const std::string& path, Names names, const std::string& name) {
-  if (const auto found = first_named(names, {lowercase(name)})) return *found;
+  std::string joined = lowercase(name);
+  std::ranges::replace(joined, ' ', '_');
+  if (const auto found = first_named(names, {lowercase(name), joined})) return *found;
   for (std::size_t index = 0; index < names.size(); ++index) {
     if (name == std::to_string(index + 1)) return index;
   }

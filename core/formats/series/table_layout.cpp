@@ -183,12 +183,13 @@ class LayoutReader {
     if (std::ranges::any_of(units_, is_value)) units_.clear();
   }
 
-  /// The columns' names without their units.
+  /// The columns' names without their units, and with _ between their words.
   [[nodiscard]] Names stems() const {
     Names all(layout_.columns);
     for (std::size_t index = 0; index < layout_.names.size(); ++index) {
       const std::string_view name = layout_.names[index];
       all[index] = trim(name.substr(0, name.find_first_of("([")));
+      std::ranges::replace(all[index], ' ', '_');
     }
     return all;
   }

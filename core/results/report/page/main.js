@@ -105,7 +105,6 @@ byId("mark-files").onchange = async ({ target }) => {
   relist();
   draw();
 };
-onDetails = draw;
 byId("search").hidden = report.ranges.length === 0 && !report.isShortlist; // as after pleat fold
 addEventListener("keydown", onKey);
 addEventListener("resize", () => {

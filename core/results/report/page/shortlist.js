@@ -1,7 +1,6 @@
 // What only a short list has: the sky, and rows whose details are loaded when they are shown.
 
 const askedParts = new Set();
-let onDetails;
 
 // deno-lint-ignore no-unused-vars -- the files beside the page call it
 function addDetails(rows) {
@@ -18,7 +17,7 @@ function loadDetails(candidates) {
     askedParts.add(part);
     const src = `${encodeURIComponent(report.dataFolder)}/${part}.js`;
     const onerror = () => addNotice(`The folds are missing: keep ${report.dataFolder} beside this page.`);
-    document.head.append(element("script", { src, onload: onDetails, onerror }));
+    document.head.append(element("script", { src, onload: draw, onerror }));
   }
 }
 
