@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "base/log.hpp"
 #include "formats/readers.hpp"
 #include "printing.hpp"
@@ -33,8 +35,11 @@ Json range_json(const RangeEstimate& estimate) {
 }
 
 void print_ranges(const std::vector<RangeEstimate>& ranges) {
+  const bool has_only_accels = std::ranges::all_of(
+      ranges, [](const RangeEstimate& own) { return own.range.motions == own.range.accels; });
   fmt::print("{:>5} {:>23} {:>11} {:>7} {:>12} {:>12} {:>7} {:>7} {:>6}\n", "range", "periods (s)",
-             "bins", "widths", "detrend (s)", "trials", "series", "motions", "decim");
+             "bins", "widths", "detrend (s)", "trials", "series",
+             has_only_accels ? "accels" : "motions", "decim");
   for (const auto& [range, widths, group] : ranges) {
     fmt::print("{:>5} {:>23} {:>11} {:>7} {:>12.4g} {:>12} {:>7} {:>7} {:>6}\n", range.range,
                fmt::format("{:.6g}-{:.6g}", range.period_min, range.period_max),
