@@ -8,7 +8,8 @@ dependencies:
   - ninja
   - pkg-config
   - cairo
-  - expat # for cairo's pkg-config file, as is the next
+  - expat # for cairo's pkg-config file, as are the next two
+  - freetype
   - xorg-xorgproto
   - cfitsio
   - cli11

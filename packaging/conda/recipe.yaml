@@ -23,7 +23,8 @@ requirements:
     - pkg-config
   host:
     - cairo
-    - expat # for cairo's pkg-config file, as is the next
+    - expat # for cairo's pkg-config file, as are the next two
+    - freetype
     - xorg-xorgproto
     - cfitsio
     - cli11

@@ -23,7 +23,7 @@ set(sources
     formats/series/light_curve formats/series/npy formats/series/presto formats/series/samples
     formats/series/table_cells formats/series/table_layout formats/series/text_table
     formats/series/time_grid formats/series/time_names formats/sigproc timing/barycentre
-    timing/source_clock)
+    timing/orbit_shapes timing/source_clock)
 list(TRANSFORM sources REPLACE ".+" "${core}/\\0.cpp")
 add_library(parsers STATIC harness.cpp ${sources})
 target_include_directories(parsers PUBLIC ${core})
