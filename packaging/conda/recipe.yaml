@@ -9,9 +9,9 @@ source:
 build:
   number: 0
   script:
-    - packaging/build-erfa "$SRC_DIR"
-    - export PKG_CONFIG_PATH=$SRC_DIR/lib/pkgconfig:$PKG_CONFIG_PATH
+    - packaging/build-erfa "$PREFIX"
     - CMAKE_GENERATOR=Ninja $PYTHON -m pip install . --no-build-isolation --no-deps -v
+    - rm "$PREFIX"/include/erfa*.h "$PREFIX"/lib/liberfa.a "$PREFIX"/lib/pkgconfig/erfa.pc # linked in
 
 requirements:
   build:
