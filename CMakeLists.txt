@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(pleat VERSION 0.1.0 DESCRIPTION "Fast-folding search for periodic signals" LANGUAGES C CXX)
+project(pleat VERSION 0.3.0 DESCRIPTION "Fast-folding search for periodic signals" LANGUAGES C CXX)
 
 option(PLEAT_TESTS "Build the tests" ON)
 option(PLEAT_WERROR "Treat compiler warnings as errors" OFF)

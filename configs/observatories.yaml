@@ -3,7 +3,7 @@
 #
 # xyz:  the place, in metres in the ITRF. 300 m moves an arrival by a microsecond.
 # dish: the lit diameter of a single dish, in metres, from which a short list takes its beam's width.
-- {names: [Arecibo, AO], xyz: [2390487, -5564731, 1994721], dish: 225}
+- {names: [Arecibo, AO, Arecibo 305m], xyz: [2390487, -5564731, 1994721], dish: 225}
 - {names: [ATA, HCRO], xyz: [-2524263, -4123530, 4147966]}
 - {names: [ATCA, Narrabri], xyz: [-4752330, 2790506, -3200484]}
 - {names: [CHIME], xyz: [-2059166, -3621303, 4814304]}
@@ -27,7 +27,7 @@
 - {names: [NenuFAR], xyz: [4323980, 165609, 4670303]}
 - {names: [Northern Cross, Medicina], xyz: [4461243, 919560, 4449633]}
 - {names: [NRAO 20m, NRAO20], xyz: [883773, -4924386, 3944042], dish: 20}
-- {names: [NRAO 43m, GB43m, GB140], xyz: [882873, -4924553, 3944155], dish: 43}
+- {names: [NRAO 43m, GB43m, GB140, GB 140FT], xyz: [882873, -4924553, 3944155], dish: 43}
 - {names: [Ooty, ORT], xyz: [1442713, 6087045, 1251052]}
 - {names: [Parkes, PKS, Murriyang], xyz: [-4554232, 2816759, -3454036], dish: 64}
 - {names: [SRT, Sardinia], xyz: [4865183, 791923, 4035137], dish: 64}

@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "base/time_units.hpp"
 #include "commands.hpp"
+#include "formats/common/coordinates.hpp"
 #include "formats/series/samples.hpp"
 
 namespace pleat::app {
@@ -24,6 +25,32 @@ CLI::Validator within(double least, double most) {
                : fmt::format("{} is not a number from {:g} to {:g}", text, least, most);
   };
   return {check, ""};
+}
+
+/// Either end may be left out.
+Bounds<double> time_span(const std::string& text) {
+  const auto ends = split(text, ":");
+  const auto start = ends.front().empty() ? 0 : parse_time(ends.front());
+  const auto end = ends.back().empty() ? HUGE_VAL : parse_time(ends.back());
+  if (ends.size() != 2 || !start || !end || *start < 0 || *start >= *end)
+    throw CLI::ValidationError("--time",
+                               text + " is not START:END, from 0 on and with START first");
+  return {*start, *end};
+}
+
+/// A right ascension of several fields is in hours, and a single number in degrees.
+Position position_in(const std::string& text) {
+  const auto angles = split(text, ",");
+  const auto ra = parse_sexagesimal(angles.front());
+  const auto dec = parse_sexagesimal(angles.back());
+  const double degrees = parse_number(angles.front()) ? 1 : 15;
+  const auto position =
+      angles.size() == 2 && ra && dec ? checked_position(degrees * *ra, *dec) : std::nullopt;
+  if (!position) {
+    throw CLI::ValidationError(
+        "--position", text + " is not RA,DEC, as in 18:30:40.8,-06:45:17 or 277.67,-6.755");
+  }
+  return *position;
 }
 
 void add_input_flags(CLI::App& command, Options& options) {
@@ -62,6 +89,20 @@ void add_input_flags(CLI::App& command, Options& options) {
       ->type_name("MIN:MAX");
   command.add_option("--weights", options.input.weights, "The column with the weights of events")
       ->type_name("COLUMN");
+  command
+      .add_option_function<std::string>(
+          "--time", [&](const std::string& text) { options.input.time = time_span(text); },
+          "Take only this part, in seconds from the start or as in 2min:1h")
+      ->type_name("START:END");
+  command
+      .add_option_function<std::string>(
+          "--position",
+          [&](const std::string& text) { options.input.position = position_in(text); },
+          "J2000, as in 18:30:40.8,-06:45:17 or in degrees")
+      ->type_name("RA,DEC");
+  command.add_option("--ifs", options.input.ifs, "Add the first N IFs: 1 for IQUV, 2 for AABBCRCI")
+      ->type_name("N")
+      ->check(within(1, 16));
   command.add_flag("--invert", options.input.invert, "Look for dips, not pulses");
 }
 

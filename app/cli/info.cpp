@@ -2,6 +2,7 @@
 #include "base/log.hpp"
 #include "base/text.hpp"
 #include "commands.hpp"
+#include "formats/joining.hpp"
 #include "formats/readers.hpp"
 #include "formats/series/samples.hpp"
 #include "printing.hpp"
@@ -13,6 +14,7 @@ template <typename Opened>
 void warn_about(const Opened& opened) {
   for (const std::string& warning : opened.warnings) log::warning("{}", warning);
   if (opened.data_problem) log::warning("{}", *opened.data_problem);
+  if (!opened.note.empty()) log::info("{}", opened.note);
 }
 
 Json header_json(const SeriesHeader& header) {
@@ -47,15 +49,15 @@ Json describe_spectra(const Options& options) {
 }
 
 Json describe_series(const Options& options) {
-  const auto sectors = open_sectors(options.files, options.input);
+  const std::vector<JoinedSeries> joined = join_series(options.files, options.input);
+  const bool are_one = !joined.empty() && joined.front().places.size() == options.files.size();
   const OpenedSeries opened =
-      sectors ? *sectors : open_series(options.files.front(), options.input);
-  if (options.files.size() > 1 && !sectors) {
+      are_one ? joined.front().whole : open_series(options.files.front(), options.input);
+  if (options.files.size() > 1 && !are_one) {
     throw InputError("{}: is a series; info takes one of those, or the parts of one filterbank",
                      options.files.front());
   }
   warn_about(opened);
-  if (!opened.note.empty()) log::info("{}", opened.note);
   return header_json(opened.header);
 }
 

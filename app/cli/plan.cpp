@@ -69,6 +69,7 @@ int plan(const Options& options) {
                  most_additions);
   }
 
+  const int status = observation.failures.empty() ? kSuccess : kSomeSkipped;
   const auto whole = [](double count) { return static_cast<Count>(std::min(count, 9e18)); };
   if (options.json) {
     Json ranges = Json::array();
@@ -83,7 +84,7 @@ int plan(const Options& options) {
                 {"host_bytes", estimate.most.host_bytes},
                 {"device_bytes", estimate.most.device_bytes},
                 {"estimated_seconds", estimate.seconds}});
-    return kSuccess;
+    return status;
   }
 
   log_trials(observation);
@@ -97,7 +98,7 @@ int plan(const Options& options) {
       ceil_div(estimate.most.device_bytes, kMebibyte),
       estimate.reads_again ? "; the spectra do not fit, so they are read more than once" : "");
   fmt::print("estimated time: about {}, after set-up\n", duration_text(estimate.seconds));
-  return kSuccess;
+  return status;
 }
 
 }  // namespace pleat::app

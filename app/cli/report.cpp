@@ -33,18 +33,19 @@ Count report_limit(const std::string& stored_settings, const std::vector<std::st
 
 void draw_pictures(const Findings& findings, const std::filesystem::path& folder, Count limit,
                    bool overwrite) {
-  const FolderLock lock(folder, {});
+  NumberedFiles names = picture_files();
+  names.folder.clear();
+  const FolderLock lock(folder, {&names.prefix, 1});
+  FileSet files(folder, {.numbered = {names}}, overwrite);
   const Count count = std::min(limit, std::ssize(findings.candidates));
   for (Count first = 0; first < count; first += default_threads()) {
     std::vector<std::string> pictures(std::min<Count>(default_threads(), count - first));
     parallel_for(std::ssize(pictures), default_threads(),
                  [&](Count i, int) { pictures[i] = candidate_picture(findings, first + i); });
-    for (Count i = 0; i < std::ssize(pictures); ++i) {
-      OutputFile file(folder / fmt::format("cand{}.png", first + i + 1), overwrite);
-      file.append(pictures[i]);
-      file.publish();
-    }
+    for (Count i = 0; i < std::ssize(pictures); ++i)
+      files.add(names.name(first + i + 1), pictures[i]);
   }
+  files.publish();
   log::info("{} pictures are in {}", count, folder.string());
 }
 
@@ -59,11 +60,14 @@ int report(const Options& options) {
   if (fs::is_directory(results, ignored)) results /= "results.h5";
   const StoredResults stored = read_results(results);
   const Count limit = report_limit(stored.provenance.settings, options.overrides);
+  // What lies beside a results.h5 was made from it, and can be made again.
+  const bool owns_folder = results.filename() == "results.h5";
   if (options.pictures) {
     const bool is_named = !options.files.empty() && !options.pictures->empty();
-    draw_pictures(stored.findings,
-                  is_named ? fs::path(*options.pictures) : results.parent_path() / "png", limit,
-                  options.overwrite || !is_named);
+    draw_pictures(
+        stored.findings,
+        is_named ? fs::path(*options.pictures) : results.parent_path() / picture_files().folder,
+        limit, options.overwrite || (!is_named && owns_folder));
     return kSuccess;
   }
 
@@ -74,9 +78,14 @@ int report(const Options& options) {
     throw InputError("{}: the report would replace the results that it is made from",
                      path.string());
   }
-  OutputFile file(path, options.overwrite || fs::equivalent(path, usual, ignored));
-  write_report(stored.findings, stored.provenance, limit, file);
-  file.publish();
+  FileNames names{{path.filename()}};
+  if (stored.findings.kind == FindingsOf::shortlist) names.numbered = {report_parts(path.stem())};
+  const bool is_usual = fs::weakly_canonical(fs::absolute(path), ignored) ==
+                        fs::weakly_canonical(fs::absolute(usual), ignored);
+  FileSet files(path.parent_path(), names, options.overwrite || (is_usual && owns_folder));
+  write_report(stored.findings, stored.provenance, limit, results.parent_path(), path.filename(),
+               files);
+  files.publish();
   log::info("the report is {}", path.string());
   return kSuccess;
 }

@@ -38,11 +38,11 @@ int search(const Options& options) {
   BackendRequest request = options.backend;
   request.several = true;
   Session session(request);
-  const Configured configured = session.configure(from_options(options));
+  const Destination destination = destination_of(options);
+  const Configured configured = session.configure(from_options(options), destination);
   if (options.observations.empty())
     return print_outcome(options, search_and_store(options, session, configured));
 
-  const Destination destination = destination_of(options);
   const auto rows = session.search_list(options.observations, options.input, configured,
                                         destination, Watched().watchers(options));
   return print_outcome(options,

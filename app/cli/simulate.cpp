@@ -14,9 +14,9 @@ namespace {
 Shape simulated_shape(const Options& options) {
   const InputOptions& input = options.input;
   if (input.raw || input.type || input.time_unit || !input.column.empty() ||
-      !input.dataset.empty() || input.invert) {
-    throw InputError(
-        "--format, --dtype, --time-unit, --column, --dataset and --invert go with --inject");
+      !input.dataset.empty() || input.invert || input.energy || !input.weights.empty() ||
+      input.time || input.position || input.ifs) {
+    throw InputError("of the flags that say how to read a file, all but --tsamp go with --inject");
   }
   const double tsamp = input.tsamp.value_or(1e-3);
   if (!(tsamp >= 1e-15 && tsamp <= 1e15)) throw InputError("--tsamp must be from 1e-15 to 1e15 s");

@@ -146,7 +146,8 @@ class Request {
   void stop() { stop_ = true; }
 
   StoredResults search(Session& session) const {
-    return session.search(inputs_, session.configure(configure_), destination_, watchers());
+    return session.search(inputs_, session.configure(configure_, destination_), destination_,
+                          watchers());
   }
 
   StoredResults fold(Session& session, double period) const {

@@ -1,5 +1,7 @@
 #include "api/session.hpp"
 
+#include <fmt/ranges.h>
+
 #include "backend/cpu/cpu_backend.hpp"
 #include "base/log.hpp"
 #include "base/parallel.hpp"
@@ -55,24 +57,17 @@ class PeriodogramCollector : public TrialSink {
   const Observation& observation_;
 };
 
-/// A run that is plain, or not barycentred, is resumed as one, though its command may be from
-/// before that had to be asked for.
-Configured as_resumed(Configured configured, const Destination& destination) {
-  if (destination.earlier != EarlierWork::resume) return configured;
-  const std::optional<Settings> earlier = earlier_settings(destination.folder);
-  if (!earlier) return configured;
-  if (!configured.settings.barycentre && earlier->barycentre == false && earlier->plain != true)
-    configured.settings.barycentre = false;
-  if (configured.settings.plain || earlier->plain != true) return configured;
-  configured.settings.plain = true;
-  const auto keep_precision = [&](MachineSettings& machine) {
-    if (!machine.cpu.precision) machine.cpu.precision = earlier->machine.cpu.precision;
-    if (!machine.opencl.ffa.precision)
-      machine.opencl.ffa.precision = earlier->machine.opencl.ffa.precision;
-  };
-  keep_precision(configured.settings.machine);
-  std::ranges::for_each(configured.machines, keep_precision);
-  return configured;
+/// What the user does not set is as it was in the earlier run, whatever the defaults have become.
+/// How the work is laid out is for today's machine to say.
+Settings going_on_from(const Settings& earlier, const Settings& device,
+                       const Configure& configure) {
+  Settings settings = earlier;
+  MachineSettings& machine = settings.machine = device.machine;
+  if (!machine.cpu.precision) machine.cpu.precision = earlier.machine.cpu.precision;
+  if (!machine.opencl.ffa.precision)
+    machine.opencl.ffa.precision = earlier.machine.opencl.ffa.precision;
+  configure(settings);
+  return settings;
 }
 
 bool are_channelised(const Inputs& inputs) {
@@ -118,7 +113,11 @@ std::string Session::device_names() const {
   return names;
 }
 
-Configured Session::configure(const Configure& configure) const {
+Configured Session::configure(const Configure& configure,
+                              const std::optional<Destination>& destination) const {
+  const bool resumes = destination && destination->earlier == EarlierWork::resume;
+  const std::optional<Settings> earlier =
+      resumes ? earlier_settings(destination->folder) : std::nullopt;
   Configured configured;
   for (const ChosenBackend& chosen : chosen_) {
     Settings settings;
@@ -126,7 +125,14 @@ Configured Session::configure(const Configure& configure) const {
                                                             gpu_vendor(*chosen.device))
                                       : std::nullopt;
     if (source) log::info("kernel settings: {}", *source);
+    const Settings of_device = settings;
     configure(settings);
+    if (earlier) {
+      const Settings asked = std::exchange(settings, going_on_from(*earlier, of_device, configure));
+      if (const auto kept = differing_keys(asked, settings);
+          !kept.empty() && configured.machines.empty())
+        log::info("as in the earlier run: {}", fmt::join(kept, ", "));
+    }
     if (configured.machines.empty()) configured.settings = settings;
     configured.machines.push_back(settings.machine);
   }
@@ -186,8 +192,10 @@ StoredResults Session::fold(const Inputs& inputs, Settings settings, std::option
   if (!period && !(ephemeris && ephemeris->f0 > 0))
     throw InputError("give the period to fold at, or an ephemeris that has F0 or P0");
   if (ephemeris && period) ephemeris = without_spin(*ephemeris);
-  if (ephemeris && ephemeris->dm && !settings.dm && are_channelised(inputs))
-    settings.dm = {*ephemeris->dm, *ephemeris->dm};
+  if (ephemeris && ephemeris->dm && are_channelised(inputs)) {
+    if (!settings.dm) settings.dm = {*ephemeris->dm, *ephemeris->dm};
+    ephemeris->dm = settings.dm->min;
+  }
 
   std::optional<ResultsFolder> folder;
   if (destination)
@@ -221,26 +229,26 @@ completeness::Map Session::measure_completeness(const Inputs& inputs, const Conf
                                                 const Watchers& watchers,
                                                 std::optional<Count> rounds,
                                                 std::optional<double> sefd) {
-  constexpr std::array<std::string_view, 2> kFiles{"completeness.csv", "report.html"};
-  if (std::error_code ignored;
-      std::filesystem::exists(std::filesystem::path(destination.folder) / "results.h5", ignored))
-    throw InputError("{}: holds the results of a search; give another folder", destination.folder);
-  const FolderLock lock(destination.folder, kFiles);
-  const bool overwrite = destination.earlier != EarlierWork::refuse;
-  OutputFile table(lock.folder() / kFiles[0], overwrite);
-  OutputFile page(lock.folder() / kFiles[1], overwrite);
+  for (const std::string_view name : {std::string_view("results.h5"), kJournalFile}) {
+    if (holds_file(destination.folder, name))
+      throw InputError("{}: holds the results of a search; give another folder",
+                       destination.folder);
+  }
+  const FolderLock lock(destination.folder, result_files().single);
+  FileSet files(destination.folder, result_files(), destination.earlier != EarlierWork::refuse);
 
   const Observation observation = observe(inputs, {configured.settings});
-  completeness::Map map{observation.files.front()};
+  completeness::Map map{observation.file_of(observation.groups.front().series.front())};
   if (sefd) {
     map.flux_unit = completeness::flux_unit_of(
         observation.inputs[observation.groups.front().series.front()].value(), *sefd);
   }
   map.cells = completeness::measure(observation, engine_, job_for(configured, watchers), rounds);
-  table.append(completeness::map_csv(map));
-  page.append(completeness::map_html(map));
-  page.publish();
-  table.publish();
+  for (const auto& [series, reason] : observation.failures)
+    map.skipped.push_back({observation.file_of(series), reason});
+  files.file("completeness.csv").append(completeness::map_csv(map));
+  files.file("report.html").append(completeness::map_html(map));
+  files.publish();
   return map;
 }
 
@@ -248,10 +256,9 @@ void Session::make_series(const Observation& observation, const SeriesSink& sink
   pleat::make_series(observation, engine_, sink);
 }
 
-StoredSearch Session::stored_search(const InputOptions& input, const Configured& asked,
+StoredSearch Session::stored_search(const InputOptions& input, const Configured& configured,
                                     const Destination& destination,
                                     const Watchers& watchers) const {
-  const Configured configured = as_resumed(asked, destination);
   RunSetup setup{.input = input,
                  .periodograms = destination.periodograms,
                  .backend = backend().name(),

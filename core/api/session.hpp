@@ -55,7 +55,9 @@ class Session {
   /// Of all, with commas between them.
   [[nodiscard]] std::string device_names() const;
 
-  [[nodiscard]] Configured configure(const Configure& configure) const;
+  /// On top of the settings of the run that `destination` resumes, if it does.
+  [[nodiscard]] Configured configure(const Configure& configure,
+                                     const std::optional<Destination>& destination = {}) const;
 
   /// With a destination, work is saved as it is done, and the results are written there too.
   StoredResults search(const Inputs& inputs, const Configured& configured,
@@ -82,7 +84,7 @@ class Session {
   void make_series(const Observation& observation, const SeriesSink& sink) const;
 
  private:
-  [[nodiscard]] StoredSearch stored_search(const InputOptions& input, const Configured& asked,
+  [[nodiscard]] StoredSearch stored_search(const InputOptions& input, const Configured& configured,
                                            const Destination& destination,
                                            const Watchers& watchers) const;
   [[nodiscard]] StoredResults with_provenance(Findings findings, const Settings& settings) const;

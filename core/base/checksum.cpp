@@ -3,28 +3,29 @@
 #include <zlib.h>
 
 #include <algorithm>
+#include <vector>
+
+#include "base/parallel.hpp"
 
 namespace pleat {
-namespace {
-
-std::uint32_t checksum_after(std::uint32_t earlier, std::string_view bytes) {
-  return crc32_z(earlier, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
-}
-
-}  // namespace
 
 std::uint32_t checksum(std::string_view bytes) {
-  return checksum_after(0, bytes);
+  return crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
 }
 
-std::uint32_t checksum(const InputFile& file, Count first) {
+std::uint32_t checksum(const InputFile& file, Count first, int threads) {
+  const Count bytes = std::max<Count>(file.size() - first, 0);
+  const auto size_of = [&](Count piece) { return std::min(kMebibyte, bytes - piece * kMebibyte); };
+  std::vector<std::uint32_t> crcs(ceil_div(bytes, kMebibyte));
+  std::vector<std::string> pieces(threads);
+  parallel_for(std::ssize(crcs), threads, [&](Count i, int thread) {
+    std::string& piece = pieces[thread];
+    piece.resize(size_of(i));
+    file.read(first + i * kMebibyte, std::ssize(piece), piece.data());
+    crcs[i] = checksum(piece);
+  });
   std::uint32_t crc = 0;
-  std::string piece;
-  for (Count at = first; at < file.size(); at += kMebibyte) {
-    piece.resize(std::min(kMebibyte, file.size() - at));
-    file.read(at, std::ssize(piece), piece.data());
-    crc = checksum_after(crc, piece);
-  }
+  for (Count i = 0; i < std::ssize(crcs); ++i) crc = crc32_combine(crc, crcs[i], size_of(i));
   return crc;
 }
 

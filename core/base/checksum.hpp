@@ -10,6 +10,6 @@ namespace pleat {
 
 std::uint32_t checksum(std::string_view bytes);
 /// From byte `first` to the end.
-std::uint32_t checksum(const InputFile& file, Count first);
+std::uint32_t checksum(const InputFile& file, Count first, int threads = 1);
 
 }  // namespace pleat

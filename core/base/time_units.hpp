@@ -9,6 +9,8 @@
 
 namespace pleat {
 
+constexpr double kJulianDateOfMjd0 = 2400000.5;
+
 struct TimeUnit {
   std::string_view symbol;
   std::string_view plural;

@@ -17,8 +17,13 @@ struct InputOptions {
   bool invert = false;
   std::optional<Bounds<double>> energy;   // of the events to keep, in the units of their column
   std::string weights;                    // the column that holds those of events
+  std::optional<Bounds<double>> time;     // seconds from the start of the data: the part to take
+  std::optional<Position> position;       // in place of the header's
+  std::optional<Count> ifs;               // the first so many IFs are added
   std::optional<double> shortest_period;  // seconds; events and uneven times are binned to suit it
 };
+
+struct EventList;
 
 /// Rows in any order. One whose time is not finite is left out, and a missing value is NaN.
 struct TimedValues {
@@ -36,6 +41,13 @@ struct OpenedSeries {
   std::string note;  // how it was understood, where nothing is wrong
   /// For a mission's light curve, which may be one sector of several. The times are in seconds.
   std::function<TimedValues()> sector;
+  /// For a mission's events, which other instruments may have recorded too.
+  std::shared_ptr<const EventList> events;
+  Count unnamed_ifs = 0;  // how many it has, if nothing says which of them make up the intensity
+
+  void add_note(std::string_view text) {
+    note.append(note.empty() ? header.path + ": " : "; ").append(text);
+  }
 };
 
 /// Likewise for channelised data.
@@ -45,6 +57,8 @@ struct OpenedSpectra {
   std::vector<std::string> warnings;
   /// Why there is nothing to read, where the header by itself is sound.
   std::optional<std::string> data_problem;
+  std::string note;
+  Count unnamed_ifs = 0;
 };
 
 }  // namespace pleat

@@ -10,17 +10,17 @@
 #include "base/files/hdf5_access.hpp"
 #include "base/log.hpp"
 #include "base/text.hpp"
-#include "base/time_units.hpp"
 #include "formats/common/fits_file.hpp"
 #include "formats/common/header_checks.hpp"
+#include "formats/common/intensity.hpp"
+#include "formats/common/stored_values.hpp"
+#include "formats/common/time_cut.hpp"
 #include "formats/series/hdf5_series.hpp"
-#include "formats/series/light_curve.hpp"
 #include "formats/series/mission_fits.hpp"
 #include "formats/series/npy.hpp"
 #include "formats/series/presto.hpp"
 #include "formats/series/samples.hpp"
 #include "formats/series/text_table.hpp"
-#include "formats/series/time_grid.hpp"
 #include "formats/sigproc.hpp"
 #include "formats/spectra/hdf5_spectra.hpp"
 #include "formats/spectra/psrfits.hpp"
@@ -87,10 +87,10 @@ constexpr Reader kRawReader{"raw samples", "--format raw --dtype --tsamp", nullp
 
 /// A file belongs to the first that recognises it.
 constexpr Reader kReaders[] = {
-    {"a filterbank", "--dtype", is_sigproc_filterbank, nullptr, open_sigproc_spectra},
-    {"a filterbank", "--dtype", is_psrfits, nullptr, open_psrfits},
-    {"a filterbank", "--dtype", is_hdf5_filterbank, nullptr, open_hdf5_spectra},
-    {"a SIGPROC file", "--dtype", is_sigproc, open_sigproc},
+    {"a filterbank", "--dtype --ifs", is_sigproc_filterbank, nullptr, open_sigproc_spectra},
+    {"a filterbank", "--dtype --ifs", is_psrfits, nullptr, open_psrfits},
+    {"a filterbank", "--dtype --ifs", is_hdf5_filterbank, nullptr, open_hdf5_spectra},
+    {"a SIGPROC file", "--dtype --ifs", is_sigproc, open_sigproc},
     {"a FITS table", "--tsamp --time-unit --column --energy --weights", is_mission_fits,
      open_mission_fits},
     {"a NumPy array", "--tsamp --time-unit", is_npy, open_npy},
@@ -116,12 +116,53 @@ void refuse_idle_flags(const Reader& reader, const std::string& path, const Inpu
                                     {"--column", !options.column.empty()},
                                     {"--energy", options.energy.has_value()},
                                     {"--weights", !options.weights.empty()},
+                                    {"--ifs", options.ifs.has_value()},
                                     {"--dataset", !options.dataset.empty()}}) {
     if (!given || reader.flags.find(flag) != std::string_view::npos) continue;
     const bool may_be_raw = reader.series != nullptr && !options.raw;
     throw InputError("{}: {} does not go with {}{}", path, flag, reader.name,
                      may_be_raw ? "; headerless samples need --format raw" : "");
   }
+}
+
+/// From the middle of the data, for their levels.
+std::vector<float> some_samples(const OpenedSpectra& opened) {
+  const SpectraHeader& header = opened.source->header();
+  const Count all = header.observation.shape.samples;
+  const Count count = std::min(all, std::max<Count>(16, kValuesInCache / header.channels()));
+  std::vector<float> values(count * header.channels());
+  const Count first = (all - count) / 2;
+  opened.source->read({first, first + count}, std::as_writable_bytes(std::span(values)));
+  return values;
+}
+
+std::vector<float> some_samples(const OpenedSeries& opened) {
+  std::vector<float> values(std::min(opened.header.shape.samples, kValuesInCache));
+  opened.header.load(values);
+  return values;
+}
+
+/// Opens the file again with the IFs that its data show to be the intensity, if nothing else says.
+template <typename Opened>
+void settle_ifs(Opened& opened, Count channels, const std::string& path, InputOptions options,
+                Opened (*open)(const std::string&, const InputOptions&)) {
+  const Count ifs = opened.unnamed_ifs;
+  if (ifs == 0 || opened.data_problem) return;
+  options.ifs = ifs_by_level(ifs, channels, [&](Count summed) {
+    options.ifs = summed;
+    return some_samples(open(path, options));
+  });
+  if (!options.ifs) {
+    opened.data_problem = fmt::format(
+        "{}: neither its header nor its data show what its {} IFs are. Give --ifs 1 if the first "
+        "is the total intensity, --ifs 2 to add two polarisations, or --ifs {} to add all",
+        path, ifs, ifs);
+    return;
+  }
+  opened = open(path, options);
+  opened.note = fmt::format("{}: by their levels its IFs are {}; --ifs overrides that", path,
+                            options.ifs == 2 ? "AA, BB, CR and CI, so two are added"
+                                             : "I, Q, U and V, so the first is taken");
 }
 
 OpenedSpectra open_part(const std::string& path, const InputOptions& options) {
@@ -135,6 +176,7 @@ OpenedSpectra open_part(const std::string& path, const InputOptions& options) {
   if (part.source->header().observation.shape.samples == 0) {
     part.data_problem = fmt::format("{}: has a header but no data", path);
   }
+  settle_ifs(part, part.source->header().channels(), path, options, reader->spectra);
   part.files = {path};
   return part;
 }
@@ -151,6 +193,7 @@ template <typename Opened>
 Opened readable(Opened opened) {
   if (opened.data_problem) throw InputError("{}", *opened.data_problem);
   for (const std::string& warning : opened.warnings) log::warning("{}", warning);
+  if (!opened.note.empty()) log::info("{}", opened.note);
   return opened;
 }
 
@@ -175,8 +218,13 @@ OpenedSeries open_series(const std::string& path, const InputOptions& options) {
   }
   refuse_idle_flags(*reader, path, options);
   OpenedSeries opened = reader->series(path, options);
-  opened.header.inverted = options.invert;
-  checked_tsamp(path, "tsamp", opened.header.shape.tsamp);
+  settle_ifs(opened, 1, path, options, reader->series);
+  SeriesHeader& header = opened.header;
+  header.inverted = options.invert;
+  if (options.position) header.position = options.position;
+  checked_tsamp(path, "tsamp", header.shape.tsamp);
+  // Rows and events are cut before they are given a grid.
+  if (options.time && header.file_duration == 0) cut_to(header, *options.time);
   return opened;
 }
 
@@ -191,61 +239,17 @@ OpenedSpectra open_spectra(const std::vector<std::string>& paths, const InputOpt
     if (!repeated) parts.push_back(open_part(path, options));
   }
   if (parts.empty()) throw InputError("no file was named");
-  return join_parts(std::move(parts));
+  OpenedSpectra whole = join_parts(std::move(parts));
+  if (options.time || options.position) whole.source = part_of(std::move(whole.source), options);
+  return whole;
 }
 
 SeriesHeader series_for_reading(OpenedSeries series) {
-  const OpenedSeries opened = readable(std::move(series));
-  if (!opened.note.empty()) log::info("{}", opened.note);
-  return opened.header;
+  return readable(std::move(series)).header;
 }
 
 SeriesHeader series_for_reading(const std::string& path, const InputOptions& options) {
   return series_for_reading(open_series(path, options));
-}
-
-std::optional<OpenedSeries> open_sectors(const std::vector<std::string>& paths,
-                                         const InputOptions& options) {
-  if (paths.size() < 2) return std::nullopt;
-  std::vector<OpenedSeries> parts;
-  for (const std::string& path : paths) {
-    try {
-      parts.push_back(open_series(path, options));
-    } catch (const InputError&) {
-      return std::nullopt;  // each is then opened by itself, which gives the message
-    }
-    const SeriesHeader& first = parts.front().header;
-    const SeriesHeader& own = parts.back().header;
-    if (!parts.back().sector || own.source != first.source || own.telescope != first.telescope ||
-        own.barycentric != first.barycentric)
-      return std::nullopt;
-  }
-  std::ranges::sort(parts, {}, [](const OpenedSeries& part) { return part.header.start; });
-  const auto zero_of = [](const SeriesHeader& header) {
-    return header.mjd.value_or(NAN) - header.start / kSecondsInDay;
-  };
-  std::vector<std::function<TimedValues()>> sectors{parts.front().sector};
-  for (std::size_t i = 1; i < parts.size(); ++i) {
-    const SeriesHeader& before = parts[i - 1].header;
-    const SeriesHeader& own = parts[i].header;
-    // Those that overlap are of different stars or detectors.
-    if (own.start < before.start + before.shape.duration() - 2 * before.shape.tsamp ||
-        std::abs(zero_of(own) - zero_of(before)) > 1e-4)
-      return std::nullopt;
-    sectors.push_back(parts[i].sector);
-  }
-
-  OpenedSeries whole{.header = parts.front().header};
-  TimeAxis axis{.unit = 1, .is_named = true};
-  if (whole.header.mjd) axis.mjd = zero_of(whole.header);
-  whole.header.path = whole.header.data_path = paths.front();
-  whole.header.format = kSectors;
-  whole.header.padding.clear();
-  place_on_grid(whole, joined_sectors(sectors), axis, options,
-                [sectors] { return joined_sectors(sectors); });
-  whole.note = fmt::format("{} light curves are searched as one, of {}", parts.size(),
-                           readable_time(whole.header.shape.duration(), 4));
-  return whole;
 }
 
 InputOptions suited_to(InputOptions options, const Settings& settings) {

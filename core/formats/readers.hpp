@@ -13,12 +13,6 @@ OpenedSeries open_series(const std::string& path, const InputOptions& options);
 /// The consecutive parts of one observation, in any order. Gaps between them are missing data.
 OpenedSpectra open_spectra(const std::vector<std::string>& paths, const InputOptions& options);
 
-/// The format of a series that open_sectors() has joined.
-constexpr std::string_view kSectors = "sectors";
-/// Empty unless the files are all light curves of one source, at different times.
-std::optional<OpenedSeries> open_sectors(const std::vector<std::string>& paths,
-                                         const InputOptions& options);
-
 /// With the shortest period that is to be searched.
 InputOptions suited_to(InputOptions options, const Settings& settings);
 

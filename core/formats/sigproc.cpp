@@ -8,6 +8,7 @@
 #include "base/errors.hpp"
 #include "formats/common/coordinates.hpp"
 #include "formats/common/header_checks.hpp"
+#include "formats/common/intensity.hpp"
 #include "formats/common/stored_values.hpp"
 #include "formats/series/samples.hpp"
 
@@ -106,18 +107,17 @@ bool presto_reads(const SigprocKeys& keys, const SpectraHeader& header) {
 }
 
 /// The total intensity of spectra that are stored one after another, each IF by IF.
-void read_intensity(const StoredValues& values, Count channels, Count ifs, Interval spectra,
-                    std::span<float> out) {
+void read_intensity(const StoredValues& values, Count channels, Count ifs, Count summed,
+                    Interval spectra, std::span<float> out) {
   if (ifs == 1) {
     values.read(spectra.begin * channels, out);
   } else {
     values.for_each_spectrum(channels * ifs, spectra, [&](Count index, const float* stored) {
       float* intensity = &out[index * channels];
-      if (unnamed_ifs_summed(ifs)) {
-        std::transform(stored, stored + channels, stored + channels, intensity, std::plus());
-      } else {
-        std::copy_n(stored, channels, intensity);
-      }
+      std::copy_n(stored, channels, intensity);
+      for (Count product = 1; product < summed; ++product)
+        std::transform(intensity, intensity + channels, stored + product * channels, intensity,
+                       std::plus());
     });
   }
   mark_missing(out);
@@ -125,8 +125,9 @@ void read_intensity(const StoredValues& values, Count channels, Count ifs, Inter
 
 class SigprocSpectra : public SpectrumSource {
  public:
-  SigprocSpectra(SpectraHeader header, std::shared_ptr<const InputFile> file)
+  SigprocSpectra(SpectraHeader header, std::shared_ptr<const InputFile> file, Count summed)
       : header_(std::move(header)),
+        summed_(summed),
         values_{std::move(file), header_.observation.data_offset, header_.bits,
                 header_.observation.type} {}
 
@@ -136,11 +137,12 @@ class SigprocSpectra : public SpectrumSource {
     const Count channels = header_.channels();
     out = out.first(spectra.size() * header_.spectrum_bytes());
     if (header_.encoding == Encoding::bytes) return values_.read(spectra.begin * channels, out);
-    read_intensity(values_, channels, header_.ifs, spectra, as_floats(out));
+    read_intensity(values_, channels, header_.ifs, summed_, spectra, as_floats(out));
   }
 
  private:
   SpectraHeader header_;
+  Count summed_;
   StoredValues values_;
 };
 
@@ -213,18 +215,20 @@ OpenedSeries open_sigproc(const std::string& path, const InputOptions& options) 
   const double width = std::abs(keys.number("foff").value_or(0));
   if (frequency > 0 && width > 0 && std::isfinite(frequency + width)) {
     header.band = Band{frequency, frequency, width, 1};
+  } else if (frequency > 0 && std::isfinite(frequency)) {
+    header.top_frequency = frequency;
   }
   header.shape.samples = file.whole_samples(keys.data_offset, ifs * bits / 8);
   header.type = settle_type(file, keys, bits, true, options.type, opened.warnings);
+  const Count summed = ifs_to_sum(header, ifs, options, opened.unnamed_ifs);
   if (ifs > 1) {
-    header.load = [path, offset = keys.data_offset, bits, type = header.type,
-                   ifs](std::span<float> samples) {
+    header.load = [path, offset = keys.data_offset, bits, type = header.type, ifs,
+                   summed](std::span<float> samples) {
       const StoredValues values{std::make_shared<InputFile>(path), offset, bits, type};
-      read_intensity(values, 1, ifs, {0, std::ssize(samples)}, samples);
+      read_intensity(values, 1, ifs, summed, {0, std::ssize(samples)}, samples);
       return 0.0;
     };
   }
-  warn_of_unnamed_ifs(path, ifs, opened.warnings);
   add_key_warnings(keys, header, opened.warnings);
   return opened;
 }
@@ -251,15 +255,17 @@ OpenedSpectra open_sigproc_spectra(const std::string& path, const InputOptions& 
         fmt::format("{}: the last spectrum is cut short, and is left out", path));
   }
   if (presto_reads(keys, header)) header.presto_block = kPrestoSpectra;
-  warn_of_unnamed_ifs(path, header.ifs, opened.warnings);
+  const Count summed = ifs_to_sum(observation, header.ifs, options, opened.unnamed_ifs);
   add_key_warnings(keys, observation, opened.warnings);
-  opened.source = std::make_shared<SigprocSpectra>(std::move(header), file);
+  opened.source = std::make_shared<SigprocSpectra>(std::move(header), file, summed);
   return opened;
 }
 
 std::string sigproc_header(const SeriesHeader& header) {
   // Readers want a frequency even of data that have none.
-  const double top = header.band ? header.band->highest : 1400;
+  const double top = header.band                ? header.band->highest
+                     : header.top_frequency > 0 ? header.top_frequency
+                                                : 1400;
   return header_with(
       header,
       encoded("data_type", 2) + encoded("refdm", header.dm.value_or(0)) + encoded("fch1", top), 1,

@@ -66,6 +66,7 @@ struct Cleaning {
 struct Mask {
   Count block = 1;                    // spectra in an interval
   std::vector<std::uint8_t> flagged;  // by cell; later spectra go with the last interval
+  Count skipped = 0;  // spectra of the file that come before the part that is searched
 };
 
 }  // namespace pleat

@@ -39,6 +39,8 @@ struct Band {
 struct Position {
   double ra = 0;
   double dec = 0;
+
+  friend bool operator==(const Position&, const Position&) = default;
 };
 
 /// The middle of an observation, as it is seen from the solar system's barycentre.
@@ -47,6 +49,7 @@ struct Dating {
   // The seconds that pass there, and in the orbit that an ephemeris gives, in one of the input's.
   double bary_rate = 1;
   double source_rate = 1;
+  bool lacks_site = false;  // so the Earth's centre stands in for it; not stored
 };
 
 /// What a file says of its series, and where the samples lie.
@@ -60,11 +63,14 @@ struct SeriesHeader {
   std::optional<bool> barycentric;
   std::optional<Position> position;
   std::optional<Band> band;
+  double top_frequency = 0;  // MHz, that the times refer to, of a series that gives no whole band
   std::optional<Count> beam;
   bool is_from_spacecraft = false;
   double start = 0;  // seconds on the file's own time axis, where the first sample starts
   Shape shape;       // without trailing padding
   std::vector<Interval> padding;  // samples within `shape` that are not data
+  double file_duration = 0;       // seconds, where only a part of the file is searched; else 0
+  Count summed_ifs = 0;  // the first so many are added, where that had to be chosen; else 0
 
   std::string data_path;
   Count data_offset = 0;  // bytes
@@ -79,6 +85,7 @@ struct SeriesHeader {
   std::optional<Dating> dating;
   std::shared_ptr<const KnownDelays> delays;  // that are taken out; null for none
   bool is_followed = false;                   // there are some, or were before it was stored
+  Motion followed;                            // the acceleration and jerk that are most like them
 };
 
 /// Where a series' values lie, so that single precision loses nothing to their offset or their

@@ -16,6 +16,7 @@ struct KeplerOrbit {
   double period_rate = 0;
   double size_rate = 0;
   double periastron_rate = 0;
+  double gamma = 0;  // seconds: the size of the Einstein delay
 };
 
 /// What pleat takes from a .par file. Times are in TDB.
@@ -30,7 +31,16 @@ struct TimingModel {
   double f2 = 0;
   double f3 = 0;
   KeplerOrbit orbit;
+  /// Its times are those of the data that pleat found it in, which could not be barycentred.
+  bool is_local = false;
 };
+
+/// At which data that have no date are taken to start.
+constexpr double kUndatedMjd = 50000;
+
+// How the comments start that mark a .par file as local.
+constexpr std::string_view kUndatedRemark = "The data have no date";
+constexpr std::string_view kLocalRemark = "These values are in the frame of the data";
 
 /// A place on the Earth.
 struct Site {

@@ -1,19 +1,16 @@
 #include "results/par_files.hpp"
 
-#include <cstring>
-#include <fstream>
+#include <fmt/format.h>
+
 #include <numbers>
 
-#include "base/errors.hpp"
 #include "formats/common/coordinates.hpp"
+#include "results/ephemeris.hpp"
+#include "timing/dispersion.hpp"
 #include "timing/known_motion.hpp"
-#include "timing/source_clock.hpp"
 
 namespace pleat {
 namespace {
-
-constexpr const char* kParFolder = "par";
-constexpr double kUndatedMjd = 50000;
 
 class ParText {
  public:
@@ -27,6 +24,10 @@ class ParText {
   }
   void add_unless_0(const char* key, double value, double error = NAN) {
     if (value != 0) add(key, value, error);
+  }
+  /// In TEMPO's units of 1e-12, which PRESTO always takes, and the others tell by the value's size.
+  void add_small_rate(const char* key, double value) {
+    if (std::abs(value) > 1e-18) add(key, 1e12 * value);
   }
   void comment(std::string_view words) { text_ += fmt::format("# {}\n", words); }
   std::string take() && { return std::move(text_); }
@@ -44,8 +45,9 @@ void add_known_orbit(const KeplerOrbit& orbit, ParText& par) {
   par.add("OM", std::fmod(orbit.periastron * kDegrees + 360, 360));
   par.add("T0", orbit.epoch);
   par.add_unless_0("OMDOT", orbit.periastron_rate * kDegrees * 365.25 * kSecondsInDay);
-  par.add_unless_0("PBDOT", orbit.period_rate);
-  par.add_unless_0("A1DOT", orbit.size_rate);
+  par.add_unless_0("GAMMA", orbit.gamma);
+  par.add_small_rate("PBDOT", orbit.period_rate);
+  par.add_small_rate("XDOT", orbit.size_rate);  // PRESTO does not read A1DOT
 }
 
 /// `speed` is the source's in the middle of the data, over that of light.
@@ -64,38 +66,31 @@ void add_fitted_orbit(const Refinement& refined, const Dating& dating, double sp
   par.add("EPS2", 0);
 }
 
-std::vector<std::filesystem::path> par_files_in(const std::filesystem::path& folder) {
-  std::vector<std::filesystem::path> files;
-  std::error_code ignored;
-  for (const auto& entry : std::filesystem::directory_iterator(folder / kParFolder, ignored)) {
-    const std::string name = entry.path().filename();
-    if (name.starts_with("cand") &&
-        name.substr(std::min(name.find_first_not_of("0123456789", 4), name.size())) == ".par")
-      files.push_back(entry.path());
-  }
-  return files;
-}
-
 }  // namespace
 
-std::string par_file_name(Count rank) {
-  return fmt::format("{}/cand{}.par", kParFolder, rank);
+bool par_needs_site(const SeriesHeader& header) {
+  return header.dating && header.barycentric != true;
 }
 
 std::string par_text(const Findings& findings, Count index) {
   const Candidate& candidate = findings.candidates[index];
   const Refinement& refined = candidate.refined.value();
   const SeriesHeader& header = findings.header(candidate.series);
-  const Dating dating = header.dating.value_or(
-      Dating{header.mjd.value_or(kUndatedMjd) + header.shape.duration() / 2 / kSecondsInDay});
+  Dating dating = dating_or_local(findings, header);
+  double dm = refined.dm.value;
+  // A series says only what it was dedispersed at.
+  if (findings.ephemeris && findings.channelised_files.empty() && !(refined.dm.error > 0))
+    dm = findings.ephemeris->dm.value_or(dm);
+  if (header.dating) dating.epoch -= dispersion_lag(header, dm) / kSecondsInDay;
   const TimingModel given = at_epoch(findings.ephemeris.value_or(TimingModel()), dating.epoch);
 
   ParText par;
-  if (!header.mjd)
-    par.comment(
-        fmt::format("The data have no date, and are taken to start at MJD {}.", kUndatedMjd));
+  if (!header.dating && (!header.mjd || header.barycentric == true)) {
+    par.comment(fmt::format("{}, and are taken to start at MJD {}.", kUndatedRemark,
+                            header.mjd.value_or(kUndatedMjd)));
+  }
   if (!header.dating && header.barycentric != true)
-    par.comment("These values are in the frame of the data, which could not be barycentred.");
+    par.comment(fmt::format("{}, which could not be barycentred.", kLocalRemark));
   par.add("PSR", fmt::format("cand{}", index + 1));
   if (const auto& position = given.position ? given.position : header.position) {
     par.add("RAJ", sexagesimal_text(position->ra / 15, 24));
@@ -104,47 +99,19 @@ std::string par_text(const Findings& findings, Count index) {
 
   const Motion motion = refined.motion();
   const Orbit& orbit = motion.orbit;
-  const double speed = orbit.size == 0 ? 0
-                                       : 2 * std::numbers::pi * orbit.size / orbit.period *
-                                             std::cos(2 * std::numbers::pi * orbit.phase);
+  const double speed = orbital_speed(orbit);
   const double f0 = (1 + speed) / (refined.period.value * dating.source_rate);
   const double per_accel = f0 / kSpeedOfLight;
   par.add("F0", f0, f0 * refined.period.error / refined.period.value);
   par.add_unless_0("F1", given.f1 - per_accel * motion.accel, per_accel * refined.accel.error);
   par.add_unless_0("F2", given.f2 - per_accel * motion.jerk, per_accel * refined.jerk.error);
   par.add("PEPOCH", dating.epoch);
-  par.add("DM", refined.dm.value, refined.dm.error);
+  par.add("DM", dm, refined.dm.error);
   if (given.orbit.period > 0) add_known_orbit(given.orbit, par);
   if (orbit.size != 0) add_fitted_orbit(refined, dating, speed, par);
   par.add("EPHEM", "DE440");
   par.add("UNITS", "TDB");
   return std::move(par).take();
-}
-
-void write_par_files(const Findings& findings, const std::filesystem::path& folder) {
-  for (Count index = 0; index < std::ssize(findings.candidates); ++index) {
-    if (!findings.candidates[index].refined) continue;
-    std::error_code ignored;  // the write then fails
-    std::filesystem::create_directory(folder / kParFolder, ignored);
-    const std::filesystem::path path = folder / par_file_name(index + 1);
-    if (!(std::ofstream(path) << par_text(findings, index) << std::flush))
-      throw RunError("{}: cannot be written: {}", path.string(), std::strerror(errno));
-  }
-}
-
-void copy_par_files(const std::filesystem::path& from, const std::filesystem::path& to) {
-  for (const std::filesystem::path& file : par_files_in(from)) {
-    std::filesystem::create_directory(to / kParFolder);
-    std::filesystem::copy_file(file, to / kParFolder / file.filename());
-  }
-}
-
-void remove_par_files(const std::filesystem::path& folder) {
-  std::error_code ignored;
-  for (const std::filesystem::path& file : par_files_in(folder))
-    std::filesystem::remove(file, ignored);
-  if (std::filesystem::is_directory(folder / kParFolder, ignored))
-    std::filesystem::remove(folder / kParFolder, ignored);  // unless it has other files
 }
 
 }  // namespace pleat

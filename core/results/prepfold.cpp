@@ -3,11 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "base/text.hpp"
 #include "results/ephemeris.hpp"
 #include "results/par_files.hpp"
+#include "results/result_files.hpp"
 #include "timing/dispersion.hpp"
 
 namespace pleat {
@@ -74,30 +76,75 @@ std::string bins_option(double ducy, double samples_in_turn) {
   return fmt::format(" -n {:.0f}{}", bins, bins > kMostSearchedBins ? " -nosearch" : "");
 }
 
+/// For an ephemeris, PRESTO matches these letter by letter, and takes any other for the barycentre.
+bool presto_knows_site(const std::string& telescope) {
+  constexpr std::array kSites{"Arecibo", "ATA", "CHIME", "Effelsberg", "FAST",    "GB 140FT",
+                              "GB43m",   "GBT", "GMRT",  "Geocenter",  "Jodrell", "KAT-7",
+                              "LOFAR",   "LWA", "MWA",   "MeerKAT",    "NRAO20",  "Nancay",
+                              "Parkes",  "SRT", "VLA",   "WSRT"};
+  return std::ranges::count(kSites, telescope) > 0;
+}
+
+/// prepfold's refer to the start of the data.
+std::string period_options(const RecordedSpin& spin, double duration) {
+  const double back = duration / 2;
+  const double period = 1 / (spin.f0 - back * (spin.f1 - back * spin.f2 / 2));
+  const double slope = 0 - (spin.f1 - back * spin.f2) * period * period;
+  std::string options = fmt::format(" -p {:.12g} -pd {:.8g}", period, slope);
+  if (spin.f2 == 0) return options;
+  return fmt::format("{} -pdd {:.8g}", options,
+                     2 * slope * slope / period - spin.f2 * period * period);
+}
+
+/// The flags with which `pleat dedisperse` reads the files as the search did.
+std::string reading_flags(const SeriesHeader& header) {
+  std::string flags;
+  if (header.file_duration > 0)
+    flags += fmt::format(" --time {}:{}", header.start, header.start + header.shape.duration());
+  if (header.summed_ifs > 0) flags += fmt::format(" --ifs {}", header.summed_ifs);
+  return flags;
+}
+
 }  // namespace
 
-std::string prepfold_command(const Findings& findings, Count index) {
+std::string prepfold_command(const Findings& findings, Count index,
+                             const std::filesystem::path& folder) {
   const Candidate& candidate = findings.candidates.at(index);
   const SeriesHeader& header = findings.header(candidate.series);
-  const Ephemeris best = best_ephemeris(candidate, header);
-  const double derivative = best.frequency_derivative();
-  const double period = 1 / (best.frequency - derivative * header.shape.duration() / 2);
-  const double dm = std::max(0.0, best.dm);
+  const RecordedSpin spin = recorded_spin(findings, candidate);
+  const double dm = std::max(0.0, best_ephemeris(candidate, header).dm);
   const double ducy =
       candidate.refined ? candidate.refined->ducy.value : candidate.peak.duty_cycle();
 
   const bool channelised = !findings.channelised_files.empty();
   const bool reads_spectra = channelised && findings.presto_block > 0;
-  // prepfold would barycentre other data, and take the period to be barycentric.
-  const char* frame = header.barycentric.value_or(false) && !reads_spectra ? "" : " -topo";
-  const bool needs_par = candidate.refined && findings.kind != FindingsOf::shortlist &&
-                         (header.is_followed || !best.motion.is_parabolic());
-  const std::string timing = needs_par ? " -par " + par_file_name(index + 1)
-                                       : fmt::format("{} -p {:.12g} -pd {:.8g}", frame, period,
-                                                     0 - derivative * period * period);
-  const std::string command =
-      fmt::format("prepfold -noxwin{} -dm {:.8g} -o cand{}{}", timing, dm, index + 1,
-                  bins_option(ducy, period / header.shape.tsamp));
+  const bool is_stack = findings.kind == FindingsOf::stack;  // whose periods are barycentric
+  const bool says_barycentric = header.barycentric == true && !reads_spectra;
+  const bool knows_site = presto_knows_site(header.telescope);
+  const bool par_suits =
+      candidate.refined &&
+      (is_stack ? knows_site : (knows_site && !says_barycentric) == par_needs_site(header));
+  const bool has_orbit = spin.orbit.period > 0;
+  const std::string par = shell_path(folder / par_files().name(index + 1));
+  if (has_orbit && !par_suits) {
+    return candidate.refined
+               ? fmt::format(
+                     "# prepfold would mistake the frame of {0}; pleat fold --par {0} takes it",
+                     par)
+               : "# this orbit was not refined, so it has no ephemeris for prepfold";
+  }
+  // Without -topo, prepfold barycentres the data, and takes the period to be barycentric.
+  const std::string timing = par_suits && (has_orbit || header.is_followed)
+                                 ? " -par " + par
+                                 : (says_barycentric || is_stack ? "" : " -topo") +
+                                       period_options(spin, header.shape.duration());
+  std::string command = fmt::format("prepfold -noxwin{} -dm {:.8g} -o cand{}{}", timing, dm,
+                                    index + 1, bins_option(ducy, 1 / spin.f0 / header.shape.tsamp));
+  if (header.file_duration > 0 && (reads_spectra || header.format == "presto")) {
+    command +=
+        fmt::format(" -start {:.8g} -end {:.8g}", header.start / header.file_duration,
+                    std::min((header.start + header.shape.duration()) / header.file_duration, 1.0));
+  }
   const Band band = header.band.value_or(Band{});
   std::string files;
   for (const std::string& file : findings.channelised_files) files += ' ' + shell_path(file);
@@ -113,8 +160,9 @@ std::string prepfold_command(const Findings& findings, Count index) {
     const auto samples = static_cast<Count>(
         std::fmax(static_cast<double>(header.shape.samples) - std::fmax(sweep, 0), 0));
     return fmt::format(
-        "pleat dedisperse{0} --dm {1:.8g} -o cand{2}.inf --overwrite && {3}{4} cand{2}.dat", files,
-        dm, index + 1, command, parts_option(samples / kPrepfoldBlock));
+        "pleat dedisperse{0} --dm {1:.8g} -o cand{2}.inf --overwrite && {3}{4} cand{2}.dat",
+        files + reading_flags(header), dm, index + 1, command,
+        parts_option(samples / kPrepfoldBlock));
   }
   if (header.format == "presto") {
     return command + parts_option(header.shape.samples / kPrepfoldBlock) + ' ' +
@@ -124,10 +172,10 @@ std::string prepfold_command(const Findings& findings, Count index) {
                      shell_path(header.path), command);
 }
 
-std::string prepfold_commands(const Findings& findings) {
+std::string prepfold_commands(const Findings& findings, const std::filesystem::path& folder) {
   std::string text;
   for (Count index = 0; index < std::ssize(findings.candidates); ++index) {
-    text += prepfold_command(findings, index) + '\n';
+    text += prepfold_command(findings, index, folder) + '\n';
   }
   return text;
 }

@@ -1,7 +1,7 @@
 #include "results/results_folder.hpp"
 
-#include <algorithm>
-
+#include "base/files/input_file.hpp"
+#include "config/config.hpp"
 #include "results/candfile.hpp"
 #include "results/candidates_csv.hpp"
 #include "results/par_files.hpp"
@@ -41,18 +41,18 @@ class PeriodogramWriter : public TrialSink {
   Plan plan_;  // of that group
 };
 
-/// `files` end with candidates.csv. A kill part way leaves none of that name, old or new.
-void publish_together(std::list<OutputFile>& files, const FolderLock& lock, bool overwrite,
-                      const std::function<void()>& add_par_files) {
-  for (OutputFile& file : files) file.sync();
-  std::error_code ignored;
-  if (overwrite) {
-    for (const auto name : kResultFiles) std::filesystem::remove(lock.folder() / name, ignored);
-  }
-  remove_par_files(lock.folder());
-  add_par_files();
-  for (OutputFile& file : files) file.publish();
-  lock.sync();
+std::string contents_of(const std::filesystem::path& path) {
+  const InputFile file(path);
+  return file.head(file.size());
+}
+
+/// These name the folder, where they name its ephemerides.
+void write_commands(const Findings& findings, const Provenance& provenance, Count report_candidates,
+                    FileSet& files) {
+  files.file("prepfold.txt").append(prepfold_commands(findings, files.folder()));
+  if (report_candidates == 0) return;
+  files.file("report.html")
+      .append(report_html(findings, provenance, report_candidates, files.folder()));
 }
 
 std::string numbered_folder(const std::string& file, Count number) {
@@ -71,21 +71,15 @@ Count first_free_number(const std::string& file) {
 
 ResultsFolder::ResultsFolder(const std::string& path, const Settings& settings, bool overwrite,
                              bool profile)
-    : lock_(path, kResultFiles),
-      overwrite_(overwrite),
-      report_candidates_(settings.report.candidates) {
-  if (!overwrite) refuse_if_journalled(path);
-  for (const std::string_view name : kResultFiles) {
-    if (name == "report.html" && report_candidates_ == 0) continue;
-    if (name == "profile.json" && !profile) continue;
-    files_.emplace_front(lock_.folder() / name, overwrite);
+    : lock_(path, run_files().single),
+      files_(path, run_files(), true),
+      report_candidates_(settings.report.candidates),
+      profile_(profile) {
+  if (!overwrite) {
+    refuse_if_journalled(path);
+    refuse_earlier();
   }
-  writer_.emplace(*claimed("results.h5"));
-}
-
-OutputFile* ResultsFolder::claimed(std::string_view name) {
-  const auto found = std::ranges::find(files_, lock_.folder() / name, &OutputFile::path);
-  return found == files_.end() ? nullptr : &*found;
+  writer_.emplace(files_.file("results.h5"));
 }
 
 std::unique_ptr<TrialSink> ResultsFolder::periodogram_sink(const Observation& observation) {
@@ -94,26 +88,25 @@ std::unique_ptr<TrialSink> ResultsFolder::periodogram_sink(const Observation& ob
 
 void ResultsFolder::publish(const Findings& findings, const Provenance& provenance,
                             Timeline* timeline, const ResumeState& resume) {
-  const auto fill = [&](const char* name, const auto& make_text) {
-    if (OutputFile* file = claimed(name)) file->append(make_text());
-  };
   {
     const ScopedSpan span(timeline, "write");
     writer_.value().finish(findings, provenance, resume.identity);
-    fill("candidates.csv", [&] { return candidates_csv(findings); });
-    fill("candidates.candfile", [&] { return candidates_candfile(findings); });
-    fill("prepfold.txt", [&] { return prepfold_commands(findings); });
-    fill("report.html", [&] { return report_html(findings, provenance, report_candidates_); });
+    files_.file(kCandidatesFile).append(candidates_csv(findings));
+    files_.file("candidates.candfile").append(candidates_candfile(findings));
+    write_commands(findings, provenance, report_candidates_, files_);
+    for (Count index = 0; index < std::ssize(findings.candidates); ++index) {
+      if (findings.candidates[index].refined)
+        files_.add(par_files().name(index + 1), par_text(findings, index));
+    }
   }
-  fill("profile.json", [&] { return trace_json(*timeline); });
-  publish_together(files_, lock_, overwrite_, [&] { write_par_files(findings, lock_.folder()); });
+  if (profile_) files_.file("profile.json").append(trace_json(*timeline));
+  files_.publish();
   std::error_code ignored;
   if (!resume.keeps_journal) std::filesystem::remove(lock_.folder() / kJournalFile, ignored);
 }
 
 void refuse_if_journalled(const std::filesystem::path& folder) {
-  std::error_code ignored;
-  if (!std::filesystem::exists(folder / kJournalFile, ignored)) return;
+  if (!holds_file(folder, kJournalFile)) return;
   throw InputError(
       "{}: holds the work of an earlier search; go on with it by searching with --resume, or give "
       "--overwrite to replace it",
@@ -121,16 +114,41 @@ void refuse_if_journalled(const std::filesystem::path& folder) {
 }
 
 void copy_results(const std::filesystem::path& from, const std::filesystem::path& to) {
-  const FolderLock lock(to, kResultFiles);
-  std::list<OutputFile> files;
+  const FileNames names = result_files();
+  const FolderLock lock(to, names.single);
+  FileSet files(to, run_files(), true);
+  for (const std::filesystem::path& name : par_files().under(from))
+    files.add(name, contents_of(from / name));
   std::error_code error;
-  for (const std::string_view name : kResultFiles) {
-    if (!std::filesystem::exists(from / name, error)) continue;
-    std::filesystem::copy_file(from / name, files.emplace_front(to / name, true).partial_path(),
+  const bool names_its_folder =
+      std::filesystem::file_size(from / "prepfold.txt", error) > 0 && !error &&
+      contents_of(from / "prepfold.txt").find(" -par ") != std::string::npos;
+  if (names_its_folder) {
+    const StoredResults stored = read_results(from / "results.h5");
+    Settings settings;
+    apply_config_text(settings, stored.provenance.settings, "the results' settings");
+    write_commands(stored.findings, stored.provenance, settings.report.candidates, files);
+  }
+  for (const std::string& name : names.single) {
+    if (!holds_file(from, name) ||
+        (names_its_folder && (name == "prepfold.txt" || name == "report.html")))
+      continue;
+    std::filesystem::copy_file(from / name, files.file(name).partial_path(),
                                std::filesystem::copy_options::overwrite_existing);
   }
-  publish_together(files, lock, true, [&] { copy_par_files(from, to); });
+  files.publish();
   std::filesystem::remove(to / kJournalFile, error);
+}
+
+void remove_results(const std::filesystem::path& folder) {
+  std::error_code ignored;
+  if (!std::filesystem::is_directory(folder, ignored)) return;
+  {
+    const FolderLock lock(folder, run_files().single);
+    FileSet(folder, run_files(), true).publish();
+    std::filesystem::remove(folder / kJournalFile, ignored);
+  }
+  if (!std::filesystem::is_symlink(folder, ignored)) std::filesystem::remove(folder, ignored);
 }
 
 std::string default_results_folder(const std::string& file, bool may_exist) {

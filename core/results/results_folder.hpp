@@ -1,19 +1,11 @@
 #pragma once
 
-#include <array>
-#include <list>
-
 #include "base/timeline.hpp"
+#include "results/result_files.hpp"
 #include "results/results_h5.hpp"
 #include "search/trials.hpp"
 
 namespace pleat {
-
-/// A folder that has the first of these is complete.
-constexpr std::array<std::string_view, 6> kResultFiles{"candidates.csv",      "results.h5",
-                                                       "candidates.candfile", "prepfold.txt",
-                                                       "report.html",         "profile.json"};
-constexpr std::string_view kJournalFile = "search.journal";
 
 /// What a search leaves for --resume and merge.
 struct ResumeState {
@@ -27,6 +19,8 @@ class ResultsFolder {
  public:
   ResultsFolder(const std::string& path, const Settings& settings, bool overwrite, bool profile);
 
+  /// As without `overwrite`.
+  void refuse_earlier() const { files_.refuse_earlier(); }
   /// Writes the periodograms that results have. Keeps a reference to the observation.
   [[nodiscard]] std::unique_ptr<TrialSink> periodogram_sink(const Observation& observation);
   /// The timeline is written if a profile was asked for.
@@ -34,12 +28,10 @@ class ResultsFolder {
                const ResumeState& resume = {});
 
  private:
-  [[nodiscard]] OutputFile* claimed(std::string_view name);
-
   FolderLock lock_;
-  bool overwrite_;
+  FileSet files_;
   Count report_candidates_;
-  std::list<OutputFile> files_;
+  bool profile_;
   std::optional<ResultsWriter> writer_;
 };
 
@@ -48,6 +40,8 @@ void refuse_if_journalled(const std::filesystem::path& folder);
 
 /// Replaces the results in `to` by those in `from`.
 void copy_results(const std::filesystem::path& from, const std::filesystem::path& to);
+/// With their journal, and with the folder if that leaves it empty.
+void remove_results(const std::filesystem::path& folder);
 
 /// NAME_pleat, after the file, or NAME_pleat-2 and so on if that must not be replaced.
 std::string default_results_folder(const std::string& file, bool may_exist);

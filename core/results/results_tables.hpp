@@ -75,6 +75,11 @@ void list_columns(auto& add, std::type_identity<InputRow> /*row*/) {
   add(
       {"followed", "{}", kAdded}, [](const Row& row) -> Count { return row.header.is_followed; },
       [](Row& row, Count flag) { row.header.is_followed = flag != 0; });
+  header({"followed_accel", "{}", kAdded}, &SeriesHeader::followed, &Motion::accel);
+  header({"followed_jerk", "{}", kAdded}, &SeriesHeader::followed, &Motion::jerk);
+  header({"top_frequency", "{}", kAdded}, &SeriesHeader::top_frequency);
+  header({"file_duration", "{}", kAdded}, &SeriesHeader::file_duration);
+  header({"summed_ifs", "{}", kAdded}, &SeriesHeader::summed_ifs);
 }
 
 void list_columns(auto& add, std::type_identity<Member> /*row*/) {
@@ -110,6 +115,7 @@ void list_columns(auto& add, std::type_identity<TimingModel> /*row*/) {
   orbit("pbdot", &KeplerOrbit::period_rate);
   orbit("a1dot", &KeplerOrbit::size_rate);
   orbit("omdot", &KeplerOrbit::periastron_rate);
+  add_member<Row>(add, {"gamma", "{}", Column::kAdded}, &Row::orbit, &KeplerOrbit::gamma);
 }
 
 void list_columns(auto& add, std::type_identity<FileRow> /*row*/) {

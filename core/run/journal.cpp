@@ -1,6 +1,6 @@
 #include "run/journal.hpp"
 
-#include "results/results_folder.hpp"
+#include "results/result_files.hpp"
 
 namespace pleat {
 namespace {
@@ -42,13 +42,17 @@ bool SavedWork::has_trials_of(Count series) const {
 void SavedWork::hand_to(const RunIdentity& next) {
   finished = false;
   if (!identity) return;
-  if (next.lines != identity->lines) trials.clear();
+  bool has_forgotten =
+      next.lines != identity->lines || !same_header(next.spectra, identity->spectra);
+  if (has_forgotten) trials.clear();
   const Count shared = std::min(std::ssize(next.inputs), std::ssize(identity->inputs));
   for (Count series = 0; series < shared && next.spectra.empty(); ++series) {
     if (next.inputs[series] == identity->inputs[series]) continue;
+    has_forgotten |= !identity->inputs[series].header.empty();
     trials.erase(trials.lower_bound({series}), trials.lower_bound({series + 1}));
     failures.erase(series);
   }
+  if (has_forgotten && trials.empty()) decided.reset();
 }
 
 void SavedWork::replay(const FoundTrial& found) const {
@@ -76,18 +80,25 @@ SavedWork read_journal(const std::string& folder) {
   return saved;
 }
 
-Journal::Journal(const SavedWork& saved, const RunIdentity& identity)
-    : path_(journal_path(saved.folder)), writer_(path_, saved.bytes), has_work_(saved.bytes > 0) {
-  try {
-    writer_.append(encode(identity));
-  } catch (const RunError&) {
-    if (!has_work_) std::remove(path_.c_str());
-    throw;
+Journal::Place::Place(const SavedWork& saved)
+    : path(journal_path(saved.folder)),
+      replaced(std::filesystem::path(saved.folder) / fmt::format(".{}.replaced", kJournalFile)),
+      has_work(saved.bytes > 0) {
+  std::remove(replaced.c_str());
+  if (!has_work) std::rename(path.c_str(), replaced.c_str());
+}
+
+Journal::Place::~Place() {
+  if (has_work) {
+    std::remove(replaced.c_str());
+  } else if (std::rename(replaced.c_str(), path.c_str()) != 0) {
+    std::remove(path.c_str());
   }
 }
 
-Journal::~Journal() {
-  if (!has_work_) std::remove(path_.c_str());
+Journal::Journal(const SavedWork& saved, const RunIdentity& identity)
+    : place_(saved), writer_(place_.path, saved.bytes) {
+  writer_.append(encode(identity));
 }
 
 void Journal::keep(const Decisions& decisions) {
@@ -96,18 +107,18 @@ void Journal::keep(const Decisions& decisions) {
 
 void Journal::take(const TrialResult& result) {
   writer_.append(encode(result));
-  has_work_ |= result.failure.empty();
+  place_.has_work |= result.failure.empty();
 }
 
 void Journal::add(const ObservationRow& row) {
   writer_.append(encode(row));
-  has_work_ |= row.status != ObservationStatus::skipped;
+  place_.has_work |= row.status != ObservationStatus::skipped;
 }
 
 void Journal::finish() {
   writer_.append(encode(Finished()));
   writer_.sync();
-  has_work_ = true;
+  place_.has_work = true;
 }
 
 }  // namespace pleat

@@ -38,10 +38,6 @@ class Journal : public TrialStore {
  public:
   /// Goes on from `saved`, or replaces the folder's journal if that is empty.
   Journal(const SavedWork& saved, const RunIdentity& identity);
-  /// Removes a journal that holds nothing worth keeping.
-  ~Journal() override;
-  Journal(const Journal&) = delete;
-  Journal& operator=(const Journal&) = delete;
 
   void keep(const Decisions& decisions) override;
   void take(const TrialResult& result) override;
@@ -50,9 +46,20 @@ class Journal : public TrialStore {
   void finish();
 
  private:
-  std::string path_;
+  /// A journal that comes to hold nothing worth keeping gives way to the one that it replaced.
+  struct Place {
+    explicit Place(const SavedWork& saved);
+    ~Place();
+    Place(const Place&) = delete;
+    Place& operator=(const Place&) = delete;
+
+    std::string path;
+    std::string replaced;
+    bool has_work;
+  };
+
+  Place place_;
   RecordWriter writer_;
-  bool has_work_;
 };
 
 }  // namespace pleat

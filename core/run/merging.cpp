@@ -2,9 +2,12 @@
 
 #include <mutex>
 
+#include "base/parallel.hpp"
 #include "base/text.hpp"
 #include "config/config.hpp"
+#include "formats/joining.hpp"
 #include "formats/readers.hpp"
+#include "formats/series/samples.hpp"
 #include "results/results_folder.hpp"
 #include "search/sources/dedispersed_series.hpp"
 #include "search/sources/recorded_series.hpp"
@@ -21,9 +24,18 @@ std::string locate(const std::string& name, const RunSetup& setup) {
              : there.string();
 }
 
-void require_unchanged(const InputMark& input, const std::string& path,
-                       const std::vector<FileMark>& now) {
-  if (now != input.files) throw InputError("{}: has changed since the shards were searched", path);
+void require_unchanged(const InputMark& input, const std::vector<std::string>& paths) {
+  if (!have_marks(paths, input.files, default_threads()))
+    throw InputError("{}: has changed since the shards were searched", paths.front());
+}
+
+/// An earlier release may have made other samples of the same file.
+void require_read_alike(const SeriesHeader& saved, const SeriesHeader& now) {
+  if (saved.shape != now.shape ||
+      std::max<Count>(saved.summed_ifs, 1) != std::max<Count>(now.summed_ifs, 1))
+    throw ChangedError(
+        "{}: is now read otherwise than the shards read it; run them again with --resume",
+        now.path);
 }
 
 Settings with_merge_overrides(Settings settings, const std::vector<std::string>& overrides) {
@@ -68,10 +80,11 @@ class ReopenedSpectra : public SpectrumSource {
     source_ = for_refinement([&] {
       std::vector<std::string> paths;
       for (const InputMark& input : whole_.inputs) {
-        const std::string& path = paths.emplace_back(locate(input.name, whole_.setup));
-        require_unchanged(input, path, {mark_file(path)});
+        require_unchanged(input, {paths.emplace_back(locate(input.name, whole_.setup))});
       }
-      return open_spectra(paths, whole_.setup.input).source;
+      auto source = open_spectra(paths, whole_.setup.input).source;
+      require_read_alike(header_.observation, source->header().observation);
+      return source;
     });
     return *source_;
   }
@@ -91,7 +104,7 @@ Observation described_observation(const RunIdentity& whole, const Settings& sett
     const auto mark = std::ranges::find(marks, name, &InputMark::name);
     if (mark == marks.end()) return;
     name = locate(name, whole.setup);
-    require_unchanged(*mark, name, {mark_file(name)});
+    require_unchanged(*mark, {name});
   };
   std::ranges::for_each(side_files.zap, find_side_file);
   find_side_file(side_files.catalogue);
@@ -110,17 +123,27 @@ Observation described_observation(const RunIdentity& whole, const Settings& sett
   series.reopen = [&whole, options = suited_to(whole.setup.input, intent.settings)](Count number) {
     return for_refinement([&] {
       const InputMark& input = whole.inputs[number];
-      if (decode_header<SeriesHeader>(input.header).format == kSectors) {
+      const auto saved = decode_header<SeriesHeader>(input.header);
+      std::optional<SeriesHeader> header;
+      if (saved.format == kSectors || saved.format == kJoinedEvents) {
         std::vector<std::string> paths;
-        for (const InputMark& sector : whole.inputs) {
-          paths.push_back(locate(sector.name, whole.setup));
-          require_unchanged(sector, paths.back(), mark_series({.path = paths.back()}));
+        paths.reserve(whole.inputs.size());
+        for (const InputMark& part : whole.inputs) paths.push_back(locate(part.name, whole.setup));
+        for (const JoinedSeries& joined : join_series(paths, options)) {
+          if (joined.places.front() != number) continue;
+          for (const Count place : joined.places)
+            require_unchanged(whole.inputs[place], {paths[place]});
+          header = joined.whole.header;
         }
-        if (auto sectors = open_sectors(paths, options)) return sectors->header;
+        if (!header)
+          throw InputError("{}: a file that was joined to it is missing or has changed",
+                           input.name);
+      } else {
+        header = series_for_reading(locate(input.name, whole.setup), options);
+        require_unchanged(input, files_of(*header));
       }
-      SeriesHeader header = series_for_reading(locate(input.name, whole.setup), options);
-      require_unchanged(input, header.path, mark_series(header));
-      return header;
+      require_read_alike(saved, *header);
+      return *header;
     });
   };
   return observe_series(std::move(series), intent);
@@ -190,7 +213,12 @@ Findings merge_trials(std::vector<SavedWork> shards, const MergeRequest& request
   setup.settings = config_text(settings);
   setup.shard.reset();
 
-  ResultsFolder results(request.folder, settings, request.overwrite, false);
+  // Commands for other programs name it, and are run where the shards were.
+  std::error_code ignored;
+  const bool is_elsewhere = !std::filesystem::equivalent(setup.directory, ".", ignored);
+  ResultsFolder results(
+      is_elsewhere ? std::filesystem::absolute(request.folder).string() : request.folder, settings,
+      request.overwrite, false);
   const Observation observation = described_observation(whole, settings);
   const MergedTrials saved(std::move(shards), observation);
   const auto periodograms = results.periodogram_sink(observation);

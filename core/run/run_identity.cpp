@@ -1,8 +1,5 @@
 #include "run/run_identity.hpp"
 
-#include <sys/stat.h>
-
-#include "base/checksum.hpp"
 #include "base/embedded.hpp"
 #include "base/log.hpp"
 #include "base/parallel.hpp"
@@ -14,8 +11,8 @@
 namespace pleat {
 namespace {
 
-constexpr Count kMarkPieces = 16;
-constexpr Count kMarkPieceBytes = 4096;
+/// Of all a run's inputs. Reading more for their checksums would slow a search down.
+constexpr Count kMostBytesCheckedWhole = 256 * kMebibyte;
 
 using Difference = std::optional<std::string>;
 
@@ -46,25 +43,30 @@ Settings spelt_out(Settings settings) {
   return settings;
 }
 
+bool have_same_ranges(const Settings& first, const Settings& second) {
+  return config_text({.ranges = first.ranges}) == config_text({.ranges = second.ranges});
+}
+
 Difference differing_setup(const RunSetup& first, const RunSetup& second) {
   const Settings one = spelt_out(first.parsed_settings());
   const Settings other = spelt_out(second.parsed_settings());
   if (Difference key = differing_key(one, other, false)) return key;
   const InputOptions& a = first.input;
   const InputOptions& b = second.input;
-  const bool same_ranges =
-      config_text({.ranges = one.ranges}) == config_text({.ranges = other.ranges});
-  for (const auto& [name, same] : {std::pair("ranges (--period or --bins)", same_ranges),
-                                   {"--periodogram", first.periodograms == second.periodograms},
-                                   {"--format", a.raw == b.raw},
-                                   {"--dtype", a.type == b.type},
-                                   {"--tsamp", a.tsamp == b.tsamp},
-                                   {"--time-unit", a.time_unit == b.time_unit},
-                                   {"--column", a.column == b.column},
-                                   {"--dataset", a.dataset == b.dataset},
-                                   {"--energy", a.energy == b.energy},
-                                   {"--weights", a.weights == b.weights},
-                                   {"--invert", a.invert == b.invert}}) {
+  for (const auto& [name, same] :
+       {std::pair("ranges (--period or --bins)", have_same_ranges(one, other)),
+        {"--periodogram", first.periodograms == second.periodograms},
+        {"--format", a.raw == b.raw},
+        {"--dtype", a.type == b.type},
+        {"--tsamp", a.tsamp == b.tsamp},
+        {"--time-unit", a.time_unit == b.time_unit},
+        {"--column", a.column == b.column},
+        {"--dataset", a.dataset == b.dataset},
+        {"--energy", a.energy == b.energy},
+        {"--weights", a.weights == b.weights},
+        {"--time", a.time == b.time},
+        {"--position", a.position == b.position},
+        {"--invert", a.invert == b.invert}}) {
     if (!same) return fmt::format("the setting {} is different", name);
   }
   return std::nullopt;
@@ -103,71 +105,68 @@ std::string shard_words(const std::optional<Shard>& shard) {
   return shard ? fmt::format("shard {}/{}", shard->index, shard->count) : "a whole run";
 }
 
-// Arrays have no date to show an edit, so all of their values count.
-FileMark mark_series_in_memory(const SeriesHeader& header) {
-  std::vector<float> samples(header.shape.samples);
-  header.load(samples);
-  const Count bytes = bytes_of<float>(header.shape.samples);
-  return {bytes, checksum({reinterpret_cast<const char*>(samples.data()),
-                           static_cast<std::size_t>(bytes)})};
-}
-
-FileMark mark_spectra_in_memory(const SpectrumSource& source) {
-  const Count spectra = source.header().observation.shape.samples;
-  const Count size = source.header().spectrum_bytes();
-  const Count step = ceil_div(kMebibyte, size);
-  std::string piece;
-  std::string checksums;
-  for (Count first = 0; first < spectra; first += step) {
-    const Interval part{first, std::min(first + step, spectra)};
-    piece.resize(part.size() * size);
-    source.read(part, std::as_writable_bytes(std::span(piece)));
-    checksums += fmt::format("{:08x}", checksum(piece));
-  }
-  return {spectra * size, checksum(checksums)};
-}
-
-void warn_of_touched_files(const RunIdentity& earlier, const RunIdentity& now) {
-  for (std::size_t i = 0; i < now.inputs.size(); ++i) {
-    if (now.inputs[i] != earlier.inputs[i] || now.inputs[i].files.empty()) continue;
-    const FileMark& data = now.inputs[i].files.back();
-    if (data.bytes > kMarkPieces * kMarkPieceBytes &&
-        data.modified != earlier.inputs[i].files.back().modified) {
-      return log::warning(
-          "{} has a new date. Its size, header and the parts that were sampled are as before, so "
-          "it is taken to be a copy",
-          now.inputs[i].name);
+/// Only its date can show that a file which was too large to check whole has been edited.
+void refuse_touched_files(const std::string& folder, const RunIdentity& earlier,
+                          const RunIdentity& now, const MayDiffer& may_differ) {
+  bool has_warned = false;
+  for (Count i = 0; i < std::ssize(now.inputs); ++i) {
+    const InputMark& input = now.inputs[i];
+    if (input.files.empty() || input.files != earlier.inputs[i].files) continue;
+    const FileMark& before = earlier.inputs[i].files.back();
+    if (!input.files.back().is_touched_since(before)) continue;
+    if (now.spectra.empty() && may_differ && may_differ(i)) continue;
+    if (before.whole != FileMark::kUnrecorded) {
+      throw ChangedError(
+          "{}: cannot be resumed: {} has a new date, so it may have changed. If it is only a copy, "
+          "give its data their old date, as `touch -d @{}` does. If not, start again with "
+          "--overwrite",
+          folder, input.name, before.modified);
     }
+    if (std::exchange(has_warned, true)) continue;
+    log::warning(
+        "{} has a new date. The release that began this search checked only parts of it; those are "
+        "as before, so it is taken to be a copy",
+        input.name);
   }
+}
+
+/// Gives `earlier` the headers that this release makes of the same files. Returns the name of one
+/// that changed.
+Difference reread_headers(RunIdentity& earlier, const RunIdentity& now) {
+  Difference found;
+  if (earlier.setup.version == now.setup.version || earlier.inputs.size() != now.inputs.size())
+    return found;
+  const auto take = [&](std::string& header, const std::string& own, const std::string& name) {
+    if (same_header(header, own)) return;
+    header = own;
+    found = name;
+  };
+  for (std::size_t i = 0; i < now.inputs.size(); ++i) {
+    const InputMark& input = now.inputs[i];
+    if (input.files == earlier.inputs[i].files)
+      take(earlier.inputs[i].header, input.header, input.name);
+  }
+  if (!now.inputs.empty()) take(earlier.spectra, now.spectra, now.inputs.front().name);
+  return found;
+}
+
+/// `paths` are those of each input's marks. A shard of a filterbank reads all of it in any case,
+/// and the others may have a copy of another date.
+void check_whole_if_cheap(RunIdentity& identity, std::span<const std::vector<std::string>> paths,
+                          int threads) {
+  Count bytes = 0;
+  for (const InputMark& input : identity.inputs) {
+    for (const FileMark& file : input.files) bytes += file.bytes;
+  }
+  if (bytes > kMostBytesCheckedWhole && (!identity.setup.shard || identity.spectra.empty())) return;
+  const bool are_many = std::ssize(paths) >= threads;
+  parallel_for(std::ssize(paths), are_many ? threads : 1, [&](Count i, int) {
+    for (std::size_t file = 0; file < paths[i].size(); ++file)
+      complete_mark(identity.inputs[i].files[file], paths[i][file], are_many ? 1 : threads);
+  });
 }
 
 }  // namespace
-
-FileMark mark_file(const std::string& path) {
-  const InputFile file(path);
-  std::string sample = file.head(kMarkPieces * kMarkPieceBytes);
-  for (Count piece = 1; piece < kMarkPieces && file.size() > std::ssize(sample); ++piece) {
-    file.read((file.size() - kMarkPieceBytes) * piece / (kMarkPieces - 1), kMarkPieceBytes,
-              sample.data() + piece * kMarkPieceBytes);
-  }
-  struct stat status {};
-  stat(path.c_str(), &status);
-  return {file.size(), checksum(sample), status.st_mtime};
-}
-
-bool operator==(const InputMark& a, const InputMark& b) {
-  return a.name == b.name && a.files == b.files && a.failure == b.failure &&
-         same_header(a.header, b.header);
-}
-
-std::vector<FileMark> mark_series(const SeriesHeader& header) {
-  if (header.format == kInMemory) return {mark_series_in_memory(header)};
-  std::vector<FileMark> marks{mark_file(header.path)};
-  if (!header.data_path.empty() && header.data_path != header.path) {
-    marks.push_back(mark_file(header.data_path));
-  }
-  return marks;
-}
 
 Settings RunSetup::parsed_settings() const {
   // Settings from before these keys were added are those of the preset.
@@ -187,7 +186,10 @@ RunSetup complete_setup(RunSetup setup, const Settings& settings) {
   paths.insert(paths.end(), {settings.clean.mask, settings.sift.catalogue, settings.par});
   setup.side_files.clear();
   for (const std::string& path : paths) {
-    if (!path.empty()) setup.side_files.push_back({path, {mark_file(path)}});
+    if (path.empty()) continue;
+    FileMark mark = mark_file(path);
+    if (mark.bytes <= kMostBytesCheckedWhole) complete_mark(mark, path);
+    setup.side_files.push_back({path, {mark}});
   }
   return setup;
 }
@@ -196,23 +198,32 @@ RunIdentity identify(RunSetup setup, const Observation& observation, int threads
   RunIdentity identity{std::move(setup), std::vector<InputMark>(observation.files.size())};
   identity.lines = observation.lines;
   const SpectrumSource* spectra = observation.source->spectra();
+  identity.replaces = false;
   if (spectra != nullptr) identity.spectra = encode(spectra->header());
+  std::vector<std::vector<std::string>> paths(identity.inputs.size());
   parallel_for(std::ssize(identity.inputs), threads, [&](Count i, int) {
     InputMark& input = identity.inputs[i];
     input.name = observation.files[i];
     if (observation.failures.contains(i)) {
       input.failure = observation.failures.at(i);
     } else if (spectra != nullptr && spectra->header().observation.format == kInMemory) {
-      input.files = {mark_spectra_in_memory(*spectra)};
+      input.files = {mark_in_memory(*spectra)};
     } else if (!observation.is_one_whole && observation.inputs[i]) {
-      input.files = mark_series(observation.inputs[i].value());
-      input.header = encode(observation.inputs[i].value());
+      const SeriesHeader& header = observation.inputs[i].value();
+      input.header = encode(header);
+      if (header.format == kInMemory) {
+        input.files = {mark_in_memory(header)};
+      } else {
+        paths[i] = files_of(header);
+      }
     } else if (std::error_code ignored;
                observation.is_one_whole || std::filesystem::exists(input.name, ignored)) {
       // A part of the whole, or a series that is left out, by its DM or as a repeat.
-      input.files = {mark_file(input.name)};
+      paths[i] = {input.name};
     }
+    for (const std::string& path : paths[i]) input.files.push_back(mark_file(path));
   });
+  check_whole_if_cheap(identity, paths, threads);
   return identity;
 }
 
@@ -247,8 +258,19 @@ Difference harmless_difference(const RunSetup& first, const RunSetup& second) {
   return differing_key(first.parsed_settings(), second.parsed_settings(), true);
 }
 
-void require_same_run(const std::string& folder, const RunIdentity& earlier, const RunIdentity& now,
-                      const MayDiffer& may_differ) {
+std::vector<std::string> differing_keys(const Settings& first, const Settings& second) {
+  std::vector<std::string> keys;
+  if (!have_same_ranges(first, second)) keys.emplace_back("ranges");
+  for (const ConfigKey& key : config_keys()) {
+    if (!suits_the_machine(key.name) && key.get(first) != key.get(second))
+      keys.push_back(fmt::format("{}={}", key.name, key.get(second)));
+  }
+  return keys;
+}
+
+Difference require_same_run(const std::string& folder, RunIdentity earlier, const RunIdentity& now,
+                            const MayDiffer& may_differ) {
+  Difference reread = reread_headers(earlier, now);
   Difference found = conflict(earlier, now, may_differ);
   if (!found && earlier.setup.shard != now.setup.shard) {
     found = fmt::format("this is {}, not {}", shard_words(now.setup.shard),
@@ -258,11 +280,12 @@ void require_same_run(const std::string& folder, const RunIdentity& earlier, con
     throw ChangedError("{}: cannot be resumed: {}. Put that back, or start again with --overwrite",
                        folder, *found);
   }
+  refuse_touched_files(folder, earlier, now, may_differ);
   if (const Difference lesser = harmless_difference(earlier.setup, now.setup)) {
     log::warning("{}: {}, so results may differ by rounding from an unbroken run's", folder,
                  *lesser);
   }
-  warn_of_touched_files(earlier, now);
+  return reread;
 }
 
 }  // namespace pleat

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "formats/lists/observation_list.hpp"
-#include "formats/opened.hpp"
+#include "run/file_marks.hpp"
 #include "run/shards.hpp"
 
 // What a run searched and how, so that only work which belongs together is ever joined.
@@ -12,31 +12,6 @@ class ChangedError : public InputError {
  public:
   using InputError::InputError;
 };
-
-struct FileMark {
-  Count bytes = 0;
-  Count checksum = 0;  // of 64 KiB, in pieces from all through the file
-  Count modified = 0;  // seconds; copying changes it, so it proves nothing
-
-  friend bool operator==(const FileMark& a, const FileMark& b) {
-    return a.bytes == b.bytes && a.checksum == b.checksum;
-  }
-};
-
-/// Throws an InputError if the file cannot be read.
-FileMark mark_file(const std::string& path);
-
-struct InputMark {
-  std::string name;
-  std::vector<FileMark> files;  // it, and its data if they lie apart; none if it failed
-  std::string header;           // encoded; only for a series that is to be searched
-  std::string failure;
-
-  friend bool operator==(const InputMark& a, const InputMark& b);
-};
-
-/// The marks of a series' own file and of its data.
-std::vector<FileMark> mark_series(const SeriesHeader& header);
 
 /// How a run searches, whatever it searches.
 struct RunSetup {
@@ -60,6 +35,8 @@ struct RunIdentity {
   std::vector<Bounds<double>> lines;      // Hz; they depend on the shapes of all the inputs
   std::vector<ListedObservation> listed;  // for a list, which has no inputs of its own
   std::vector<double> costs;              // of those, in a shard; 0 where unknown
+  /// Whether a list was told to replace what it finds. Earlier releases always did on resuming.
+  bool replaces = true;
 };
 
 /// Fills in the rest from the settings, the program and the working directory.
@@ -77,8 +54,12 @@ std::optional<std::string> conflict(const RunIdentity& first, const RunIdentity&
 /// What differs between runs with no conflict, and may change results by rounding.
 std::optional<std::string> harmless_difference(const RunSetup& first, const RunSetup& second);
 
-/// Throws a ChangedError unless `now` can go on from `earlier`. Warns of lesser changes.
-void require_same_run(const std::string& folder, const RunIdentity& earlier, const RunIdentity& now,
-                      const MayDiffer& may_differ);
+/// The names and values of the keys in which `second` differs from `first`, on any machine.
+std::vector<std::string> differing_keys(const Settings& first, const Settings& second);
+
+/// Throws a ChangedError unless `now` can go on from `earlier`. Warns of lesser changes. Returns
+/// the name of an input that an earlier release read otherwise than this one does, if there is one.
+std::optional<std::string> require_same_run(const std::string& folder, RunIdentity earlier,
+                                            const RunIdentity& now, const MayDiffer& may_differ);
 
 }  // namespace pleat

@@ -7,12 +7,10 @@
 namespace pleat {
 namespace {
 
-/// The findings of the same run, if it is complete and so has removed its journal.
+/// Throws an InputError unless the folder's results are of the same run. Returns them if that is
+/// complete.
 std::optional<Findings> published_findings(const std::string& folder, const RunIdentity& now) {
-  const std::filesystem::path path = folder;
-  std::error_code ignored;
-  if (!std::filesystem::exists(path / kResultFiles.front(), ignored)) return std::nullopt;
-  const std::string results = path / "results.h5";
+  const std::string results = std::filesystem::path(folder) / "results.h5";
   Findings findings = read_results(results).findings;
   const std::string identity = read_identity(results);
   if (identity.empty()) {
@@ -20,21 +18,27 @@ std::optional<Findings> published_findings(const std::string& folder, const RunI
                        folder);
   }
   const auto earlier = naming_file(results, [&] { return decode_identity(identity); });
-  require_same_run(folder, earlier, now, [&](Count series) {
+  const auto reread = require_same_run(folder, earlier, now, [&](Count series) {
     return std::ranges::count(findings.skipped, now.inputs[series].name, &SkippedInput::path) > 0;
   });
   if (!findings.skipped.empty() || now.setup.shard) return std::nullopt;
   log::info("{} is already complete", folder);
+  if (reread) {
+    log::warning("{} is now read otherwise than for those results; --overwrite searches it again",
+                 *reread);
+  }
   return findings;
 }
 
 void take_over(SavedWork& saved, const RunIdentity& now) {
   const RunIdentity& earlier = saved.identity.value();
-  require_same_run(saved.folder, earlier, now, [&](Count series) {
+  const auto reread = require_same_run(saved.folder, earlier, now, [&](Count series) {
     // A file that another shard skipped may have been mended for its sake.
     return !earlier.inputs[series].failure.empty() || saved.failures.contains(series) ||
            (now.setup.shard && !saved.has_trials_of(series));
   });
+  if (reread)
+    log::warning("{} is now read otherwise than it was, so it is searched again", *reread);
   saved.hand_to(now);
   saved.identity.reset();
   log::info("resuming with {} trials already searched", saved.trials.size());
@@ -69,6 +73,8 @@ Findings search_into(const std::string& folder, const Inputs& inputs, const Stor
     saved = read_journal(folder);
     if (saved.identity) {
       take_over(saved, identity);
+    } else if (!holds_file(folder, kCandidatesFile)) {
+      results.refuse_earlier();
     } else if (std::optional<Findings> findings = published_findings(folder, identity)) {
       return std::move(*findings);
     }

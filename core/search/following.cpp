@@ -6,6 +6,7 @@
 
 #include "base/log.hpp"
 #include "config/sites.hpp"
+#include "timing/dispersion.hpp"
 #include "timing/resampling.hpp"
 
 namespace pleat {
@@ -27,6 +28,21 @@ constexpr Circling kRoundTheSun{0.0062, 1000};
 constexpr Circling kRotation{0.034, 0.043};
 constexpr Circling kLowOrbit{8.7, 0.047};
 
+/// A local ephemeris holds for the data that it came from, and for others of that day.
+bool is_local_to(const TimingModel* model, const SeriesHeader& header) {
+  return model != nullptr && model->is_local &&
+         std::abs(model->epoch - header.mjd.value_or(kUndatedMjd)) <
+             1 + header.shape.duration() / kSecondsInDay;
+}
+
+/// The ephemeris's DM is the pulsar's own, whatever the series was dedispersed at.
+double lag_under(const TimingModel* model, const SeriesHeader& header) {
+  if (model == nullptr || is_local_to(model, header) ||
+      (model->orbit.period == 0 && model->f0 == 0))
+    return 0;
+  return dispersion_lag(header, model->dm.value_or(header.dm.value_or(0)));
+}
+
 /// What a header and the settings say of where and when a series was recorded.
 class Circumstances {
  public:
@@ -38,25 +54,31 @@ class Circumstances {
         // SIGPROC's programs leave the key out of topocentric data.
         is_topocentric_(header.barycentric ? !*header.barycentric
                                            : !site.empty() || header.format == "sigproc"),
-        is_dated_(header.mjd > kDatedMjds.min && header.mjd < kDatedMjds.max) {}
+        is_dated_(header.mjd > kDatedMjds.min && header.mjd < kDatedMjds.max),
+        is_local_(is_local_to(model, header)) {}
+
+  [[nodiscard]] bool is_local() const { return is_local_; }
 
   /// Whether the Earth's orbit, at least, can be taken out.
-  [[nodiscard]] bool can_follow_earth() const { return is_topocentric_ && is_dated_ && position_; }
+  [[nodiscard]] bool can_follow_earth() const {
+    return is_topocentric_ && is_dated_ && position_ && !is_local_;
+  }
   [[nodiscard]] bool is_exact() const {
     return header_.barycentric == true ? is_dated_ : can_follow_earth() && site_;
   }
 
   [[nodiscard]] KnownMotion motion() const {
-    const double mjd = header_.mjd.value_or(0);
+    const double mjd = header_.mjd.value_or(kUndatedMjd);
     const double duration = header_.shape.duration();
     std::optional<Barycentre> earth;
     if (can_follow_earth()) earth.emplace(site_.value_or(Site()), *position_, mjd, duration);
-    return {mjd, duration, std::move(earth), model_ != nullptr ? *model_ : TimingModel()};
+    return {mjd, duration, std::move(earth), model_ != nullptr ? *model_ : TimingModel(),
+            lag_under(model_, header_)};
   }
 
   /// Seconds, at most, that cannot be taken out.
   [[nodiscard]] double smearing_left(bool follows) const {
-    if (header_.barycentric == true || is_exact()) return 0;
+    if (header_.barycentric == true || is_exact() || is_local_) return 0;
     const double duration = header_.shape.duration();
     return (header_.is_from_spacecraft ? kLowOrbit : kRotation).smearing(duration) +
            (follows && can_follow_earth() ? 0 : kRoundTheSun.smearing(duration));
@@ -64,11 +86,12 @@ class Circumstances {
 
   /// Why not.
   [[nodiscard]] std::string hindrance() const {
+    if (is_local_) return "the ephemeris is in the frame of the data, and not barycentric";
     if (header_.is_from_spacecraft)
       return "the times are not barycentric; correct them with the mission's own tool";
     std::vector<std::string> missing;
     if (!site_) missing.emplace_back("site (give --site)");
-    if (!position_) missing.emplace_back("position");
+    if (!position_) missing.emplace_back("position (give --position)");
     if (!is_dated_) missing.emplace_back("date");
     if (missing.empty())
       return "the file does not say whether it is barycentric; if not, give --site";
@@ -77,6 +100,7 @@ class Circumstances {
 
   /// An ephemeris is of no use without the date, nor with times of some other frame.
   void require_for_ephemeris() const {
+    if (is_local_) return;
     const bool changes = model_->orbit.period > 0 || model_->f1 != 0 || model_->f2 != 0;
     if (changes && !is_dated_) throw InputError("has no date, which the ephemeris needs");
     if (is_topocentric_ && !can_follow_earth())
@@ -90,17 +114,17 @@ class Circumstances {
   std::optional<Site> site_;
   bool is_topocentric_;
   bool is_dated_;
+  bool is_local_;
 };
 
 const TimingModel* model_of(const Observation& observation) {
   return observation.ephemeris ? &*observation.ephemeris : nullptr;
 }
 
-bool is_recorded_alike(const SeriesHeader& a, const SeriesHeader& b) {
-  const auto facts = [](const SeriesHeader& own) {
-    const Position position = own.position.value_or(Position());
-    return std::tuple(own.mjd, own.shape, own.barycentric, own.telescope, own.format, position.ra,
-                      position.dec);
+bool is_recorded_alike(const SeriesHeader& a, const SeriesHeader& b, const TimingModel* model) {
+  const auto facts = [&](const SeriesHeader& own) {
+    return std::tuple(own.mjd, own.shape, own.barycentric, own.telescope, own.format, own.position,
+                      lag_under(model, own));
   };
   return facts(a) == facts(b);
 }
@@ -123,19 +147,31 @@ class Follower {
     const bool follows = is_asked_ || (may_follow_ && !header.is_from_spacecraft);
     if (model_ != nullptr || known.can_follow_earth() || known.is_exact()) {
       const KnownMotion motion = known.motion();
-      if (known.is_exact() || (model_ != nullptr && header.mjd)) header.dating = motion.dating();
+      if (known.is_exact() || (model_ != nullptr && header.mjd && !known.is_local()))
+        header.dating = motion.dating();
       if (follows && (model_ != nullptr || known.can_follow_earth())) take_out(motion, header);
+      // What is found then holds in no frame but the barycentre's.
+      if (header.is_followed && known.can_follow_earth() && !header.dating) {
+        header.dating = motion.dating();
+        header.dating->lacks_site = true;
+      }
+    }
+    if (model_ != nullptr && model_->is_local && !known.is_local()) {
+      warn_once(
+          header,
+          "the ephemeris is in the frame of data of another date, and is taken as barycentric");
     }
     if (const double left = known.smearing_left(follows); may_follow_ && left > harmless_) {
-      const std::string cause = known.hindrance();
-      if (warned_.insert(cause).second) {
-        log::warning("{}: the telescope's motion may smear pulses by {:.2g} s, and {}", header.path,
-                     left, cause);
-      }
+      warn_once(header, known.hindrance(),
+                fmt::format("the telescope's motion may smear pulses by {:.2g} s, and ", left));
     }
   }
 
  private:
+  void warn_once(const SeriesHeader& header, const std::string& cause, std::string_view lead = "") {
+    if (warned_.insert(cause).second) log::warning("{}: {}{}", header.path, lead, cause);
+  }
+
   void take_out(const KnownMotion& motion, SeriesHeader& header) {
     KnownDelays delays = motion.delays();
     const double smearing = smearing_of(delays, header.shape.duration());
@@ -144,6 +180,7 @@ class Follower {
       log::info("following {}, which would smear pulses by {:.2g} s",
                 model_ != nullptr ? "the ephemeris" : "the Earth's motion", smearing);
     }
+    header.followed = motion_like(delays, header.shape.duration());
     header.delays = std::make_shared<KnownDelays>(std::move(delays));
     header.is_followed = true;
   }
@@ -202,10 +239,11 @@ void follow_source(Observation& observation, double finest_bin) {
   const SeriesHeader* last = nullptr;
   for (std::optional<SeriesHeader>& header : observation.inputs) {
     if (!header) continue;
-    if (last != nullptr && is_recorded_alike(*last, *header)) {
+    if (last != nullptr && is_recorded_alike(*last, *header, model_of(observation))) {
       header->dating = last->dating;
       header->delays = last->delays;
       header->is_followed = last->is_followed;
+      header->followed = last->followed;
     } else {
       naming_file(header->path, [&] { follower.follow(*header); });
     }

@@ -3,66 +3,12 @@
 #include <cmath>
 
 #include "base/log.hpp"
-#include "results/candidates_csv.hpp"
 #include "results/results_folder.hpp"
 #include "results/summary.hpp"
-#include "survey/shortlist/shortlist.hpp"
+#include "survey/list_folder.hpp"
 
 namespace pleat {
 namespace {
-
-constexpr std::array<std::string_view, 1> kSummaryFile{"observations.csv"};
-
-bool has_candidates(const std::filesystem::path& folder) {
-  std::error_code ignored;
-  return std::filesystem::exists(folder / kResultFiles.front(), ignored);
-}
-
-/// The top folder of a list.
-class SurveyFolder {
- public:
-  SurveyFolder(const std::string& path, const std::vector<ListedObservation>& listed,
-               bool overwrite)
-      : lock_(path, kSummaryFile) {
-    if (!overwrite) refuse_if_journalled(path);
-    summary_.emplace(lock_.folder() / kSummaryFile.front(), overwrite);
-    if (overwrite) return;
-    for (const ListedObservation& observation : listed) {
-      refuse_if_journalled(of(observation));
-      if (!has_candidates(of(observation))) continue;
-      throw InputError("{}: has results already; give --overwrite to replace them",
-                       of(observation));
-    }
-  }
-
-  [[nodiscard]] std::string of(const ListedObservation& observation) const {
-    return lock_.folder() / observation.name;
-  }
-
-  void publish(const std::vector<ObservationRow>& rows) {
-    std::string text =
-        "name,status,candidates,unflagged,period,dm,accel,snr,flags,reason,unflagged_period,"
-        "unflagged_dm,unflagged_snr\n";
-    for (const ObservationRow& row : rows) {
-      const std::string best = row.candidates == 0
-                                   ? ",,,,"
-                                   : fmt::format("{:.12g},{:.12g},{:.8g},{:.3f},{}", row.period,
-                                                 row.dm, row.accel, row.snr, row.flags);
-      const std::string unflagged =
-          row.unflagged_period == 0 ? ",,"
-                                    : fmt::format("{:.12g},{:.12g},{:.3f}", row.unflagged_period,
-                                                  row.unflagged_dm, row.unflagged_snr);
-      text += fmt::format("{},{},{},{},{},{},{}\n", row.name, status_name(row.status),
-                          row.candidates, row.unflagged, best, csv_path(row.reason), unflagged);
-    }
-    summary_.value().append(text);
-    summary_.value().publish();
-  }
-
- private:
-  FolderLock lock_;
-  std::optional<OutputFile> summary_;
-};
 
 void sum_up(ObservationRow& row, const Findings& findings) {
   row.status = findings.skipped.empty() ? ObservationStatus::done : ObservationStatus::partial;
@@ -81,24 +27,6 @@ void sum_up(ObservationRow& row, const Findings& findings) {
   row.unflagged_period = clear->peak.period;
   row.unflagged_dm = findings.header(clear->series).dm.value_or(0);
   row.unflagged_snr = clear->peak.snr;
-}
-
-/// Once the folder's lock is free. The list is there to be read, so its failure loses nothing.
-void add_shortlist(const std::string& folder, const std::vector<ObservationRow>& rows,
-                   int threads) {
-  ShortlistRequest request{.folder = folder, .overwrite = true, .threads = threads};
-  for (const ObservationRow& row : rows) {
-    if (row.has_results())
-      request.results.push_back(std::filesystem::path(folder) / row.name / "results.h5");
-  }
-  try {
-    const Findings listed = make_shortlist(request).findings;
-    log::info("the short list has {} unflagged of {} rows",
-              std::ranges::count(listed.candidates, false, &Candidate::is_flagged),
-              listed.candidates.size());
-  } catch (const InputError& error) {
-    log::warning("there is no short list: {}", error.what());
-  }
 }
 
 void refuse_if_all_skipped(const std::vector<ObservationRow>& rows) {
@@ -126,9 +54,11 @@ struct ListRun {
   const std::string& list_path;
   const StoredSearch& request;
   Engine& engine;
-  const SurveyFolder& folder;
+  const ListFolder& folder;
   const SavedWork& saved;
   Journal& journal;
+  bool replaces;
+  bool has_searched = false;
 
   /// `share` is its part of the run's progress.
   ObservationRow search(Count index, const ListedObservation& observation, Bounds<double> share) {
@@ -137,9 +67,11 @@ struct ListRun {
     ObservationRow row{.index = index, .name = observation.name};
     StoredSearch own = request;
     own.setup.shard.reset();
-    // What this run has not begun can only be left from a run that it was told to replace.
-    if (saved.identity && !saved.begun.contains(index)) own.earlier = EarlierWork::replace;
-    own.started = [&] { journal.add(row); };
+    if (replaces && !saved.begun.contains(index)) own.earlier = EarlierWork::replace;
+    own.started = [&] {
+      journal.add(row);
+      has_searched = true;
+    };
     if (request.job.progress) {
       own.job.progress = [&](double done) {
         request.job.progress(std::lerp(share.min, share.max, done));
@@ -147,7 +79,7 @@ struct ListRun {
     }
     if (request.job.timeline != nullptr) request.job.timeline->clear();
 
-    const std::string path = folder.of(observation);
+    const std::string path = folder.of(observation.name);
     try {
       const Findings findings = search_into(
           path, InputFiles{listed_files(observation, list_path), own.setup.input}, own, engine);
@@ -156,7 +88,7 @@ struct ListRun {
     } catch (const ChangedError&) {
       throw;
     } catch (const InputError& error) {
-      if (earlier != nullptr && earlier->has_results() && has_candidates(path)) {
+      if (earlier != nullptr && earlier->has_results() && holds_file(path, kCandidatesFile)) {
         log::warning("{}; keeping the results in {}", error.what(), path);
         return *earlier;
       }
@@ -169,12 +101,20 @@ struct ListRun {
   }
 };
 
-std::vector<ObservationRow> search_each(const std::string& folder, const std::string& list_path,
+}  // namespace
+
+std::vector<ObservationRow> search_list(const std::string& folder, const std::string& list_path,
                                         const StoredSearch& request, Engine& engine) {
   RunIdentity identity{.setup = request.setup, .listed = read_observation_list(list_path)};
-  SurveyFolder top(folder, identity.listed, request.earlier != EarlierWork::refuse);
+  ListFolder top(folder, identity.listed);
   SavedWork saved(folder);
-  if (request.earlier == EarlierWork::resume) saved = read_journal(folder);
+  if (request.earlier == EarlierWork::refuse) top.refuse_any_work();
+  if (request.earlier == EarlierWork::resume) {
+    saved = read_journal(folder);
+    if (!saved.identity) top.refuse_earlier();
+  }
+  identity.replaces = request.earlier == EarlierWork::replace ||
+                      (saved.identity && saved.identity->replaces && !saved.finished);
   if (saved.identity) {
     require_same_run(folder, *saved.identity, identity, [&](Count index) {
       const auto row = saved.rows.find(index);
@@ -190,7 +130,7 @@ std::vector<ObservationRow> search_each(const std::string& folder, const std::st
   }
 
   Journal journal(saved, identity);
-  ListRun run{list_path, request, engine, top, saved, journal};
+  ListRun run{list_path, request, engine, top, saved, journal, identity.replaces};
   std::vector<ObservationRow> rows;
   const auto count = static_cast<double>(own.size());
   for (Count index = own.begin; index < own.end; ++index) {
@@ -200,13 +140,19 @@ std::vector<ObservationRow> search_each(const std::string& folder, const std::st
     rows.push_back(run.search(index, identity.listed[index], {done / count, (done + 1) / count}));
   }
   if (!request.setup.shard) refuse_if_all_skipped(rows);
+  top.publish_summary(rows, identity.replaces);
+  if (request.setup.shard) {
+    if (identity.replaces) top.remove_shortlist();
+  } else if (run.has_searched || !saved.finished || !top.has_shortlist()) {
+    top.publish_shortlist(rows, {identity.replaces, request.earlier == EarlierWork::replace},
+                          engine.threads());
+  }
   journal.finish();
-  top.publish(rows);
   return rows;
 }
 
-std::vector<ObservationRow> merge_each(const std::vector<SavedWork>& shards,
-                                       const MergeRequest& request) {
+std::vector<ObservationRow> merge_lists(const std::vector<SavedWork>& shards,
+                                        const MergeRequest& request) {
   if (!request.overrides.empty()) {
     throw InputError("--set has no effect here, as each listed observation is already complete");
   }
@@ -228,7 +174,7 @@ std::vector<ObservationRow> merge_each(const std::vector<SavedWork>& shards,
   }
   for (std::size_t i = 0; i < rows.size(); ++i) {
     if (rows[i].status == ObservationStatus::started) refuse_gap(shards, whole.listed[i].name);
-    if (rows[i].has_results() && !has_candidates(sources[i])) {
+    if (rows[i].has_results() && !holds_file(sources[i], kCandidatesFile)) {
       throw InputError(
           "cannot merge: the results in {} are missing; run its shard again with --resume",
           sources[i].string());
@@ -236,30 +182,18 @@ std::vector<ObservationRow> merge_each(const std::vector<SavedWork>& shards,
   }
   refuse_if_all_skipped(rows);
 
-  SurveyFolder top(request.folder, whole.listed, request.overwrite);
+  ListFolder top(request.folder, whole.listed);
+  if (!request.overwrite) top.refuse_any_work();
+  whole.replaces = request.overwrite;
   Journal journal(SavedWork(request.folder), whole);
   for (const ObservationRow& row : rows) {
-    if (row.has_results()) copy_results(sources[row.index], top.of(whole.listed[row.index]));
+    if (row.has_results()) copy_results(sources[row.index], top.of(row.name));
     journal.add(row);
   }
+  top.publish_summary(rows, request.overwrite);
+  // A job script merges again with --overwrite, and that must not cost the reviewers' work.
+  top.publish_shortlist(rows, {.replace = request.overwrite}, request.threads);
   journal.finish();
-  top.publish(rows);
-  return rows;
-}
-
-}  // namespace
-
-std::vector<ObservationRow> search_list(const std::string& folder, const std::string& list_path,
-                                        const StoredSearch& request, Engine& engine) {
-  std::vector<ObservationRow> rows = search_each(folder, list_path, request, engine);
-  if (!request.setup.shard) add_shortlist(folder, rows, engine.threads());
-  return rows;
-}
-
-std::vector<ObservationRow> merge_lists(const std::vector<SavedWork>& shards,
-                                        const MergeRequest& request) {
-  std::vector<ObservationRow> rows = merge_each(shards, request);
-  add_shortlist(request.folder, rows, request.threads);
   return rows;
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cmath>
+
 #include "model/series.hpp"
 
 namespace pleat {
@@ -12,6 +14,14 @@ constexpr double delay_per_dm(double frequency, double reference) {
 /// Across the whole band.
 constexpr double sweep_per_dm(const Band& band) {
   return delay_per_dm(band.lowest, band.highest);
+}
+
+/// Seconds by which a series' times lag those at infinite frequency, which ephemerides refer to.
+/// Its times are those of its highest channel, but PRESTO takes the lag off when it barycentres.
+inline double dispersion_lag(const SeriesHeader& header, double dm) {
+  const double top = header.band ? header.band->highest : header.top_frequency;
+  if (!(top > 0) || (header.format == "presto" && header.barycentric == true)) return 0;
+  return dm * delay_per_dm(top, HUGE_VAL);
 }
 
 }  // namespace pleat

@@ -14,10 +14,15 @@ namespace {
 constexpr double kStepsInChange = 128;
 constexpr double kMostDelaySteps = 1 << 22;
 
-/// The light's path across the orbit, in seconds, at `time` after the orbit's epoch.
-double roemer_delay(const KeplerOrbit& orbit, double time) {
+/// Since the nearest periastron, at `time` seconds after the orbit's epoch.
+double orbital_turns(const KeplerOrbit& orbit, double time) {
   const double turns = time / orbit.period * (1 - orbit.period_rate * time / orbit.period / 2);
-  const double mean = 2 * std::numbers::pi * (turns - std::round(turns));
+  return turns - std::round(turns);
+}
+
+/// The light's path across the orbit, and the pulsar's clock in it. In seconds.
+double orbital_delay(const KeplerOrbit& orbit, double time) {
+  const double mean = 2 * std::numbers::pi * orbital_turns(orbit, time);
   const double e = orbit.eccentricity;
   double anomaly = mean + std::copysign(0.85 * e, mean);
   constexpr int kMostSteps = 100;
@@ -28,8 +33,9 @@ double roemer_delay(const KeplerOrbit& orbit, double time) {
   }
   const double periastron = orbit.periastron + orbit.periastron_rate * time;
   return (orbit.size + orbit.size_rate * time) *
-         (std::sin(periastron) * (std::cos(anomaly) - e) +
-          std::cos(periastron) * std::sqrt(1 - e * e) * std::sin(anomaly));
+             (std::sin(periastron) * (std::cos(anomaly) - e) +
+              std::cos(periastron) * std::sqrt(1 - e * e) * std::sin(anomaly)) +
+         orbit.gamma * std::sin(anomaly);
 }
 
 /// Five points, so that the step can be long enough for rounding not to matter.
@@ -42,21 +48,25 @@ double rate_at(const auto& delay, double time, double step) {
 }  // namespace
 
 KnownMotion::KnownMotion(double mjd, double duration, std::optional<Barycentre> earth,
-                         TimingModel model)
-    : mjd_(mjd), duration_(duration), earth_(std::move(earth)), model_(std::move(model)) {}
+                         TimingModel model, double lag)
+    : mjd_(mjd),
+      duration_(duration),
+      earth_(std::move(earth)),
+      model_(std::move(model)),
+      lag_(lag) {}
 
 double KnownMotion::to_barycentre(double time) const {
   return earth_ ? earth_->delay(time) : 0;
 }
 
-// The delay is that of the time at which the pulse left.
+// The orbit's delay is that of the time at which the pulse left, so dispersion comes off first.
 double KnownMotion::to_source(double time) const {
   constexpr int kRounds = 5;
   const KeplerOrbit& orbit = model_.orbit;
-  const double to_centre = to_barycentre(time);
+  const double to_centre = to_barycentre(time) - lag_;
   double delay = 0;
   for (int round = 0; round < kRounds && orbit.period > 0; ++round)
-    delay = roemer_delay(orbit, (mjd_ - orbit.epoch) * kSecondsInDay + time + to_centre - delay);
+    delay = orbital_delay(orbit, (mjd_ - orbit.epoch) * kSecondsInDay + time + to_centre - delay);
   return to_centre - delay;
 }
 
@@ -117,6 +127,24 @@ TimingModel at_epoch(TimingModel model, double epoch) {
   model.f1 += t * (model.f2 + t * model.f3 / 2);
   model.f2 += t * model.f3;
   return model;
+}
+
+KeplerOrbit at_epoch(KeplerOrbit orbit, double epoch) {
+  const double time = (epoch - orbit.epoch) * kSecondsInDay;
+  const double turns = orbital_turns(orbit, time);
+  orbit.period += orbit.period_rate * time;
+  orbit.size += orbit.size_rate * time;
+  orbit.periastron += orbit.periastron_rate * time;
+  orbit.epoch = epoch - turns * orbit.period / kSecondsInDay;
+  return orbit;
+}
+
+Motion motion_like(const KnownDelays& delays, double duration) {
+  const double half = duration / 2;
+  const double middle = interpolated(delays.seconds, delays.step, half);
+  const double end = interpolated(delays.seconds, delays.step, duration);
+  return {kSpeedOfLight * (end - 2 * middle) / (half * half),
+          3 * kSpeedOfLight * end / (half * half * half)};
 }
 
 double smearing_of(const KnownDelays& delays, double duration) {

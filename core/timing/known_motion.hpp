@@ -9,7 +9,9 @@ namespace pleat {
 class KnownMotion {
  public:
   /// With no `earth`, `mjd` is barycentric already. A model with no spin gives only its orbit.
-  KnownMotion(double mjd, double duration, std::optional<Barycentre> earth, TimingModel model = {});
+  /// The data are `lag` seconds late, by dispersion.
+  KnownMotion(double mjd, double duration, std::optional<Barycentre> earth, TimingModel model = {},
+              double lag = 0);
 
   [[nodiscard]] Dating dating() const;
   /// Seconds between the pulses that are recorded at the middle of the data.
@@ -30,10 +32,17 @@ class KnownMotion {
   double duration_;
   std::optional<Barycentre> earth_;
   TimingModel model_;
+  double lag_;
 };
 
 /// With its spin carried to another epoch, an MJD.
 TimingModel at_epoch(TimingModel model, double epoch);
+
+/// As it is at an MJD, with the periastron that is nearest to that.
+KeplerOrbit at_epoch(KeplerOrbit orbit, double epoch);
+
+/// The acceleration and jerk that give the same delays at the middle and the ends of the data.
+Motion motion_like(const KnownDelays& delays, double duration);
 
 /// The seconds by which the delays depart from a straight line from end to end.
 double smearing_of(const KnownDelays& delays, double duration);

@@ -1,7 +1,7 @@
 # For rattler-build, with conda-forge's packages. `./dev conda` builds it and tries it.
 package:
   name: pleat
-  version: 0.1.0
+  version: 0.3.0
 
 source:
   path: ../..

@@ -17,16 +17,39 @@ def arrivals(count, duration, period=None, share=0.3, seed=1):
 
 def write_table(name, columns, extension="EVENTS", good=(), primary=(), **keys):
     """`good` has a list of (start, stop) for each GTI table, which all have the same keys."""
+    others = [
+        table("GTI", dict(zip(("START", "STOP"), np.transpose(intervals), strict=True)), **keys)
+        for intervals in good
+    ]
+    return write_tables(name, table(extension, columns, **keys), *others, **dict(primary))
+
+
+def rayleigh(times, period):
+    """The S/N of the first harmonic."""
+    return np.abs(np.exp(2j * np.pi * times / period).sum()) * np.sqrt(2 / times.size)
+
+
+def table(name, columns, unit="", **keys):
+    """`unit` is that of the first column."""
     from astropy.io import fits
     from astropy.table import Table
 
-    parts = [fits.PrimaryHDU(), fits.BinTableHDU(Table(columns), name=extension)]
-    for intervals in good:
-        parts.append(fits.BinTableHDU(Table(rows=intervals, names=("START", "STOP")), name="GTI"))
-    parts[0].header.update(dict(primary))
-    for part in parts[1:]:
-        part.header.update(keys)
-    fits.HDUList(parts).writeto(name, overwrite=True)
+    part = fits.BinTableHDU(Table(columns), name=name)
+    part.header.update(keys | ({"TUNIT1": unit} if unit else {}))
+    return part
+
+
+def good_table(name, is_on, start, **keys):
+    """`is_on` has a value for each second from `start`."""
+    edges = start + np.flatnonzero(np.diff(np.r_[0, is_on, 0]))
+    return table(name, {"START": edges[::2], "STOP": edges[1::2]}, **keys)
+
+
+def write_tables(name, *tables, **primary):
+    from astropy.io import fits
+
+    first = fits.PrimaryHDU(header=fits.Header(primary))
+    fits.HDUList([first, *tables]).writeto(name, overwrite=True)
     return Path(name)
 
 

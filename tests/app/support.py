@@ -3,14 +3,17 @@
 import csv
 import json
 import os
+import resource
 import struct
 import subprocess
 from pathlib import Path
 
 import h5py
 import numpy as np
+import pytest
 
 REPOSITORY = Path(__file__).resolve().parents[2]
+SANITIZED = "PLEAT_SANITIZED" in os.environ  # the program was built with ASan and UBSan
 TIMEOUT = 600  # seconds; only there to end a hang
 
 # The standard train, which most tests search.
@@ -25,12 +28,21 @@ NARROW = ("--period", "0.6:0.9", "--bins", "48:52")
 DIRECT = ("--method", "direct", "--period", "0.04:1.28")
 
 
+def limit_memory(size):
+    """Of this process, in bytes. ASan maps terabytes, so it cannot start under a limit."""
+    if not SANITIZED:
+        resource.setrlimit(resource.RLIMIT_AS, (size, size))
+
+
 class Program:
     def __init__(self, path):
         self.path = path
 
     def command(self, *arguments):
-        return [str(part) for part in (self.path, *arguments)]
+        words = [str(part) for part in (self.path, *arguments)]
+        if SANITIZED and {"opencl", "tune", "--device"} & set(words):
+            pytest.skip("the sanitizers do not see into OpenCL")
+        return words
 
     def __call__(self, *arguments, status=0, under=(), **options):
         """Runs to the end, and checks the exit status."""

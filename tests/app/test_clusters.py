@@ -1,6 +1,5 @@
 """File systems without locks, disks that fill up or decay, and searches that would flood memory."""
 
-import resource
 import zlib
 from pathlib import Path
 
@@ -15,6 +14,7 @@ from support import (
     TSAMP,
     assert_ranked_first,
     files_in,
+    limit_memory,
     noise,
     preloading,
     train,
@@ -106,9 +106,6 @@ def test_any_damage_to_results_is_noticed(pleat, series, flags):
 
 
 def test_a_flood_of_hits_is_refused_at_once(pleat):
-    def little_memory():
-        resource.setrlimit(resource.RLIMIT_AS, (2**30, 2**30))
-
     search = (
         "search",
         write_presto("a.inf", noise(2**16)),
@@ -118,7 +115,7 @@ def test_a_flood_of_hits_is_refused_at_once(pleat):
         "-o",
         "out",
     )
-    run = pleat(*search, "--snr-min", 2, status=2, preexec_fn=little_memory)
+    run = pleat(*search, "--snr-min", 2, status=2, preexec_fn=lambda: limit_memory(2**30))
     assert "--snr-min" in run.stderr
     assert "--snr-min" in pleat("plan", *search[1:-2], "--snr-min", 2, status=2).stderr
     assert not Path("out").exists()

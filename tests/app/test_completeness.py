@@ -63,3 +63,10 @@ def test_filterbank_has_dms_and_flux_densities(pleat):
     width = 1.505 * 0.08
     expected = 1000 * 30 * broad["snr_50"] * np.sqrt(width / (1 - width) / (2 * 300e6 * 16.384))
     assert broad["flux_50"] == pytest.approx(expected, rel=0.1)
+
+
+@pytest.mark.parametrize("command", ["completeness", "plan"])
+def test_skipped_file_gives_status_3(pleat, series, command):
+    output = ("--rounds", 1, "-o", "out") if command == "completeness" else ()
+    run = pleat(command, series, "typo.inf", *CPU, "--period", "0.7:0.75", *output, status=3)
+    assert "skipped: typo.inf" in run.stderr

@@ -5,17 +5,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from photons import DAY, arrivals, write_table
+from photons import DAY, arrivals, rayleigh, write_table
 from support import CPU, assert_only_source, candidates, messages, unflagged
 
 PERIOD = 1.2345
 SEARCH = (*CPU, "--period", "0.5:8", "-o", "out", "--overwrite")
 BARYCENTRIC = {"TIMEREF": "SOLARSYSTEM"}
-
-
-def rayleigh(times, period=PERIOD):
-    """The S/N of the first harmonic."""
-    return np.abs(np.exp(2j * np.pi * times / period).sum()) * np.sqrt(2 / times.size)
 
 
 @pytest.mark.parametrize(
@@ -52,7 +47,7 @@ def test_every_form_gives_the_snr_of_a_rayleigh_test(pleat, form):
         np.savetxt(path, np.c_[times, times % 7], delimiter=",", header="TIME,PI", comments="")
     pleat("search", path, *flags, *SEARCH)
     row = assert_only_source(PERIOD)
-    assert float(row["refined_snr"]) == pytest.approx(rayleigh(times), rel=0.06)
+    assert float(row["refined_snr"]) == pytest.approx(rayleigh(times, PERIOD), rel=0.06)
 
 
 def test_only_times_that_all_tables_call_good_are_used(pleat):
@@ -70,7 +65,7 @@ def test_only_times_that_all_tables_call_good_are_used(pleat):
     run = pleat("search", path, *SEARCH)
     kept = source[((source > 20) & (source < 160)) | ((source > 200) & (source < 300))]
     row = assert_only_source(PERIOD)
-    assert float(row["refined_snr"]) == pytest.approx(rayleigh(kept), rel=0.06)
+    assert float(row["refined_snr"]) == pytest.approx(rayleigh(kept, PERIOD), rel=0.06)
     assert messages(run, "warning") == ""
 
 
@@ -79,7 +74,7 @@ def test_gaps_are_found_in_a_list_without_good_times(pleat):
     times = times[times % 95 < 40]
     np.save("a.npy", times)
     pleat("search", "a.npy", *CPU, "--period", "0.5:300", "-o", "out")
-    assert_only_source(PERIOD, snr=0.8 * rayleigh(times))
+    assert_only_source(PERIOD, snr=0.8 * rayleigh(times, PERIOD))
 
 
 def test_energies_and_weights_pick_the_source_from_its_background(pleat):
@@ -96,7 +91,7 @@ def test_energies_and_weights_pick_the_source_from_its_background(pleat):
     for flags in ("--energy", "30:200"), ("--weights", "chance"):
         pleat("search", path, *flags, *SEARCH)
         row = assert_only_source(PERIOD)
-        assert float(row["refined_snr"]) == pytest.approx(rayleigh(source), rel=0.06)
+        assert float(row["refined_snr"]) == pytest.approx(rayleigh(source, PERIOD), rel=0.06)
 
 
 @pytest.mark.parametrize("is_stated", [True, False])
@@ -162,6 +157,16 @@ def test_bad_table_is_refused_with_its_cause(pleat, columns, keys, flags, cause)
     run = pleat("search", write_table("a.fits", columns, **keys), *flags, *CPU, status=2)
     assert "a.fits" in messages(run, "error")
     assert cause in messages(run, "error")
+
+
+@pytest.mark.parametrize("key", [b"NAXIS2", b"TFIELDS", b"TFORM1", b"END"])
+def test_damaged_good_times_are_not_passed_over(pleat, key):
+    path = write_table("a.evt", {"TIME": arrivals(3000, 30)}, good=[[(0, 10), (20, 30)]])
+    whole = path.read_bytes()
+    at = whole.rindex(key.ljust(8))
+    for copy in whole[:at], whole[:at] + b"SPOILT".ljust(80) + whole[at + 80 :]:
+        path.write_bytes(copy)
+        assert "cut off or damaged" in pleat("info", path, status=2).stderr
 
 
 def test_image_and_cut_off_list_are_told_apart(pleat):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from support import CPU, Program, assert_ranked_first, candidates
+from support import CPU, SANITIZED, Program, assert_ranked_first, candidates
 
 
 def run(*command, **options):
@@ -16,6 +16,7 @@ def run(*command, **options):
 
 
 @pytest.mark.slow
+@pytest.mark.skipif(SANITIZED, reason="such a library cannot be linked by itself")
 def test_the_installed_program_and_library_find_the_example_without_opencl(pleat):
     build = pleat.path.parents[1]
     if not (build / "cmake_install.cmake").exists():

@@ -19,7 +19,16 @@ from filterbank_files import (
     write_mask,
     write_psrfits,
 )
-from support import CPU, files_in, messages, noise, write_presto, write_sigproc
+from support import (
+    CPU,
+    SANITIZED,
+    files_in,
+    limit_memory,
+    messages,
+    noise,
+    write_presto,
+    write_sigproc,
+)
 
 GIB = 2**30
 TSAMP = 1e-3
@@ -38,7 +47,7 @@ COMMANDS = {
 
 
 def capped():
-    resource.setrlimit(resource.RLIMIT_AS, (2 * GIB, 2 * GIB))
+    limit_memory(2 * GIB)
     resource.setrlimit(resource.RLIMIT_CPU, (20, 20))  # ends a run that reads it all
 
 
@@ -121,6 +130,8 @@ FILES = {
 )
 def test_huge_input_is_refused(pleat, kind, command):
     make, _, cause = FILES[kind]
+    if SANITIZED and kind in ("presto", "npy-times", "hdf5-chunk", "fil"):
+        pytest.skip("these fit in a large memory, and ASan cannot start under a limit")
     assert re.search(cause, refusal(pleat, *COMMANDS[command], *make()))
 
 

@@ -462,6 +462,11 @@ def test_short_list_loads_folds_and_merges_marks_as_text(pleat, page):
         ("'" + reviewer, "pulsar"),
     ]
 
+    for mark in "noise", "noise", "maybe":  # the second is the first again
+        page.run(f"mergeMarks('marks.csv', 'period,dm,mark\\n{first['period']},80,{mark}')")
+    reviews = page.run("[...report.candidates[0].reviews]")
+    assert reviews == [["other", "rfi"], ["marks", "noise"], ["marks (2)", "maybe"]]
+
     pleat("shortlist", "out", "--marks", "marks.csv", "-o", "marked")
     page.run("localStorage.clear()")
     page.open("marked/report.html")

@@ -1,10 +1,14 @@
 """`pleat shortlist`, reviewers' marks, and pictures."""
 
 import csv
+import os
+import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+from filterbank_files import band, dispersed_train, quantised, write_filterbank
 from pointings import LONE, PAIRED, RADAR, SEARCH, places, write_beam, write_pointing
 from support import REPOSITORY, candidates, files_in, messages, unflagged
 
@@ -82,6 +86,132 @@ def test_marks_are_carried_into_the_table(pleat):
         ("disputed", "'=cmd: rfi; two: maybe"),
     ]
     assert "1 of its marks" in run.stderr
+
+
+def test_unnamed_reviewers_stay_apart(pleat):
+    search_each(pleat, [write_beam("a.tim", {LONE: 20}, (10, 10))])
+    row = f"{unflagged()[0]['period']},80"
+    for folder, mark in ("first", "pulsar"), ("second", "noise"):
+        Path(folder).mkdir()
+        Path(folder, "marks.csv").write_text(f"mark,period,dm\n{mark},{row}\n")
+    # As a page saves its own marks beside those that it had loaded.
+    Path("marks.csv").write_text(f"mark,period,dm,reviewer\nrfi,{row},marks\nmaybe,{row},\n")
+    for files, marks in (
+        (
+            ["first/marks.csv", "second/marks.csv"],
+            "first/marks.csv: pulsar; second/marks.csv: noise",
+        ),
+        (["marks.csv"], "marks: rfi; marks (2): maybe"),
+    ):
+        pleat("shortlist", "all", "--marks", *files, "-o", "out", "--overwrite")
+        assert (unflagged()[0]["mark"], unflagged()[0]["marks"]) == ("disputed", marks)
+
+
+def test_every_finished_beam_is_taken_and_the_rest_are_named(pleat):
+    folders = ["top", "top/a", "top/deep/er/b", "top/night/c", "top/night/d", "elsewhere/e"]
+    for i, folder in enumerate([*folders, "top/killed"]):
+        path = write_beam(f"{i}.tim", {0.51 + 0.067 * i: 14}, (40 * i + 5, 10), 59000.0 + i, seed=i)
+        shard = ("--shard", "0/1") if folder == "top/killed" else ()
+        pleat("search", path, *SEARCH, *shard, "-o", folder)
+    pleat("shortlist", "top/night", "-o", "top/night")
+    Path("top/link").symlink_to("../elsewhere")
+    Path("top/deep/loop").symlink_to("..")
+    Path("top/killed/results.h5").unlink()
+    os.truncate("top/killed/search.journal", 100)
+    run = pleat("shortlist", "top", "-o", "out", "-q", status=3)
+    assert {row["observation"] for row in unflagged()} == {Path(own).name for own in folders}
+    assert "top/killed: its search is unfinished" in run.stderr
+    assert len(run.stderr.splitlines()) == 1
+
+
+def test_unfinished_list_missing_shard_and_bare_short_list_are_named(pleat):
+    for i in range(2):
+        write_beam(f"{i}.tim", {LONE: 14}, (10, 10), 59000.0 + i, seed=i)
+    Path("list.txt").write_text("0.tim\n1.tim\n")
+    search = ("search", "--observations", "list.txt", *SEARCH)
+    pleat(*search, "-o", "cut")
+    for name in "observations.csv", "results.h5", "1/results.h5", "1/prepfold.txt":
+        Path("cut", name).unlink()
+    os.truncate("cut/search.journal", Path("cut/search.journal").stat().st_size - 1)
+    pleat(*search, "--shard", "0/2", "-o", "half")
+    pleat("shortlist", "cut/0", "-o", "bare")
+    Path("empty").mkdir()
+    for folder, cause in (
+        ("cut", "unfinished"),
+        ("half", "1 of its search's 2 shards"),
+        ("bare", "short list"),
+        ("empty", "no results"),
+    ):
+        run = pleat("shortlist", "cut/0", folder, "-o", "out", "--overwrite", status=3)
+        assert f"skipped: {folder}" in run.stderr
+        assert cause in messages(run, "warning")
+        assert periods(unflagged()) == pytest.approx([LONE], rel=1e-3)
+
+
+@pytest.mark.parametrize("repeat", ["again", "copies", "undated", "DMs", "parts"])
+def test_the_same_data_count_once(pleat, repeat):
+    tries = [(write_beam("a.tim", {LONE: 20}, (0, 0), 0 if repeat == "undated" else 59000.0),)] * 6
+    if repeat in ("copies", "undated"):
+        tries = [(shutil.copy("a.tim", f"{i}.tim"),) for i in range(6)]
+    elif repeat == "parts":
+        tries = [("a.tim", "--time", f"{i}:") for i in range(6)]
+    elif repeat == "DMs":
+        data = quantised(dispersed_train(band(16), 1 << 14, 0.004, LONE, 52, 20), 8)
+        path = write_filterbank("a.fil", data, band(16), 0.004, src_raj=None, src_dej=None)
+        pleat("dedisperse", path, "--dm", "50:54:1", *SEARCH[:2], "-o", "series")
+        tries = [(path, "--dm", "30:70:4"), *((own,) for own in Path("series").glob("*.inf"))]
+    for i, inputs in enumerate(tries):
+        pleat("search", *inputs, *SEARCH, "-o", f"all/{i}")
+    pleat("shortlist", "all/0", "-o", "one")
+    pleat("shortlist", "all", "-o", "out")
+    (row,), (single,) = unflagged(), unflagged("one")
+    assert row["sightings"] == "1"
+    assert float(row["evidence"]) == pytest.approx(float(single["evidence"]), rel=0.08)
+
+
+def test_beams_that_lack_their_positions_still_show_interference(pleat):
+    search_each(pleat, [write_beam(f"{i}.tim", {RADAR: 15}, (0, 0), seed=i) for i in range(6)])
+    assert [(row["sightings"], row["flags"]) for row in candidates()] == [("6", "interference")]
+
+
+def write_tied_beams(sources_at, places, day=0):
+    """Of a telescope that pleat does not know. `places` are complex, in arcseconds."""
+    return [
+        write_beam(
+            f"{day}_{i}.tim",
+            sources_at(place),
+            (180 + place.real / 3600, place.imag / 3600),
+            59000.0 + day,
+            [day, i],
+            telescope_id=0,
+        )
+        for i, place in enumerate(places)
+    ]
+
+
+@pytest.mark.parametrize("layout", ["row", "grid"])
+def test_tied_array_beams_tell_a_pulsar_from_interference(pleat, layout):
+    steps = 10.0 * np.arange(-4, 5)
+    places = steps + 0j if layout == "row" else (steps[2:7] + 1j * steps[2:7, None]).ravel()
+
+    def sources_at(place):
+        offset = (place - 3) * np.exp(0.5j * (layout == "grid"))
+        return {
+            LONE: 35 * np.exp(-((offset.real / 22) ** 2 + (offset.imag / 9) ** 2) / 2),
+            RADAR: 15,
+        }
+
+    # The next day's beams are beside the first's, and see it too.
+    paths = write_tied_beams(sources_at, places)
+    search_each(pleat, paths + write_tied_beams(lambda _: {LONE: 25}, [40 + 0j, 50 + 0j], day=1))
+    (row,) = unflagged()
+    assert periods([row]) == pytest.approx([LONE], rel=1e-3)
+    found = [periods(candidates(folder)) for folder in Path("all").iterdir()]
+    seen = [own for own in found if pytest.approx(LONE, rel=1e-3) in own]
+    assert int(row["sightings"]) == len(seen) >= 9
+    zapped = np.loadtxt("out/recurring.zaplist")[:, 0]
+    assert zapped[0] == pytest.approx(1 / RADAR, rel=1e-3)
+    assert np.abs(zapped * LONE - 1).min() > 0.01
 
 
 def test_each_candidate_gets_a_picture(pleat):

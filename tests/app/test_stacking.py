@@ -1,5 +1,6 @@
 """`pleat stack`."""
 
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -59,3 +60,46 @@ def test_what_cannot_be_stacked_is_refused(pleat):
         ([first, lost], "--site"),
     ):
         assert cause in messages(pleat("stack", *paths, *NEAR, *CPU, status=2), "error")
+
+
+def test_the_same_noise_is_not_stacked_twice(pleat):
+    data = quantised(dispersed_train(band(16), 1 << 14, 0.002, 0.7371, 0, 0), 8)
+    pleat(
+        "dedisperse",
+        write_filterbank("a.fil", data, band(16), 0.002),
+        "--dm",
+        "50:51:1",
+        "-o",
+        "dms",
+    )
+    first, second = write_epochs(2, 0, seed=1)
+    samples = np.fromfile(first, "u1")[-(4 << 15) :].view("<f4")
+    redated = write_recorded("redated.tim", samples, 0.002, 59300.0, source_name="Another")
+    for paths, cause in (
+        (Path("dms").glob("*.inf"), "overlap"),
+        (["a.fil", "dms/a_DM50.00.inf"], "overlap"),
+        ([first, second, shutil.copy(first, "copy.tim")], "same data"),
+        ([first, second, redated], "same data"),
+    ):
+        dms = ("--dm", "50:51") if cause == "overlap" else ()
+        run = pleat("stack", *paths, *dms, *NEAR, *CPU, status=2)
+        assert cause in messages(run, "error")
+
+    # Two telescopes at once, and one at two times, have noises of their own.
+    other = write_recorded("gbt.tim", samples[::-1], 0.002, 59000.3, site="GBT")
+    next_one = write_recorded("next.tim", -samples, 0.002, 59000.3 + 65.536 / 86400)
+    pleat("stack", first, other, next_one, *NEAR, *CPU)
+
+
+def test_epochs_must_be_of_one_place(pleat):
+    def epoch(day, dec):
+        data = np.random.default_rng(day).normal(size=1 << 14)
+        return write_recorded(
+            f"{day}.tim", data, 0.002, 59000 + day, position=(270, dec), fch1=1400.0
+        )
+
+    # A beam of Parkes is 0.23 degrees wide there.
+    pleat("stack", epoch(1, -20), epoch(2, -20.2), *NEAR, *CPU)
+    apart = ("stack", epoch(1, -20), epoch(2, -20.2), epoch(3, -20.3), *NEAR, *CPU)
+    assert "1.tim and 3.tim are of different places" in pleat(*apart, status=2).stderr
+    pleat(*apart, "--position", "270,-20.15")

@@ -228,6 +228,14 @@ def test_killed_search_resumes(pleat, search):
     assert not [name for name in left if name.endswith((".partial", ".journal"))]
 
 
+def test_killed_search_resumes_with_the_defaults_of_its_own_release(pleat, search):
+    """With refine.candidates not set, the journal has a number where today has auto."""
+    words = " ".join(map(str, search("filterbank"))).replace(" --set refine.candidates=1", "")
+    run = pleat(*words.split(), "-o", "filterbank/killed", "--resume")
+    assert f" {KILLED_TRIALS} trials already searched" in run.stderr
+    assert_same_candidates("filterbank/killed", "filterbank/whole", searched_again=True)
+
+
 def test_resuming_takes_the_journal_at_its_word(pleat, search):
     """Values that no search would give can only have come from the journal."""
     folder = "filterbank/killed"

@@ -38,12 +38,14 @@ extern "C" void remove_and_die(int signal) {
 
 void refuse_if_present(const fs::path& path) {
   std::error_code ignored;
-  if (fs::exists(path, ignored)) {
-    throw InputError("{}: exists already; give --overwrite to replace it", path.string());
-  }
+  if (fs::exists(path, ignored)) refuse_to_replace(path);
 }
 
 }  // namespace
+
+void refuse_to_replace(const fs::path& path) {
+  throw InputError("{}: exists already; give --overwrite to replace it", path.string());
+}
 
 OutputFile::OutputFile(fs::path path, bool overwrite)
     : path_(std::move(path)),
@@ -92,7 +94,7 @@ void OutputFile::publish() {
 }
 
 // The lock is on a file, as network file systems do not share a lock on a folder between nodes.
-FolderLock::FolderLock(fs::path folder, std::span<const std::string_view> names)
+FolderLock::FolderLock(fs::path folder, std::span<const std::string> names)
     : folder_(std::move(folder)), lock_(folder_ / ".pleat.lock") {
   std::error_code ignored;  // the open that follows gives the reason
   is_new_ = fs::create_directories(folder_, ignored);
@@ -103,7 +105,7 @@ FolderLock::FolderLock(fs::path folder, std::span<const std::string_view> names)
     const std::string owner = file.stem().stem();
     if (file.extension() == ".partial" && owner.starts_with('.') &&
         std::ranges::count(names, owner.substr(1)) > 0) {
-      fs::remove(file, ignored);
+      fs::remove_all(file, ignored);
     }
   }
 }
@@ -133,12 +135,6 @@ FolderLock::~FolderLock() {
   unlink(lock_.c_str());
   close(descriptor_);
   if (is_new_) rmdir(folder_.c_str());  // fails, as it should, unless the folder is empty
-}
-
-void FolderLock::sync() const {
-  const int descriptor = open(folder_.c_str(), O_RDONLY | O_CLOEXEC);
-  fsync(descriptor);  // not every file system can
-  close(descriptor);
 }
 
 void write_all(int descriptor, std::string_view bytes, const std::string& path) {

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <span>
+#include <string>
 #include <string_view>
 
 namespace pleat {
@@ -39,15 +40,13 @@ class FolderLock {
  public:
   /// Throws an InputError if another run has it. Removes what killed runs left of the OutputFiles
   /// that are called `names`.
-  FolderLock(std::filesystem::path folder, std::span<const std::string_view> names);
+  FolderLock(std::filesystem::path folder, std::span<const std::string> names);
   /// Removes the folder if it made it, and nothing was put in it.
   ~FolderLock();
   FolderLock(const FolderLock&) = delete;
   FolderLock& operator=(const FolderLock&) = delete;
 
   [[nodiscard]] const std::filesystem::path& folder() const { return folder_; }
-  /// Puts the names of published files on the disk.
-  void sync() const;
 
  private:
   bool acquire();
@@ -57,6 +56,9 @@ class FolderLock {
   bool is_new_;
   int descriptor_ = -1;
 };
+
+/// Throws the InputError for a file that is in the way.
+[[noreturn]] void refuse_to_replace(const std::filesystem::path& path);
 
 /// Throws a RunError that names `path`.
 void write_all(int descriptor, std::string_view bytes, const std::string& path);

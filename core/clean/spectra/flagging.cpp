@@ -92,8 +92,8 @@ class Flagger {
     const Count last = std::ssize(mask.flagged) / channels_ - 1;
     for (Count b = 0; b < blocks_; ++b) {
       const Interval spectra = spectra_of(b);
-      for (Count i = std::min(spectra.begin / mask.block, last);
-           i <= std::min((spectra.end - 1) / mask.block, last); ++i) {
+      for (Count i = std::min((mask.skipped + spectra.begin) / mask.block, last);
+           i <= std::min((mask.skipped + spectra.end - 1) / mask.block, last); ++i) {
         for (Count c = 0; c < channels_; ++c) {
           if (mask.flagged[i * channels_ + c]) flagged(b, c) = 1;
         }

@@ -15,9 +15,9 @@ std::optional<double> parse_sexagesimal(std::string_view text) {
   if (fields.empty() || fields.size() > 3) return {};
   double angle = 0;
   double unit = fields.front().starts_with('-') ? -1 : 1;
-  for (const std::string_view field : fields) {
+  for (const std::string_view& field : fields) {
     const auto value = parse_number(field);
-    if (!value) return {};
+    if (!value || (&field != &fields.front() && !(*value >= 0 && *value <= 60))) return {};
     angle += std::abs(*value) * unit;
     unit /= 60;
   }

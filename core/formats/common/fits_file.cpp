@@ -15,6 +15,30 @@ namespace {
 /// CFITSIO lets no threads share a handle, and is safe for separate ones only if built to be.
 std::mutex cfitsio_mutex;
 
+constexpr Count kCardBytes = 80;
+
+/// Whether an extension starts at `offset`. CFITSIO would size a table by numbers that it has
+/// failed to read, so those are checked first.
+bool has_extension(const std::string& path, Count offset) {
+  constexpr std::array kTableKeys{"BITPIX", "NAXIS",  "NAXIS1", "NAXIS2",
+                                  "PCOUNT", "GCOUNT", "TFIELDS"};
+  const InputFile file(path);
+  if (offset < 0 || offset >= file.size()) return false;
+  std::string cards((kTableKeys.size() + 1) * kCardBytes, ' ');
+  file.read(offset, std::min(std::ssize(cards), file.size() - offset), cards.data());
+  if (!cards.starts_with("XTENSION")) return false;
+  if (cards.substr(0, kCardBytes).find("'IMAGE") != std::string::npos) return true;
+  for (std::size_t i = 0; i < kTableKeys.size(); ++i) {
+    const std::string_view card = std::string_view(cards).substr((i + 1) * kCardBytes, kCardBytes);
+    const std::string_view value = trim(split(card.substr(10), "/").front());
+    if (!card.starts_with(fmt::format("{:8}= ", kTableKeys[i])) || value.empty() ||
+        value.size() > (i + 1 < kTableKeys.size() ? 15 : 3) ||
+        value.find_first_not_of("0123456789") != std::string_view::npos)
+      throw InputError("{}: a table's {} is missing, cut off or damaged", path, kTableKeys[i]);
+  }
+  return true;
+}
+
 }  // namespace
 
 struct FitsFile::Handle {
@@ -47,8 +71,9 @@ void FitsFile::check(int status, const std::string& what) const {
 }
 
 Count FitsFile::move_to_table(std::string name) {
+  const FitsPart last = parts(name).back();
   const std::lock_guard lock(cfitsio_mutex);
-  int status = 0;
+  int status = lowercase(last.name) == lowercase(name) ? 0 : BAD_HDU_NUM;
   LONGLONG start = 0;
   fits_movnam_hdu(handle_->file, BINARY_TBL, name.data(), 0, &status);
   fits_get_hduaddrll(handle_->file, nullptr, &start, nullptr, &status);
@@ -63,14 +88,18 @@ void FitsFile::move_to(const FitsPart& part) {
         fmt::format("the {} table", part.name));
 }
 
-std::vector<FitsPart> FitsFile::parts() {
+std::vector<FitsPart> FitsFile::parts(const std::string& last) {
   std::vector<FitsPart> parts;
-  for (int type = 0;;) {
+  for (LONGLONG end = 0; parts.empty() || has_extension(path_, end);) {
     FitsPart part{.number = static_cast<int>(parts.size()) + 1};
     int status = 0;
-    if (const std::lock_guard lock(cfitsio_mutex);
-        fits_movabs_hdu(handle_->file, part.number, &type, &status) != 0)
-      break;
+    int type = 0;
+    {
+      const std::lock_guard lock(cfitsio_mutex);
+      fits_movabs_hdu(handle_->file, part.number, &type, &status);
+      fits_get_hduaddrll(handle_->file, nullptr, nullptr, &end, &status);
+      check(status, fmt::format("extension {}", parts.size()));
+    }
     part.name = text("EXTNAME");
     part.kind = text("HDUCLAS1");
     part.is_image = type == IMAGE_HDU && number("NAXIS") > 0;
@@ -87,6 +116,7 @@ std::vector<FitsPart> FitsFile::parts() {
       part.rows = rows;
     }
     parts.push_back(std::move(part));
+    if (!last.empty() && lowercase(parts.back().name) == lowercase(last)) break;
   }
   move_to({.number = 1});
   return parts;

@@ -41,8 +41,8 @@ class FitsFile {
   /// Returns where the table's rows start in the file.
   Count move_to_table(std::string name);
   void move_to(const FitsPart& part);
-  /// Those that are whole, up to any damage. It leaves the file at the primary header.
-  [[nodiscard]] std::vector<FitsPart> parts();
+  /// Up to the one named `last`, if there is one. It leaves the file at the primary header.
+  [[nodiscard]] std::vector<FitsPart> parts(const std::string& last = "");
 
   /// Empty for a key that is absent, or that holds no number, such as '*'.
   [[nodiscard]] std::optional<double> number(const char* key) const;

@@ -124,11 +124,4 @@ SpectraHeader describe_filterbank(const std::string& path, const char* format,
   return header;
 }
 
-void warn_of_unnamed_ifs(const std::string& path, Count ifs, std::vector<std::string>& warnings) {
-  if (ifs <= 2) return;
-  warnings.push_back(fmt::format(
-      "{}: the header does not say what its {} IFs are; the first is taken as total intensity",
-      path, ifs));
-}
-
 }  // namespace pleat

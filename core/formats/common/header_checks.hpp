@@ -31,13 +31,6 @@ SeriesHeader describe_observation(const std::string& path, const char* format,
 SpectraHeader describe_filterbank(const std::string& path, const char* format,
                                   const SigprocKeys& keys);
 
-/// Where a header does not say what the IFs are, two are polarisations, which are added. Of more,
-/// the first is Stokes I.
-constexpr bool unnamed_ifs_summed(Count ifs) {
-  return ifs == 2;
-}
-void warn_of_unnamed_ifs(const std::string& path, Count ifs, std::vector<std::string>& warnings);
-
 /// Empty if it is absent or impossible.
 std::optional<Count> beam_number(std::optional<double> value);
 

@@ -33,7 +33,7 @@ std::optional<Kind> kind_of(std::string_view key) {
   return std::nullopt;
 }
 
-constexpr std::array<std::pair<int, const char*>, 18> kTelescopes{{{0, "Fake"},
+constexpr std::array<std::pair<int, const char*>, 19> kTelescopes{{{0, "Fake"},
                                                                    {1, "Arecibo"},
                                                                    {2, "Ooty"},
                                                                    {3, "Nancay"},
@@ -42,6 +42,7 @@ constexpr std::array<std::pair<int, const char*>, 18> kTelescopes{{{0, "Fake"},
                                                                    {6, "GBT"},
                                                                    {7, "GMRT"},
                                                                    {8, "Effelsberg"},
+                                                                   {9, "ATA"},  // as PRESTO has it
                                                                    {10, "SRT"},
                                                                    {11, "LOFAR"},
                                                                    {12, "VLA"},

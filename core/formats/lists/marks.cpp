@@ -1,6 +1,5 @@
 #include "formats/lists/marks.hpp"
 
-#include <filesystem>
 #include <map>
 
 #include "base/errors.hpp"
@@ -70,11 +69,14 @@ class MarksReader {
   }
 
   [[nodiscard]] Mark mark() const {
-    Mark own{lowercase(text("mark")), unguarded("reviewer", "'"), unguarded("file", "./"),
-             number("period"), number("dm")};
+    Mark own{lowercase(text("mark")),
+             unguarded("reviewer", "'"),
+             unguarded("file", "./"),
+             number("period"),
+             number("dm"),
+             unguarded("observation", "'")};
     if (own.mark != "pulsar" && own.mark != "maybe" && own.mark != "rfi" && own.mark != "noise")
       lines_.refuse(fmt::format("the mark '{:.40}' is not pulsar, maybe, rfi or noise", own.mark));
-    if (own.reviewer.empty()) own.reviewer = std::filesystem::path(path_).stem();
     return own;
   }
 

@@ -8,10 +8,11 @@ namespace pleat {
 /// A reviewer's verdict on a candidate, from a report's marks.csv.
 struct Mark {
   std::string mark;      // pulsar, maybe, rfi or noise
-  std::string reviewer;  // the name of the marks' file, if it gives none
+  std::string reviewer;  // empty if it is not given
   std::string file;      // that was searched; empty if it is not given
   double period = 0;     // seconds
   double dm = 0;
+  std::string observation;  // its name in a short list; may be empty
 };
 
 /// Throws an InputError that names the file and the line.

@@ -69,7 +69,11 @@ MaskHeader take_mask_header(MaskReader& reader) {
 
 /// The cause, if the mask was made for other data.
 std::optional<std::string> mask_misfit(const MaskHeader& mask, const SpectraHeader& data) {
-  const SeriesHeader& observation = data.observation;
+  SeriesHeader observation = data.observation;
+  if (observation.file_duration > 0) {  // a mask is of the whole file
+    observation.shape.samples = std::llround(observation.file_duration / observation.shape.tsamp);
+    if (observation.mjd) *observation.mjd -= observation.start / kSecondsInDay;
+  }
   const Band band = observation.band.value_or(Band{});
   if (mask.channels != data.channels()) {
     return fmt::format("it has {} channels, not {}", mask.channels, data.channels());
@@ -129,7 +133,8 @@ Mask read_rfifind_mask(const std::string& path, const SpectraHeader& data) {
             [&](Count a, Count b) { return data.frequencies[a] < data.frequencies[b]; });
 
   Mask mask{.block = std::llround(header.interval / data.observation.shape.tsamp),
-            .flagged = std::vector<std::uint8_t>(header.intervals * channels)};
+            .flagged = std::vector<std::uint8_t>(header.intervals * channels),
+            .skipped = std::llround(data.observation.start / data.observation.shape.tsamp)};
   const auto flag_all = [&](Count interval) {
     std::fill_n(&mask.flagged[interval * channels], channels, 1);
   };

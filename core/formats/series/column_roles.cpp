@@ -19,7 +19,31 @@ ColumnRoles::Column first_named(Names names, std::initializer_list<std::string> 
 }
 
 ColumnRoles::Column mission_flux(Names names) {
-  return first_named(names, {"pdcsap_flux", "kspsap_flux", "sap_flux"});
+  return first_named(names,
+                     {"pdcsap_flux", "kspsap_flux", "sap_flux", "ap_corr_flux", "ap_raw_flux"});
+}
+
+/// The bits of QUALITY that mark a row as useless, as lightkurve takes them. The rest are advice.
+Count bad_quality_bits(Names names, const std::string& telescope) {
+  // Attitude tweak, safe mode, coarse point, Earth point, and the unloading of the wheels.
+  constexpr Count kPointing = 1 | 2 | 4 | 8 | 32;
+  constexpr Count kKeplerOnly = 1 << 16 | 1 << 20;  // no data, thruster firing
+  // Manual exclusion, detector anomaly.
+  constexpr Count kKepler = kPointing | 256 | 16384 | kKeplerOnly;
+  // Argabrightening, manual exclusion, impulsive outlier, bad calibration.
+  constexpr Count kTess = kPointing | 16 | 128 | 512 | 16384;
+  if (telescope == "tess") return kTess;
+  if (telescope == "kepler" || telescope == "k2" || first_named(names, {"sap_quality"}))
+    return kKepler;
+  return kTess | kKeplerOnly;
+}
+
+ColumnRoles::Column error_of(Names names, const std::string& own) {
+  if (own.starts_with("rate") && own.size() == 5)
+    return first_named(names, {"error" + own.substr(4)});
+  if (own.starts_with("ap_") && own.ends_with("_flux"))
+    return first_named(names, {own.substr(0, own.size() - 4) + "err"});
+  return first_named(names, {own + "_err", own + "_error", own + "err", "e_" + own});
 }
 
 ColumnRoles::Column photon_energy(Names names) {
@@ -31,7 +55,9 @@ ColumnRoles::Column photon_energy(Names names) {
 ColumnRoles::Column usual_values(Names names) {
   if (const auto flux = mission_flux(names)) return flux;
   const auto found = std::ranges::find_if(names, [](const std::string& name) {
-    return first_named({&name, 1}, {"flux", "value", "rate", "counts", "power", "mag"}).has_value();
+    return first_named({&name, 1}, {"flux", "value", "rate", "rate1", "count_rate", "net_rate",
+                                    "counts", "power", "mag"})
+        .has_value();
   });
   return found == names.end() ? std::nullopt : ColumnRoles::Column(found - names.begin());
 }
@@ -53,7 +79,8 @@ std::size_t column_named(const std::string& path, Names names, const std::string
 }
 
 ColumnRoles column_roles(const std::string& path, Names names, ColumnRoles::Column time,
-                         ColumnRoles::Column value, const InputOptions& options) {
+                         ColumnRoles::Column value, const InputOptions& options,
+                         const std::string& telescope) {
   ColumnRoles roles{.time = time, .value = value};
   if (!value) {
     if (options.energy) roles.energy = photon_energy(names);
@@ -65,15 +92,22 @@ ColumnRoles column_roles(const std::string& path, Names names, ColumnRoles::Colu
   if (options.energy || !options.weights.empty())
     throw InputError("{}: --energy and --weights are for lists of events", path);
   const std::string& own = names[*value];
-  roles.error = first_named(names, {own + "_err", own + "_error", own + "err", "e_" + own});
+  roles.error = error_of(names, own);
   if (!roles.error && (value == usual_values(names) || names.size() == 3))
     roles.error = first_named(names, {"error", "err", "stat_err"});
   if (roles.error == value) roles.error.reset();
   roles.is_mission = mission_flux(names).has_value();
   // Elsewhere, a column of this name might be 1 for a good row.
-  if (roles.is_mission) roles.quality = first_named(names, {"quality", "sap_quality"});
+  const std::string mission = lowercase(telescope);
+  if (roles.is_mission || mission == "tess" || mission == "kepler" || mission == "k2") {
+    roles.quality = first_named(names, {"quality", "sap_quality"});
+    roles.bad_quality = bad_quality_bits(names, mission);
+  }
+  roles.are_counts = own == "counts" || own == "net_counts";
   roles.exposure = first_named(names, {"fracexp"});
-  roles.are_counts = own == "counts";
+  // Beside a flux, a column of this name might number the frames.
+  if (!roles.exposure && (roles.are_counts || own.find("rate") != std::string::npos))
+    roles.exposure = first_named(names, {"exposure"});
   return roles;
 }
 

@@ -13,10 +13,11 @@ struct ColumnRoles {
   Column time;
   Column value;  // absent in a list of events
   Column error;
-  Column quality;   // 0 for a good row
-  Column exposure;  // the share of the row's time that was observed
+  Column quality;   // bits
+  Column exposure;  // in proportion to the time that the row was observed for
   Column energy;    // only if events are chosen by it
   Column weight;
+  Count bad_quality = 0;    // the bits that spoil a row
   bool are_counts = false;  // the values are not yet corrected for the exposure
   bool is_mission = false;  // they are the fluxes of TESS, Kepler or K2
 };
@@ -33,9 +34,10 @@ bool names_photons(std::span<const std::string> names);
 std::size_t column_named(const std::string& path, std::span<const std::string> names,
                          const std::string& name);
 
-/// Finds the rest. Throws an InputError for options that do not suit the table.
+/// Finds the rest. `telescope` may be empty. Throws an InputError for options that do not suit the
+/// table.
 ColumnRoles column_roles(const std::string& path, std::span<const std::string> names,
                          ColumnRoles::Column time, ColumnRoles::Column value,
-                         const InputOptions& options);
+                         const InputOptions& options, const std::string& telescope = "");
 
 }  // namespace pleat

@@ -1,16 +1,19 @@
 #pragma once
 
+#include <map>
 #include <span>
 
+#include "formats/series/good_times.hpp"
 #include "formats/series/time_grid.hpp"
 
 namespace pleat {
 
-/// Some consecutive events. Energies and weights are empty unless they were asked for.
+/// Some consecutive events. Energies, weights and chips are empty unless they are needed.
 struct Events {
   std::vector<double> times;
   std::vector<double> energies;
   std::vector<double> weights;
+  std::vector<double> chips;
 };
 
 /// How many to read at once.
@@ -21,14 +24,17 @@ struct EventList {
   /// Hands over pieces until the file ends, or `take` returns false.
   std::function<void(const std::function<bool(const Events&)>& take)> read;
   TimeAxis axis;
-  std::optional<std::vector<Bounds<double>>> good;  // intervals that are in order, and apart
-  double resolution = 0;                            // of the clock, if the file states it
+  std::optional<GoodTimes> good;             // of the whole instrument
+  std::map<double, GoodTimes> good_by_chip;  // within those, for the chips that have their own
+  double resolution = 0;                     // of the clock, if the file states it
+  std::string instrument;
 };
 
 /// Whether numbers that nothing names rise at random, as times of arrival do and samples do not.
 bool look_like_arrivals(std::span<const double> numbers);
 
-/// Gives `opened` a series of counts, which is made piece by piece when it is loaded.
-void bin_events(OpenedSeries& opened, EventList events, const InputOptions& options);
+/// Gives `opened` a series of counts, which is made piece by piece when it is loaded. Several lists
+/// are added, on the clock of the first.
+void bin_events(OpenedSeries& opened, std::vector<EventList> lists, const InputOptions& options);
 
 }  // namespace pleat

@@ -70,7 +70,10 @@ void LightCurve::add(double time, const std::function<double(std::size_t)>& cell
     value /= exposure;
     error /= exposure;
   }
-  if (!(exposure > 0) || (roles_.quality && cell(*roles_.quality) != 0)) value = NAN;
+  const double quality = roles_.quality ? cell(*roles_.quality) : 0;
+  if (!(exposure > 0) || !(std::abs(quality) < 1e18) ||
+      (static_cast<Count>(quality) & roles_.bad_quality) != 0)
+    value = NAN;
   rows_.times.push_back(time);
   rows_.values.push_back(std::isfinite(value) ? value : NAN);
   if (roles_.error || roles_.exposure) rows_.weights.push_back(exposure);

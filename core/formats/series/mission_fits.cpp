@@ -6,40 +6,35 @@
 #include <map>
 
 #include "base/errors.hpp"
+#include "base/maths/medians.hpp"
 #include "base/text.hpp"
-#include "base/time_units.hpp"
-#include "formats/common/fits_file.hpp"
 #include "formats/series/event_list.hpp"
 #include "formats/series/light_curve.hpp"
+#include "formats/series/mission_keys.hpp"
 #include "formats/series/time_names.hpp"
-#include "timing/barycentre.hpp"
 
 namespace pleat {
 namespace {
 
-using Intervals = std::vector<Bounds<double>>;
+using mission::column_of;
 
-ColumnRoles::Column column_of(const FitsPart& part, std::string_view name) {
-  const auto found = std::ranges::find(part.columns, name);
-  return found == part.columns.end() ? std::nullopt
-                                     : ColumnRoles::Column(found - part.columns.begin());
-}
+constexpr Count kMostBands = 64;
 
-bool holds_good_times(const FitsPart& part) {
-  return lowercase(part.name + part.kind).find("gti") != std::string::npos &&
-         column_of(part, "start") && column_of(part, "stop");
+ColumnRoles::Column time_column(const FitsPart& part) {
+  if (const auto time = column_of(part, "time")) return time;
+  const auto found = std::ranges::find_if(part.columns, table::names_times);
+  return found == part.columns.end() ? std::nullopt : column_of(part, *found);
 }
 
 bool holds_events(const FitsPart& part) {
   const bool is_named =
       lowercase(part.name).starts_with("event") || lowercase(part.kind).starts_with("event");
-  return column_of(part, "time") &&
-         (is_named || part.columns.size() == 1 || names_photons(part.columns));
+  return time_column(part) && (is_named || part.columns.size() == 1 || names_photons(part.columns));
 }
 
 /// An evenly binned one needs no times.
 bool holds_rates(const FitsPart& part) {
-  return usual_values(part.columns) && (column_of(part, "time") || lowercase(part.name) == "rate");
+  return usual_values(part.columns) && (time_column(part) || lowercase(part.name) == "rate");
 }
 
 std::string contents(std::span<const FitsPart> parts) {
@@ -65,68 +60,12 @@ FitsPart table_to_search(const std::string& path, std::span<const FitsPart> part
     if (holds_events(part) || holds_rates(part)) return part;
   }
   for (const FitsPart& part : parts) {
-    if (column_of(part, "time") && !(options.column.empty() && options.weights.empty()))
-      return part;
+    if (time_column(part) && !(options.column.empty() && options.weights.empty())) return part;
   }
   const bool has_times = std::ranges::any_of(
-      parts, [](const FitsPart& part) { return column_of(part, "time").has_value(); });
+      parts, [](const FitsPart& part) { return time_column(part).has_value(); });
   throw InputError("{}: is not PSRFITS, an event list or a light curve. It holds {}{}", path,
                    contents(parts), has_times ? ". --column names the values" : "");
-}
-
-/// A key that may be split into a whole part and a fraction.
-std::optional<double> split_number(const FitsFile& file, const char* key, const std::string& stem) {
-  if (const auto whole = file.number((stem + "I").c_str()))
-    return *whole + file.number((stem + "F").c_str()).value_or(0);
-  return file.number(key);
-}
-
-/// How a table's numbers become times.
-struct Clock {
-  double unit = 1;  // seconds
-  double zero = 0;  // in that unit
-};
-
-Clock clock_of(const std::string& path, const FitsFile& file, ColumnRoles::Column column,
-               const InputOptions& options, Clock usual) {
-  std::string unit = file.text("TIMEUNIT");
-  if (unit.empty() && column) unit = file.text(fmt::format("TUNIT{}", *column + 1).c_str());
-  const table::StatedUnit stated = table::unit_in_cell(unit);
-  if (!options.time_unit && !stated.text.empty() && !stated.seconds)
-    throw InputError(
-        "{}: the unit of the times, '{:.60}', is not one that pleat is sure of; give --time-unit",
-        path, unit);
-  const double seconds = options.time_unit.value_or(stated.seconds.value_or(usual.unit));
-  return {seconds,
-          split_number(file, "TIMEZERO", "TIMEZER").value_or(usual.zero * usual.unit / seconds)};
-}
-
-std::vector<double> read_rows(const FitsFile& file, std::size_t column, Interval rows) {
-  std::vector<double> values(rows.size());
-  if (!values.empty())
-    file.read({.number = static_cast<int>(column) + 1}, rows.begin, std::span(values));
-  return values;
-}
-
-Intervals in_order_and_apart(Intervals all) {
-  std::erase_if(all, [](const Bounds<double>& own) { return !(own.max > own.min); });
-  std::ranges::sort(all, {}, &Bounds<double>::min);
-  Intervals apart;
-  for (const Bounds<double>& own : all) {
-    if (apart.empty() || own.min > apart.back().max) apart.push_back(own);
-    apart.back().max = std::max(apart.back().max, own.max);
-  }
-  return apart;
-}
-
-Intervals common_to(const Intervals& first, const Intervals& second) {
-  Intervals both;
-  for (auto a = first.begin(), b = second.begin(); a != first.end() && b != second.end();) {
-    const Bounds<double> shared{std::max(a->min, b->min), std::min(a->max, b->max)};
-    if (shared.max > shared.min) both.push_back(shared);
-    ++(a->max < b->max ? a : b);
-  }
-  return both;
 }
 
 /// The table that is searched.
@@ -147,39 +86,36 @@ class MissionTable {
     } else if (!options_.column.empty()) {
       value = column_named(path_, part_.columns, options_.column);
     }
-    roles_ = column_roles(path_, part_.columns, column_of(part_, "time"), value, options_);
+    roles_ = column_roles(path_, part_.columns, time_column(part_), value, options_,
+                          mission::Keys(path_, part_).text("TELESCOP"));
     if (value && value == roles_.time)
       throw InputError("{}: column '{}' holds the times", path_, options_.column);
     file.move_to(part_);
     if (part_.rows == 0) throw InputError("{}: its table {} has no rows", path_, part_.name);
+    if (!value) chip_ = mission::chip_column(part_);
     for (const auto& column : used_columns()) {
-      if (part_.values_in_row[column] != 1)
+      if (part_.values_in_row[column] != 1 && !has_bands(column))
         throw InputError("{}: the column {} has not one number in a row, but several", path_,
                          part_.columns[column]);
-      read_rows(file, column, {part_.rows - 1, part_.rows});  // which shows whether it is cut off
+      // This shows whether it is cut off.
+      mission::read_rows(file, part_, column, {part_.rows - 1, part_.rows});
     }
-    clock_ = clock_of(path_, file, roles_.time, options_, {});
-    tick_ = std::fmax(file.number("TIMEDEL").value_or(0), 0);
-    to_middle_ = (0.5 - file.number("TIMEPIXR").value_or(0.5)) * tick_;
-    if (!roles_.time && tick_ == 0)
+    clock_ = mission::clock_of(path_, file, part_, roles_.time, options_);
+    if (!roles_.time && clock_.tick == 0)
       throw InputError("{}: has neither a column TIME nor TIMEDEL", path_);
   }
 
-  [[nodiscard]] OpenedSeries open() const {
+  [[nodiscard]] OpenedSeries open() && {
     OpenedSeries opened{
         .header = {
             .path = path_, .format = "fits", .data_path = path_, .type = SampleType::float64}};
-    const TimeAxis axis = describe(opened.header);
+    const mission::Keys keys(path_, part_);
+    const TimeAxis axis = keys.describe(clock_, opened.header);
     if (roles_.value) {
-      require_room(path_, 3 * kBytesPerTableNumber * static_cast<double>(part_.rows),
-                   "placing its rows in time");
-      place_on_grid(opened, curve(1), axis, options_, [*this] { return curve(1); });
-      opened.sector = [*this] { return curve(clock_.unit); };
-      opened.note += fmt::format("; the values are {}", part_.columns[*roles_.value]);
+      open_curve(opened, axis);
     } else {
-      bin_events(opened,
-                 {[*this](const auto& take) { read_events(take); }, axis, good_times(), tick_},
-                 options_);
+      opened.events = std::make_shared<EventList>(event_list(keys, axis));
+      bin_events(opened, {*opened.events}, options_);
     }
     return opened;
   }
@@ -188,50 +124,88 @@ class MissionTable {
   [[nodiscard]] std::vector<std::size_t> used_columns() const {
     std::vector<std::size_t> used;
     for (const auto& column : {roles_.time, roles_.value, roles_.error, roles_.quality,
-                               roles_.exposure, roles_.energy, roles_.weight}) {
+                               roles_.exposure, roles_.energy, roles_.weight, chip_}) {
       if (column) used.push_back(*column);
     }
     return used;
   }
 
-  TimeAxis describe(SeriesHeader& header) const {
-    constexpr double kJulianDateOfMjd0 = 2400000.5;
-    const FitsFile primary(path_);
-    FitsFile file(path_);
-    file.move_to(part_);
-    const auto text = [&](const char* key) {
-      return file.text(key).empty() ? primary.text(key) : file.text(key);
-    };
-    const auto number = [&](const char* key) {
-      const auto own = split_number(file, key, key);
-      return own ? own : split_number(primary, key, key);
-    };
-    header.source = text("OBJECT");
-    header.telescope = text("TELESCOP");
-    const auto ra = number("RA_OBJ");
-    const auto dec = number("DEC_OBJ");
-    if (ra && dec && std::abs(*dec) <= 90) header.position = {*ra, *dec};
-    const std::string place = lowercase(text("TIMEREF"));
-    const std::string scale = lowercase(text("TIMESYS"));
-    header.barycentric = place == "solarsystem" || (place.empty() && scale == "tdb");
-    header.is_from_spacecraft = !*header.barycentric;
+  /// eROSITA's counts and rates have a number for each band of energy.
+  [[nodiscard]] bool has_bands(std::size_t column) const {
+    const Count count = part_.values_in_row[column];
+    return count > 1 && count <= kMostBands && roles_.value &&
+           (roles_.are_counts || part_.columns[*roles_.value] == "rate") &&
+           (column == roles_.value || column == roles_.error || column == roles_.exposure);
+  }
 
-    TimeAxis axis{.unit = clock_.unit, .mjd = number("MJDREF"), .is_named = true};
-    if (const auto date = number("BJDREF")) axis.mjd = *date - kJulianDateOfMjd0;
-    if (axis.mjd && header.is_from_spacecraft && scale == "tt")
-      *axis.mjd -=
-          tt_less_utc(*axis.mjd + number("TSTART").value_or(0) * clock_.unit / kSecondsInDay) /
-          kSecondsInDay;
-    return axis;
+  /// Bands are added.
+  [[nodiscard]] std::vector<double> read(const FitsFile& file, std::size_t column,
+                                         Interval rows) const {
+    std::vector<double> values = mission::read_rows(file, part_, column, rows);
+    if (!has_bands(column)) return values;
+    const Count bands = part_.values_in_row[column];
+    std::vector<double> sums(rows.size());
+    for (Count i = 0; i < std::ssize(values); ++i) {
+      double& sum = sums[i / bands];
+      sum = column == roles_.error ? std::hypot(sum, values[i]) : sum + values[i];
+    }
+    return sums;
   }
 
   [[nodiscard]] std::vector<double> read_times(const FitsFile& file, Interval rows) const {
     std::vector<double> times =
-        roles_.time ? read_rows(file, *roles_.time, rows) : std::vector<double>(rows.size());
+        roles_.time ? read(file, *roles_.time, rows) : std::vector<double>(rows.size());
     for (Count i = 0; i < rows.size() && !roles_.time; ++i)
-      times[i] = static_cast<double>(rows.begin + i) * tick_;
-    for (double& time : times) time += clock_.zero + to_middle_;
+      times[i] = static_cast<double>(rows.begin + i) * clock_.tick;
+    for (double& time : times) time += clock_.zero + clock_.to_middle;
     return times;
+  }
+
+  [[nodiscard]] mission::StatedTimes good_times() const {
+    return mission::read_good_times(path_, parts_, part_, clock_, options_);
+  }
+
+  void open_curve(OpenedSeries& opened, const TimeAxis& axis) {
+    const Count bands = part_.values_in_row[roles_.value.value()];
+    require_room(
+        path_,
+        (2.0 + static_cast<double>(bands)) * kBytesPerTableNumber * static_cast<double>(part_.rows),
+        "placing its rows in time");
+    // A column of exposures has allowed for the good times already.
+    if (!roles_.exposure) shares_ = good_shares();
+    if (shares_ && std::ranges::count(*shares_, 0.0) == part_.rows) {
+      opened.warnings.push_back(
+          fmt::format("{}: no row lies in its good times, so those are passed over", path_));
+      shares_.reset();
+    }
+    place_on_grid(opened, curve(1), axis, options_, [*this] { return curve(1); });
+    opened.sector = [*this] { return curve(clock_.unit); };
+    opened.add_note(fmt::format("the values are {}{}", part_.columns[roles_.value.value()],
+                                bands > 1 ? fmt::format(", with its {} bands added", bands) : ""));
+  }
+
+  /// How much of each row's time is good. Null if the file does not say. Of the tables of several
+  /// chips, the first is the source's.
+  [[nodiscard]] std::shared_ptr<const std::vector<double>> good_shares() const {
+    constexpr double kRounding = 1e-3;
+    const mission::StatedTimes stated = good_times();
+    if (!stated.common && stated.by_chip.empty()) return nullptr;
+    const GoodTimes& good = stated.by_chip.empty() ? *stated.common : stated.by_chip.front().second;
+    FitsFile file(path_);
+    file.move_to(part_);
+    std::vector<double> shares = read_times(file, {0, part_.rows});
+    std::vector<double> steps;
+    for (std::size_t row = 1; row < shares.size() && clock_.tick == 0; ++row) {
+      if (const double step = std::abs(shares[row] - shares[row - 1]); step > 0)
+        steps.push_back(step);
+    }
+    const double width = steps.empty() ? clock_.tick : median_of(std::move(steps));
+    for (double& own : shares) {
+      const double share =
+          std::isfinite(own) ? good_time_in(good, {own - width / 2, own + width / 2}) / width : 0;
+      own = share > 1 - kRounding ? 1 : share > kRounding ? share : 0;
+    }
+    return std::make_shared<std::vector<double>>(std::move(shares));
   }
 
   /// The times are multiplied by `factor`.
@@ -240,12 +214,31 @@ class MissionTable {
     file.move_to(part_);
     std::map<std::size_t, std::vector<double>> columns;
     for (const std::size_t column : used_columns())
-      columns[column] = read_rows(file, column, {0, part_.rows});
+      columns[column] = read(file, column, {0, part_.rows});
+    ColumnRoles roles = roles_;
+    if (shares_) columns[roles.exposure.emplace(part_.columns.size())] = *shares_;
     const std::vector<double> times = read_times(file, {0, part_.rows});
-    LightCurve rows(roles_);
+    LightCurve rows(roles);
     for (Count row = 0; row < part_.rows; ++row)
       rows.add(times[row] * factor, [&](std::size_t column) { return columns[column][row]; });
     return std::move(rows).finish();
+  }
+
+  /// Where the events do not say which chip they fell on, a time is good if it is for any.
+  EventList event_list(const mission::Keys& keys, const TimeAxis& axis) {
+    mission::StatedTimes stated = good_times();
+    EventList events{.axis = axis,
+                     .good = stated.common,
+                     .resolution = clock_.tick,
+                     .instrument = keys.text("INSTRUME") + ' ' + keys.text("DETNAM")};
+    if (stated.by_chip.empty()) chip_.reset();
+    if (!stated.by_chip.empty()) events.good.emplace();
+    for (auto& [chip, good] : stated.by_chip) {
+      events.good = either_of(std::move(events.good).value(), good);
+      if (chip_) events.good_by_chip[chip] = std::move(good);
+    }
+    events.read = [*this](const auto& take) { read_events(take); };
+    return events;
   }
 
   void read_events(const std::function<bool(const Events&)>& take) const {
@@ -254,32 +247,11 @@ class MissionTable {
     for (Count first = 0; first < part_.rows; first += kEventsInPiece) {
       const Interval rows{first, std::min(first + kEventsInPiece, part_.rows)};
       Events piece{read_times(file, rows)};
-      if (roles_.energy) piece.energies = read_rows(file, *roles_.energy, rows);
-      if (roles_.weight) piece.weights = read_rows(file, *roles_.weight, rows);
+      if (roles_.energy) piece.energies = read(file, *roles_.energy, rows);
+      if (roles_.weight) piece.weights = read(file, *roles_.weight, rows);
+      if (chip_) piece.chips = read(file, *chip_, rows);
       if (!take(piece)) return;
     }
-  }
-
-  /// Where there is a table for each detector, all must be on for the rate to be steady.
-  [[nodiscard]] std::optional<Intervals> good_times() const {
-    FitsFile file(path_);
-    std::optional<Intervals> good;
-    for (const FitsPart& part : parts_) {
-      if (!holds_good_times(part) || part.rows == 0) continue;
-      require_room(path_, 2 * kBytesPerTableNumber * static_cast<double>(part.rows),
-                   "reading its good times");
-      file.move_to(part);
-      const Clock clock = clock_of(path_, file, column_of(part, "start"), options_, clock_);
-      const auto starts = read_rows(file, column_of(part, "start").value(), {0, part.rows});
-      const auto stops = read_rows(file, column_of(part, "stop").value(), {0, part.rows});
-      const auto time = [&](double own) { return (own + clock.zero) * (clock.unit / clock_.unit); };
-      Intervals own;
-      for (Count row = 0; row < part.rows; ++row)
-        own.push_back({time(starts[row]), time(stops[row])});
-      own = in_order_and_apart(std::move(own));
-      good = good ? common_to(*good, own) : own;
-    }
-    return good;
   }
 
   std::string path_;
@@ -287,10 +259,9 @@ class MissionTable {
   std::vector<FitsPart> parts_;
   FitsPart part_;
   ColumnRoles roles_;
-  Clock clock_;
-  // In the clock's unit.
-  double tick_ = 0;
-  double to_middle_ = 0;  // from a row's time to the middle of its tick
+  ColumnRoles::Column chip_;
+  mission::Clock clock_;
+  std::shared_ptr<const std::vector<double>> shares_;  // by row, of a light curve
 };
 
 }  // namespace
@@ -299,7 +270,8 @@ bool is_mission_fits(const InputFile& file) {
   if (!is_fits(file)) return false;
   FitsFile fits(file.path());
   const auto is_subint = [](const FitsPart& part) { return part.name == "SUBINT"; };
-  return fits.text("FITSTYPE") != "PSRFITS" && std::ranges::none_of(fits.parts(), is_subint);
+  return fits.text("FITSTYPE") != "PSRFITS" &&
+         std::ranges::none_of(fits.parts("SUBINT"), is_subint);
 }
 
 OpenedSeries open_mission_fits(const std::string& path, const InputOptions& options) {

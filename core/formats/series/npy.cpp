@@ -186,7 +186,7 @@ OpenedSeries open_npy(const std::string& path, const InputOptions& options) {
     return false;
   });
   if (are_events) {
-    bin_events(opened, {std::bind_front(&NpyArray::read_events, array), {options.time_unit}},
+    bin_events(opened, {{std::bind_front(&NpyArray::read_events, array), {options.time_unit}}},
                options);
     return opened;
   }

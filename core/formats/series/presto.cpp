@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "formats/common/coordinates.hpp"
 #include "formats/series/samples.hpp"
+#include "timing/dispersion.hpp"
 
 namespace pleat {
 namespace {
@@ -240,6 +241,8 @@ std::string presto_header(const SeriesHeader& header) {
   };
   const Position position = header.position.value_or(Position());
   const Band band = header.band.value_or(kPlaceholderBand);
+  // A barycentric epoch is that at infinite frequency.
+  const double lag = header.barycentric == true ? dispersion_lag(header, header.dm.value_or(0)) : 0;
   // That name tells readers that most of the lines below are absent.
   const bool artificial = header.telescope == "None (Artificial Data Set)";
   line("Data file name without suffix", inf_text(fs::path(header.path).stem(), 199));
@@ -249,7 +252,8 @@ std::string presto_header(const SeriesHeader& header) {
   line("J2000 Right Ascension (hh:mm:ss.ssss)", sexagesimal_text(position.ra / 15, 24));
   line("J2000 Declination     (dd:mm:ss.ssss)", sexagesimal_text(position.dec, 360));
   line("Data observed by", "Unknown");
-  line("Epoch of observation (MJD)", fmt::format("{:.15f}", header.mjd.value_or(0)));
+  line("Epoch of observation (MJD)",
+       fmt::format("{:.15f}", header.mjd ? *header.mjd - lag / kSecondsInDay : 0));
   line("Barycentered?           (1 yes, 0 no)", header.barycentric.value_or(false) ? 1 : 0);
   line("Number of bins in the time series", header.shape.samples);
   line("Width of each time series bin (sec)", header.shape.tsamp);

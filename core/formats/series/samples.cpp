@@ -189,8 +189,9 @@ SampleScale read_samples(const SeriesHeader& header, std::span<float> samples, i
               extent.missing + part.missing};
   }
   // Time in which no events were recorded is no fault.
-  SampleScale scale = conclude(samples.first(count), extent, header.path,
-                               warns && header.format != kEventsFormat ? padding.load() : count);
+  SampleScale scale =
+      conclude(samples.first(count), extent, header.path,
+               warns && !header.format.ends_with(kEventsFormat) ? padding.load() : count);
   scale.zero = header.inverted ? offset : -offset;
   return scale;
 }

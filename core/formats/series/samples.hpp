@@ -8,6 +8,8 @@ namespace pleat {
 
 /// The format of counts that were made from times of arrival.
 constexpr std::string_view kEventsFormat = "events";
+/// Likewise, from several lists.
+constexpr std::string_view kJoinedEvents = "joined events";
 
 /// Reads every sample as a float, with NaN for those that are missing. Warns where it touches data.
 /// Throws an InputError that names the file if there is nothing to search.

@@ -248,12 +248,13 @@ OpenedSeries open_table(const std::string& path, const InputOptions& options) {
     open_samples(opened, layout, options);
   } else if (!roles.value) {
     bin_events(opened,
-               {[path, layout](const auto& take) { read_events(path, layout, take); }, axis},
+               {{[path, layout](const auto& take) { read_events(path, layout, take); }, axis}},
                options);
   } else {
     place_on_grid(opened, read_curve(path, layout, 1), axis, options,
                   [path, layout] { return read_curve(path, layout, 1); });
-    if (roles.is_mission || roles.exposure)
+    if (roles.is_mission ||
+        (roles.exposure && layout.names[*roles.exposure].starts_with("fracexp")))
       opened.sector = [path, layout] {
         return read_curve(path, layout, layout.time_unit.value_or(1));
       };

@@ -1,6 +1,7 @@
 #include "formats/series/time_grid.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 #include <numeric>
@@ -9,6 +10,7 @@
 #include "base/files/input_file.hpp"
 #include "base/text.hpp"
 #include "base/time_units.hpp"
+#include "formats/common/time_cut.hpp"
 #include "formats/series/light_curve.hpp"
 #include "formats/series/samples.hpp"
 
@@ -171,16 +173,44 @@ bool mostly_rise(std::span<const double> times) {
 }
 
 std::optional<double> mjd_of(double days) {
-  constexpr double kJulianDateOfMjd0 = 2400000.5;
   if (days > kJulianDateOfMjd0) days -= kJulianDateOfMjd0;
   if (days < 15000 || days > 100000) return std::nullopt;
   return days;
+}
+
+[[noreturn]] void refuse_as_days(const std::string& path, double start, const char* kind) {
+  throw InputError(
+      "{}: its times have no unit, and from {} they look like {}; give --time-unit day or s", path,
+      start, kind);
+}
+
+/// Kepler and TESS count days from dates of their own, so only the step gives them away.
+bool is_mission_cadence(double start, double step) {
+  constexpr std::array kCadences{20.0, 58.85, 120.0, 200.0, 600.0, 1765.5, 1800.0};  // seconds
+  return start > 100 && start < 20000 && std::ranges::any_of(kCadences, [&](double cadence) {
+           return std::abs(step * kSecondsInDay / cadence - 1) < 1e-3;
+         });
+}
+
+/// `part` counts from the first row, in the unit of the times.
+TimedValues rows_within(TimedValues rows, const std::optional<Bounds<double>>& part) {
+  rows = in_time_order(std::move(rows));
+  if (!part || rows.times.empty()) return rows;
+  const double start = rows.times.front();
+  for (double& time : rows.times) {
+    if (time - start < part->min || time - start >= part->max) time = NAN;
+  }
+  return in_time_order(std::move(rows));
 }
 
 }  // namespace
 
 void start_at(OpenedSeries& opened, double start, const TimeAxis& axis) {
   SeriesHeader& header = opened.header;
+  constexpr Bounds<double> kLikelyMjds{40000, 70000};
+  const double date = start - (start > kJulianDateOfMjd0 ? kJulianDateOfMjd0 : 0);
+  if (!axis.unit && date > kLikelyMjds.min && date + header.shape.duration() < kLikelyMjds.max)
+    refuse_as_days(header.path, start, "dates");
   header.start = start * axis.unit.value_or(1);
   if (axis.mjd) {
     header.mjd = *axis.mjd + header.start / kSecondsInDay;
@@ -192,10 +222,15 @@ void start_at(OpenedSeries& opened, double start, const TimeAxis& axis) {
         fmt::format("{}: times from {} are taken as seconds; --time-unit says what they are",
                     header.path, start));
   } else {
-    opened.note = fmt::format("{}: times are taken as {}{}", header.path,
-                              time_unit_name(axis.unit.value_or(1)),
-                              axis.unit ? "" : ", as no unit is stated; --time-unit gives another");
+    opened.add_note(
+        fmt::format("times are taken as {}{}", time_unit_name(axis.unit.value_or(1)),
+                    axis.unit ? "" : ", as no unit is stated; --time-unit gives another"));
   }
+}
+
+std::string kept_text(Count kept, Count all, std::string_view things) {
+  return fmt::format("{} of {} {} are kept ({:.3g}%)", kept, all, things,
+                     100 * static_cast<double>(kept) / static_cast<double>(all));
 }
 
 double fine_step(double span, double shortest_period) {
@@ -210,8 +245,17 @@ void place_on_grid(OpenedSeries& opened, TimedValues rows, const TimeAxis& axis,
   std::optional<double> shortest_period = options.shortest_period;
   if (shortest_period) *shortest_period /= unit;
   const bool are_times = axis.is_named || axis.unit || mostly_rise(rows.times);
-  const TimeGrid found =
-      fit_grid(in_time_order(std::move(rows)).times, header.path, shortest_period);
+  const Count all_rows = std::ssize(rows.times);
+  rows = in_time_order(std::move(rows));
+  std::optional<Bounds<double>> part;
+  if (options.time && !rows.times.empty()) {
+    wanted_part(header, (rows.times.back() - rows.times.front()) * unit, *options.time);
+    part = {options.time->min / unit, options.time->max / unit};
+    rows = rows_within(std::move(rows), part);
+  }
+  const TimeGrid found = fit_grid(rows.times, header.path, shortest_period);
+  if (!axis.unit && is_mission_cadence(found.origin, found.step))
+    refuse_as_days(header.path, found.origin, "the days of Kepler or TESS");
   if (found.is_fine && !are_times) {
     throw InputError(
         "{}: unevenly sampled and in no order, so the first column may not hold times. If it does, "
@@ -227,19 +271,21 @@ void place_on_grid(OpenedSeries& opened, TimedValues rows, const TimeAxis& axis,
   }
   keep_long_gaps(header);
   start_at(opened, found.origin, axis);
+  opened.add_note(kept_text(
+      std::ranges::count_if(rows.values, [](double value) { return std::isfinite(value); }),
+      all_rows, "rows"));
   if (found.is_fine) {
-    opened.note += fmt::format("{}they are uneven, so are put on a grid of {}",
-                               opened.note.empty() ? header.path + ": " : "; ",
-                               readable_time(header.shape.tsamp, 3));
+    opened.add_note(fmt::format("they are uneven, so are put on a grid of {}",
+                                readable_time(header.shape.tsamp, 3)));
   } else if (found.stray > 0.5 || found.irregular > 0) {
     opened.warnings.push_back(
         fmt::format("{}: the times are not quite even; rows are moved by up to {:.2f} of a sample",
                     header.path, found.stray));
   }
 
-  header.load = [path = header.path, shortest_period,
+  header.load = [path = header.path, shortest_period, part,
                  read = std::move(read)](std::span<float> samples) {
-    const TimedValues sorted = in_time_order(read());
+    const TimedValues sorted = rows_within(read(), part);
     const TimeGrid grid = fit_grid(sorted.times, path, shortest_period);
     if (grid.slots.back() + 1 != std::ssize(samples)) {
       throw InputError("{}: changed while it was being read", path);

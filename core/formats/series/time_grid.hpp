@@ -17,8 +17,12 @@ struct TimeAxis {
 };
 
 /// Sets the header's start and date from the time at which its first sample starts, in the axis's
-/// unit, and says which unit is taken.
+/// unit, and says which unit is taken. Throws an InputError if none is stated and they look like
+/// days.
 void start_at(OpenedSeries& opened, double start, const TimeAxis& axis);
+
+/// Such as "90 of 100 rows are kept (90%)".
+std::string kept_text(Count kept, Count all, std::string_view things);
 
 /// The sample time, in seconds, for data that have none of their own and last for `span` seconds.
 double fine_step(double span, double shortest_period);

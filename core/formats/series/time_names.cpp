@@ -7,7 +7,7 @@ namespace pleat::table {
 namespace {
 
 // In lower case, with a space on each side of each.
-constexpr std::string_view kTimeWords = " t time times timestamp timeunit ";
+constexpr std::string_view kTimeWords = " t time times timestamp timeunit barytime ";
 constexpr std::string_view kDateWords = " jd mjd bjd hjd bmjd hmjd btjd bkjd tjd rjd julian ";
 constexpr std::string_view kUnitsAsNames = " milliseconds seconds minutes hours day days ";
 /// What says which clock the times follow, or what type they have, and not their unit.

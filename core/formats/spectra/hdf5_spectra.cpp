@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "formats/common/coordinates.hpp"
 #include "formats/common/header_checks.hpp"
+#include "formats/common/intensity.hpp"
 #include "formats/common/stored_values.hpp"
 
 namespace pleat {
@@ -80,10 +81,12 @@ Hdf5Id open_with_cache(hid_t file, const Extents& shape, const Extents& chunk, C
 
 class Hdf5Spectra : public SpectrumSource {
  public:
-  Hdf5Spectra(SpectraHeader header, Hdf5Id data, bool bitfield, std::optional<std::string> problem)
+  Hdf5Spectra(SpectraHeader header, Hdf5Id data, bool bitfield, Count summed,
+              std::optional<std::string> problem)
       : header_(std::move(header)),
         data_(std::move(data)),
         bitfield_(bitfield),
+        summed_(summed),
         problem_(std::move(problem)) {}
 
   [[nodiscard]] const SpectraHeader& header() const override { return header_; }
@@ -96,11 +99,10 @@ class Hdf5Spectra : public SpectrumSource {
     }
     const std::span<float> intensity = as_floats(out);
     read_floats(spectra, 0, intensity);
-    if (unnamed_ifs_summed(header_.ifs)) {
-      std::vector<float> second(intensity.size());
-      read_floats(spectra, 1, second);
-      std::transform(second.begin(), second.end(), intensity.begin(), intensity.begin(),
-                     std::plus());
+    for (Count product = 1; product < summed_; ++product) {
+      std::vector<float> other(intensity.size());
+      read_floats(spectra, product, other);
+      std::transform(other.begin(), other.end(), intensity.begin(), intensity.begin(), std::plus());
     }
     mark_missing(intensity);
   }
@@ -129,6 +131,7 @@ class Hdf5Spectra : public SpectrumSource {
   SpectraHeader header_;
   Hdf5Id data_;  // keeps the file open
   bool bitfield_;
+  Count summed_;  // IFs
   std::optional<std::string> problem_;
 };
 
@@ -194,9 +197,10 @@ OpenedSpectra open_hdf5_spectra(const std::string& path, const InputOptions& opt
     H5Pget_chunk(layout, 3, chunk.data());
     opened.data_problem = filter_problem(path, layout);
   }
-  warn_of_unnamed_ifs(path, header.ifs, opened.warnings);
-  opened.source = std::make_shared<Hdf5Spectra>(
-      header, open_with_cache(file, shape, chunk, header.bits), bitfield, opened.data_problem);
+  const Count summed = ifs_to_sum(header.observation, header.ifs, options, opened.unnamed_ifs);
+  opened.source =
+      std::make_shared<Hdf5Spectra>(header, open_with_cache(file, shape, chunk, header.bits),
+                                    bitfield, summed, opened.data_problem);
   return opened;
 }
 

@@ -9,6 +9,7 @@
 #include "formats/common/coordinates.hpp"
 #include "formats/common/fits_file.hpp"
 #include "formats/common/header_checks.hpp"
+#include "formats/common/intensity.hpp"
 #include "formats/common/stored_values.hpp"
 #include "formats/series/samples.hpp"
 
@@ -41,7 +42,7 @@ struct RowScaling {
       // Some files hold one vector for all products.
       const Count held = column->count < count ? channels : count;
       table.fits->read(*column, row, std::span(values).first(held));
-      std::copy_n(values.begin(), count - held, values.begin() + held);
+      for (Count i = held; i < count; ++i) values[i] = values[i - held];
       return values;
     };
     scales = read(table.scales, table.summed * channels, 1);
@@ -262,8 +263,8 @@ void describe_samples(Subints& table, const SpectraHeader& header, Count channel
   table.zero = static_cast<float>((is_signed ? zero : std::abs(zero)) - data->zero);
 }
 
-Count summed_products(const std::string& path, const FitsFile& fits, Count ifs,
-                      std::vector<std::string>& warnings) {
+/// Empty unless POL_TYPE says.
+std::optional<Count> summed_products(const FitsFile& fits, Count ifs) {
   const std::string type = lowercase(fits.text("POL_TYPE"));
   const auto is_any = [&](std::initializer_list<const char*> names) {
     return std::any_of(names.begin(), names.end(),
@@ -271,8 +272,7 @@ Count summed_products(const std::string& path, const FitsFile& fits, Count ifs,
   };
   if (ifs == 1 || is_any({"iq", "stoke"})) return 1;
   if (ifs == 2 || is_any({"aabb", "xxyy", "llrr", "rrll"})) return 2;
-  warn_of_unnamed_ifs(path, ifs, warnings);
-  return 1;
+  return std::nullopt;
 }
 
 /// Whether the stored values are the intensities, with none missing.
@@ -328,7 +328,8 @@ OpenedSpectra open_psrfits(const std::string& path, const InputOptions& options)
   table.weights = channel_column(path, fits, "DAT_WTS", channels);
   table.scales = channel_column(path, fits, "DAT_SCL", channels);
   table.offsets = channel_column(path, fits, "DAT_OFFS", channels);
-  table.summed = summed_products(path, fits, header.ifs, opened.warnings);
+  const auto named = options.ifs ? std::nullopt : summed_products(fits, header.ifs);
+  table.summed = named ? *named : ifs_to_sum(observation, header.ifs, options, opened.unnamed_ifs);
   header.encoding = is_plain(table, header) ? Encoding::bytes : Encoding::floats;
   opened.source = std::make_shared<PsrfitsSpectra>(std::move(header), std::move(table));
   return opened;

@@ -81,6 +81,7 @@ void check_alike(const SpectraHeader& first, const SpectraHeader& other) {
   compare("bits per sample", first.bits, other.bits);
   compare("sample types", sample_type_name(a.type), sample_type_name(b.type));
   compare("numbers of IFs", first.ifs, other.ifs);
+  compare("numbers of IFs to add", a.summed_ifs, b.summed_ifs);
   compare("sources", a.source, b.source);
   compare("barycentric flags", a.barycentric.value_or(false), b.barycentric.value_or(false));
   compare("DMs", a.dm.value_or(0), b.dm.value_or(0));
@@ -109,7 +110,7 @@ OpenedSpectra join_parts(std::vector<OpenedSpectra> parts) {
     return observation_of(a).mjd < observation_of(b).mjd;
   });
 
-  OpenedSpectra joined;
+  OpenedSpectra joined{.note = parts.front().note};
   SpectraHeader header = parts.front().source->header();
   std::vector<Interval>& gaps = header.observation.padding;
   gaps.clear();

@@ -4,8 +4,6 @@
 
 #include <boost/archive/iterators/base64_from_binary.hpp>
 #include <boost/archive/iterators/transform_width.hpp>
-#include <cstring>
-#include <fstream>
 #include <map>
 #include <nlohmann/json.hpp>
 #include <set>
@@ -132,19 +130,20 @@ Json refinement_json(const Refinement& refined, double duration) {
 }
 
 /// Its columns, and what is drawn of it.
-Json page_json(const Findings& findings, Count index) {
+Json page_json(const Findings& findings, Count index, const std::filesystem::path& folder) {
   const Candidate& candidate = findings.candidates[index];
   const SeriesHeader& header = findings.header(candidate.series);
   Json json = candidate_json(findings, candidate);
   for (Json& value : json) {
     if (value.is_string()) value = text_json(value);
   }
-  json.update({{"snr", rounded(candidate.peak.snr, 1000)},
-               {"span", header.shape.duration()},
-               {"barycentric", optional_json(header.barycentric)},
-               {"prepfold",
-                findings.kind == FindingsOf::shortlist ? "" : prepfold_command(findings, index)},
-               {"snrByDm", curve_json(candidate.snr_by_dm)}});
+  json.update(
+      {{"snr", rounded(candidate.peak.snr, 1000)},
+       {"span", header.shape.duration()},
+       {"barycentric", optional_json(header.barycentric)},
+       {"prepfold",
+        findings.kind == FindingsOf::shortlist ? "" : prepfold_command(findings, index, folder)},
+       {"snrByDm", curve_json(candidate.snr_by_dm)}});
   if (candidate.refined)
     json["refined"].update(refinement_json(*candidate.refined, header.shape.duration()));
   return json;
@@ -329,7 +328,7 @@ Json noise_json(const Findings& findings) {
 }
 
 Json report_json(const Findings& findings, const Provenance& provenance, Count most_candidates,
-                 const std::string& data_folder) {
+                 const std::filesystem::path& folder, const std::string& data_folder) {
   const bool is_list = findings.kind == FindingsOf::shortlist;
   Json json{
       {"version", text_json(provenance.version)},
@@ -361,11 +360,11 @@ Json report_json(const Findings& findings, const Provenance& provenance, Count m
   if (is_list) {
     for (Count index = 0; index < std::min(most_candidates, std::ssize(findings.candidates));
          ++index)
-      json["candidates"].push_back(data_folder.empty() ? page_json(findings, index)
+      json["candidates"].push_back(data_folder.empty() ? page_json(findings, index, folder)
                                                        : row_json(findings, index));
   } else {
     for (const Count index : shown_candidates(findings.candidates, most_candidates))
-      json["candidates"].push_back(page_json(findings, index));
+      json["candidates"].push_back(page_json(findings, index, folder));
   }
   for (const SkippedInput& input : findings.skipped) {
     if (std::ssize(json["skipped"]) == kMostFilesListed) break;
@@ -395,18 +394,19 @@ std::string script_text(const Json& json) {
 
 // In index.html, {{NAME}} stands for the file beside it, and {{data}} for the findings.
 std::string report_html(const Findings& findings, const Provenance& provenance,
-                        Count most_candidates, const std::string& data_folder) {
-  const std::string folder = "core/results/report/page/";
-  std::string_view rest = embedded_text(folder + "index.html");
+                        Count most_candidates, const std::filesystem::path& folder,
+                        const std::string& data_folder) {
+  const std::string page = "core/results/report/page/";
+  std::string_view rest = embedded_text(page + "index.html");
   std::string html;
   for (std::size_t open = 0; (open = rest.find("{{")) != std::string_view::npos;) {
     const std::size_t close = rest.find("}}", open);
     const std::string name(rest.substr(open + 2, close - open - 2));
     html += rest.substr(0, open);
     if (name == "data") {
-      html += script_text(report_json(findings, provenance, most_candidates, data_folder));
+      html += script_text(report_json(findings, provenance, most_candidates, folder, data_folder));
     } else {
-      html += embedded_text(folder + name);
+      html += embedded_text(page + name);
     }
     rest.remove_prefix(close + 2);
   }
@@ -414,29 +414,23 @@ std::string report_html(const Findings& findings, const Provenance& provenance,
 }
 
 void write_report(const Findings& findings, const Provenance& provenance, Count most_candidates,
-                  OutputFile& page) {
+                  const std::filesystem::path& folder, const std::filesystem::path& name,
+                  FileSet& files) {
+  OutputFile& page = files.file(name.string());
   if (findings.kind != FindingsOf::shortlist)
-    return page.append(report_html(findings, provenance, most_candidates));
-  const std::string name = page.path().stem().string() + "_data";
-  page.append(report_html(findings, provenance, most_candidates, name));
+    return page.append(report_html(findings, provenance, most_candidates, folder));
+  const NumberedFiles parts = report_parts(name.stem());
+  page.append(report_html(findings, provenance, most_candidates, folder, parts.folder));
 
-  std::error_code ignored;  // a write then fails
-  const std::filesystem::path folder = page.path().parent_path() / name;
-  std::filesystem::create_directory(folder, ignored);
-  const auto file_of = [&](Count part) { return folder / fmt::format("{}.js", part); };
   const Count rows = std::min(most_candidates, std::ssize(findings.candidates));
-  Count part = 0;
-  for (; part * kRowsInPart < rows; ++part) {
+  for (Count part = 0; part * kRowsInPart < rows; ++part) {
     Json details = Json::array();
     for (Count index = part * kRowsInPart; index < std::min((part + 1) * kRowsInPart, rows);
          ++index)
-      details.push_back(page_json(findings, index));
+      details.push_back(page_json(findings, index, folder));
     // A page that is opened from a file may run scripts beside it, but not read other files.
-    if (!(std::ofstream(file_of(part)) << "addDetails(" << script_text(details) << ");\n"
-                                       << std::flush))
-      throw RunError("{}: cannot be written: {}", file_of(part).string(), std::strerror(errno));
+    files.add(parts.name(part), "addDetails(" + script_text(details) + ");\n");
   }
-  while (std::filesystem::remove(file_of(part), ignored)) ++part;
 }
 
 }  // namespace pleat

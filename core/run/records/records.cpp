@@ -18,18 +18,19 @@ namespace records {
     BOOST_PP_SEQ_FOR_EACH(PLEAT_FIELD_OF, Type, BOOST_PP_VARIADIC_TO_SEQ(__VA_ARGS__)) \
   }
 
-PLEAT_FIELDS(RunIdentity, setup, inputs, spectra, lines, listed, costs)
+PLEAT_FIELDS(RunIdentity, setup, inputs, spectra, lines, listed, costs, replaces)
 PLEAT_FIELDS(RunSetup, version, settings, input, periodograms, shard, side_files, backend, device,
              directory)
-PLEAT_FIELDS(InputOptions, raw, type, tsamp, time_unit, column, dataset, invert, energy, weights)
+PLEAT_FIELDS(InputOptions, raw, type, tsamp, time_unit, column, dataset, invert, energy, weights,
+             time, position, ifs)
 PLEAT_FIELDS(Shard, index, count)
 PLEAT_FIELDS(InputMark, name, files, header, failure)
-PLEAT_FIELDS(FileMark, bytes, checksum, modified)
+PLEAT_FIELDS(FileMark, bytes, checksum, modified, whole)
 PLEAT_FIELDS(ListedObservation, name, patterns)
 PLEAT_FIELDS(SpectraHeader, observation, frequencies, encoding, bits, ifs, presto_block)
 PLEAT_FIELDS(SeriesHeader, path, format, source, telescope, mjd, dm, barycentric, position, band,
              shape, padding, data_path, data_offset, type, inverted, beam, is_from_spacecraft,
-             start)
+             start, top_frequency, file_duration, summed_ifs)
 PLEAT_FIELDS(Shape, samples, tsamp)
 PLEAT_FIELDS(Position, ra, dec)
 PLEAT_FIELDS(Band, lowest, highest, channel_width, channels)
@@ -101,6 +102,13 @@ bool agree(const Json& first, const Json& second) {
   return true;
 }
 
+/// Where that is not stored, only the first was taken.
+Json summed_ifs_of(const Json& header) {
+  const Json series = header.value("observation", header);
+  const Json summed = series.is_object() ? series.value("summed_ifs", Json(1)) : Json();
+  return summed == 0 ? Json(1) : summed;
+}
+
 }  // namespace
 }  // namespace records
 
@@ -128,7 +136,9 @@ Header decode_header(std::string_view bytes) {
 
 bool same_header(std::string_view first, std::string_view second) {
   if (first == second || first.empty() || second.empty()) return first == second;
-  return records::agree(records::from_bytes(first), records::from_bytes(second));
+  const records::Json one = records::from_bytes(first);
+  const records::Json other = records::from_bytes(second);
+  return records::agree(one, other) && records::summed_ifs_of(one) == records::summed_ifs_of(other);
 }
 
 template std::string encode(const RunIdentity&);

@@ -183,7 +183,8 @@ class Look {
     BrightSource& source = found_.sources[index];
     source.train =
         focus_on(source.train, sources_[index].series, findings_, folds(others), settings_);
-    if (const std::optional<SpectraStore> store = job_.feed.store()) {
+    if (std::optional<SpectraStore> store = job_.feed.store()) {
+      store->delays = job_.observation.inputs[sources_[index].series].value().delays;
       source.train.dm = std::min(source.train.dm, store->most_dm);
       store->dedisperser.take_out(others);
       source.model = model_in_store(*store, source.train,

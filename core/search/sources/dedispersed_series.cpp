@@ -55,8 +55,7 @@ class DedispersingFeed : public SeriesFeed {
     const Count decimation = observation_.groups.front().dedispersion->request().store_decimation;
     return SpectraStore{dedisperser(),
                         StoreLayout(source_.spectra()->header(), cleaning_, decimation),
-                        most_dm(observation_), ceil_div(cleaning_.block, decimation),
-                        observation_.inputs.front().value().delays};
+                        most_dm(observation_), ceil_div(cleaning_.block, decimation)};
   }
 
  private:

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/log.hpp"
+#include "formats/joining.hpp"
 #include "formats/readers.hpp"
 #include "search/sources/dedispersed_series.hpp"
 #include "search/sources/recorded_series.hpp"
@@ -16,13 +17,18 @@ Observation observe_inputs(const InputFiles& files, const Intent& intent) {
   RecordedSeries found{.names = files.paths};
   found.headers.resize(files.paths.size());
   const InputOptions options = suited_to(files.options, intent.settings);
-  if (auto sectors = open_sectors(files.paths, options)) {
-    found.headers.front() = series_for_reading(std::move(*sectors));
-    return observe_series(std::move(found), intent);
-  }
   std::set<std::filesystem::path> data_files;
+  std::vector<bool> is_joined(files.paths.size());
+  for (JoinedSeries& joined : join_series(files.paths, options)) {
+    found.headers[joined.places.front()] = series_for_reading(std::move(joined.whole));
+    for (const Count place : joined.places) {
+      is_joined[place] = true;
+      data_files.insert(std::filesystem::weakly_canonical(files.paths[place]));
+    }
+  }
   bool any_channelised = false;
   for (Count series = 0; series < std::ssize(files.paths); ++series) {
+    if (is_joined[series]) continue;
     const std::string& path = files.paths[series];
     if (is_channelised(path, files.options)) {
       any_channelised = true;

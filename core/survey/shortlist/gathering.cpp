@@ -1,14 +1,15 @@
 #include "survey/shortlist/gathering.hpp"
 
 #include <filesystem>
-#include <map>
-#include <set>
 
 #include "base/errors.hpp"
 #include "base/log.hpp"
 #include "base/parallel.hpp"
+#include "results/result_files.hpp"
 #include "results/results_h5.hpp"
 #include "search/following.hpp"
+#include "survey/beams.hpp"
+#include "survey/shortlist/repeats.hpp"
 
 namespace pleat::shortlist {
 namespace {
@@ -17,104 +18,108 @@ namespace fs = std::filesystem;
 
 constexpr Count kGatheredAtOnce = 256;
 
-/// A list's folder has a short list of its own, and its observations' results in folders under it.
-std::vector<fs::path> results_under(const fs::path& path) {
-  std::error_code ignored;
-  if (!fs::is_directory(path, ignored)) return {path};
-  const auto holds = [&](const fs::path& folder, const char* name) {
-    return fs::exists(folder / name, ignored);
-  };
-  std::vector<fs::path> found;
-  if (holds(path, "observations.csv") || !holds(path, "results.h5")) {
-    for (const fs::path& folder : fs::directory_iterator(path, ignored)) {
-      if (holds(folder, "observations.csv") && !fs::is_symlink(folder)) {
-        std::ranges::move(results_under(folder), std::back_inserter(found));
-      } else if (holds(folder, "results.h5")) {
-        found.push_back(folder / "results.h5");
-      }
-    }
-  }
-  std::ranges::sort(found);
-  return found.empty() ? std::vector{path / "results.h5"} : found;
-}
-
-/// Each is named after its folder, or its path where two folders have one name.
-std::vector<Beam> find_beams(const std::vector<std::string>& paths) {
-  std::vector<Beam> beams;
-  std::set<fs::path> seen;
-  std::map<std::string, Count> uses;
-  for (const std::string& path : paths) {
-    for (const fs::path& file : results_under(path)) {
-      std::error_code ignored;
-      const fs::path whole = fs::weakly_canonical(file, ignored);
-      if (!seen.insert(whole).second) continue;
-      const fs::path name = file.filename() == "results.h5"
-                                ? fs::absolute(file).lexically_normal().parent_path().filename()
-                                : file.stem();
-      beams.push_back({{name}, file});
-      ++uses[name];
-    }
-  }
-  for (Beam& beam : beams) {
-    if (uses[beam.member.name] > 1)
-      beam.member.name = fs::path(beam.path).lexically_normal().parent_path();
-  }
-  return beams;
-}
-
-void take(Beam beam, Findings findings, Gathered& all) {
+/// Adds its first header to `headers`.
+void take(const ResultsFile& file, Findings findings, Gathered& all,
+          std::vector<SeriesHeader>& headers) {
   const auto first =
       std::ranges::find_if(findings.inputs, [](const auto& own) { return own.has_value(); });
   if (first == findings.inputs.end()) return;  // a shard with nothing to do
-  const SeriesHeader& header = first->value();
-  beam.member = {beam.member.name, header.mjd, header.shape.duration(), header.position,
-                 header.beam};
-  beam.telescope = header.telescope;
-  if (header.band) beam.frequency = (header.band->lowest + header.band->highest) / 2;
-  const std::optional<Dating> dating = header.dating ? header.dating : dating_of(header);
+  SeriesHeader& header = headers.emplace_back(first->value());
+  if (!header.dating) header.dating = dating_of(header);
   for (Count i = 0; i < std::ssize(findings.candidates); ++i) {
     Candidate& own = findings.candidates[i];
     if (own.harmonic || own.echo) continue;
     SeriesHeader series = findings.header(own.series);
-    series.observation = beam.member.name;
-    if (!series.dating && series.mjd == header.mjd) series.dating = dating;
-    all.sightings.push_back({std::ssize(all.beams), i + 1, std::move(own), std::move(series)});
+    series.observation = file.name;
+    if (!series.dating && series.mjd == header.mjd) series.dating = header.dating;
+    all.sightings.push_back(
+        {0, std::ssize(all.searches), i + 1, std::move(own), std::move(series)});
   }
-  all.beams.push_back(std::move(beam));
+  all.searches.push_back(file);
+}
+
+void assign_beams(Gathered& all, std::span<const SeriesHeader> headers) {
+  Repeats repeats = find_repeats(all.searches, headers);
+  std::vector<Count> beams(headers.size());  // by search
+  for (Count search = 0; search < std::ssize(headers); ++search) {
+    const SeriesHeader& header = headers[search];
+    const Count first = repeats.samples.first_of(search);
+    beams[search] = first == search ? std::ssize(all.beams) : beams[first];
+    if (first != search) continue;
+    all.beams.push_back({{all.searches[search].name, header.mjd, header.shape.duration(),
+                          header.position, header.beam},
+                         beam_width_of(header),
+                         repeats.exposures.first_of(search)});
+  }
+  for (Sighting& sighting : all.sightings) sighting.beam = beams[sighting.search];
+  if (const Count again = std::ssize(headers) - std::ssize(all.beams); again > 0)
+    log::info("{} of {} searches are of the same data as another, and add no evidence", again,
+              headers.size());
+}
+
+/// A short list or a stack stands for its beams only if they were found beside or under it.
+bool is_accounted_for(const fs::path& file, const fs::path& output,
+                      std::span<const std::string> named, std::span<const ResultsFile> searches) {
+  std::error_code ignored;
+  const fs::path folder = fs::absolute(file).parent_path();
+  const auto is_named = [&](const std::string& path) {
+    return fs::equivalent(path, folder, ignored) || fs::equivalent(path, file, ignored);
+  };
+  const std::string prefix = file.parent_path() / "";
+  return fs::equivalent(folder, output, ignored) || std::ranges::none_of(named, is_named) ||
+         std::ranges::any_of(searches,
+                             [&](const ResultsFile& own) { return own.path.starts_with(prefix); });
 }
 
 }  // namespace
 
-Gathered gather(const std::vector<std::string>& paths, int threads) {
-  const std::vector<Beam> beams = find_beams(paths);
-  Gathered all;
-  for (Count first = 0; first < std::ssize(beams); first += kGatheredAtOnce) {
-    std::vector<Findings> read(std::min(kGatheredAtOnce, std::ssize(beams) - first));
+Gathered gather(const std::vector<std::string>& paths, const std::string& output, int threads) {
+  FoundResults found = find_results(paths);
+  Gathered all{.skipped = std::move(found.unfinished)};
+  std::erase_if(all.skipped, [&](const SkippedInput& own) {
+    std::error_code ignored;
+    return fs::equivalent(own.path, output, ignored) && !holds_file(output, kJournalFile);
+  });
+  std::vector<SeriesHeader> headers;
+  std::vector<std::string> others;
+  for (Count first = 0; first < std::ssize(found.files); first += kGatheredAtOnce) {
+    const std::span files = std::span(found.files).subspan(first);
+    std::vector<Findings> read(std::min(kGatheredAtOnce, std::ssize(files)));
     std::vector<std::string> failures(read.size());
     // HDF5 reads one file at a time, so only the checksums gain from threads.
     parallel_for(std::ssize(read), std::min(threads, 2), [&](Count i, int) {
       try {
-        read[i] = read_candidates(beams[first + i].path);
+        read[i] = read_candidates(files[i].path);
       } catch (const InputError& error) {
         failures[i] = error.what();
       }
     });
     for (std::size_t i = 0; i < read.size(); ++i) {
-      const Beam& beam = beams[first + i];
       if (!failures[i].empty()) {
-        if (beams.size() > 1) log::warning("skipped: {}", failures[i]);
-        all.skipped.push_back({beam.path, failures[i]});
+        all.skipped.push_back({files[i].path, failures[i]});
       } else if (read[i].kind != FindingsOf::search) {
-        log::info("{} is a stack or a short list, and is left out", beam.path);
+        others.push_back(files[i].path);
       } else {
-        take(beam, std::move(read[i]), all);
+        take(files[i], std::move(read[i]), all, headers);
       }
     }
   }
-  if (all.beams.empty()) {
+  for (const std::string& path : others) {
+    const std::string reason = path + ": is a stack or a short list, not the search of a beam";
+    if (is_accounted_for(path, output, paths, all.searches)) {
+      log::info("{}", reason);
+    } else {
+      all.skipped.push_back({path, reason});
+    }
+  }
+  if (!all.searches.empty() || all.skipped.size() > 1) {
+    for (const SkippedInput& own : all.skipped) log::warning("skipped: {}", own.reason);
+  }
+  if (all.searches.empty()) {
     throw InputError("there are no results of a search to list. {}",
                      all.skipped.empty() ? "" : all.skipped.front().reason);
   }
+  assign_beams(all, headers);
   return all;
 }
 

@@ -2,34 +2,35 @@
 
 #include <deque>
 
-#include "model/findings.hpp"
+#include "survey/shortlist/finding.hpp"
 
 namespace pleat::shortlist {
 
-/// One search's results.
+/// One recording, however often it was searched.
 struct Beam {
   Member member;
-  std::string path;  // of its results.h5
-  std::string telescope;
-  double frequency = 0;  // MHz, in the middle of its band; 0 if it is not known
+  double width = 0;    // degrees; 0 if it is not known
+  Count exposure = 0;  // the same for beams that may share their noise
 };
 
-/// A candidate of one of them, which is no harmonic or echo.
+/// A candidate of one search, which is no harmonic or echo.
 struct Sighting {
   Count beam = 0;
+  Count search = 0;
   Count rank = 0;  // there
   Candidate candidate;
   SeriesHeader header;
 };
 
 struct Gathered {
+  std::vector<ResultsFile> searches;
   std::vector<Beam> beams;
   std::deque<Sighting> sightings;
   std::vector<SkippedInput> skipped;
 };
 
-/// Each of `paths` is a results.h5, its folder, or a folder of such folders. What cannot be read is
-/// skipped with a warning, unless that leaves nothing.
-Gathered gather(const std::vector<std::string>& paths, int threads);
+/// From what find_results() gives. What cannot be read is skipped with a warning, unless that
+/// leaves nothing. `output` is the folder that the list will be written to.
+Gathered gather(const std::vector<std::string>& paths, const std::string& output, int threads);
 
 }  // namespace pleat::shortlist

@@ -1,11 +1,14 @@
 #include "survey/shortlist/matching.hpp"
 
+#include <map>
 #include <numeric>
+#include <set>
 #include <utility>
 
 #include "base/maths/medians.hpp"
 #include "model/columns.hpp"
 #include "results/ephemeris.hpp"
+#include "survey/shortlist/footprint.hpp"
 #include "timing/dispersion.hpp"
 
 namespace pleat::shortlist {
@@ -17,11 +20,11 @@ constexpr double kEarthShare = 2.2e-4;
 constexpr double kBinaryShare = 2e-4;
 /// A beam with under this share of the best S/N may see the source in a sidelobe.
 constexpr double kSidelobeShare = 0.25;
-constexpr double kSidelobeDegrees = 5;   // in another pointing
-constexpr Count kMostBeamsOfSource = 4;  // where their positions are not known
-constexpr double kCoincidence = 0.003;   // the chance under which it is none
-constexpr int kControls = 32;            // frequencies on each side, that show that chance
-constexpr double kControlShare = 0.2;    // of the frequency, that they reach
+constexpr double kSidelobeDegrees = 5;  // in another pointing
+constexpr double kUsualThreshold = 7;   // the S/N that a beam which did not see a signal is under
+constexpr double kCoincidence = 0.003;  // the chance under which it is none
+constexpr int kControls = 32;           // frequencies on each side, that show that chance
+constexpr double kControlShare = 0.2;   // of the frequency, that they reach
 constexpr std::size_t kMostPlacesCounted = 32;
 constexpr Count kMostRatioTerm = 8;
 
@@ -34,10 +37,13 @@ struct Spot {
   double dm_tolerance = 0;
   double snr = 0;
   Count beam = 0;
+  Count search = 0;
   Count sighting = 0;
   bool is_undispersed = false;
   bool is_doubted = false;  // so it says nothing against another
   bool is_known = false;
+  bool is_refined = false;
+  double reach = 0;  // degrees, to which its footprint shows it to be in the same lobe
 };
 
 Spot spot_of(const Sighting& seen, Count index) {
@@ -58,10 +64,12 @@ Spot spot_of(const Sighting& seen, Count index) {
           dm_tolerance,
           own.peak.snr,
           seen.beam,
+          seen.search,
           index,
           own.reason == kUndispersed,
           own.noise || own.transient,
-          !own.known.empty()};
+          !own.known.empty(),
+          own.refined.has_value()};
 }
 
 bool share_dm(const Spot& a, const Spot& b) {
@@ -117,7 +125,8 @@ class Matcher {
   Matcher(const std::deque<Sighting>& sightings, const Sky& sky)
       : sky_(sky), by_pointing_(sky.pointings()), owners_(sightings.size(), kFree) {
     for (const Sighting& seen : sightings) spots_.push_back(spot_of(seen, std::ssize(spots_)));
-    std::ranges::stable_sort(spots_, std::greater(), &Spot::snr);
+    std::ranges::stable_sort(spots_, std::greater(),
+                             [](const Spot& own) { return std::pair(own.snr, own.is_refined); });
     std::vector<Count> order(spots_.size());
     std::iota(order.begin(), order.end(), 0);
     std::ranges::sort(order, {}, [&](Count i) { return spots_[i].frequency; });
@@ -138,6 +147,10 @@ class Matcher {
       }
     }
     for (Signal& signal : signals_) {
+      for (const Count place : signal.sightings) {
+        if (is_in_lobe(spots_[signal.sightings.front()], spots_[place]))
+          signal.near.push_back(spots_[place].sighting);
+      }
       for (Count& place : signal.sightings) place = spots_[place].sighting;
     }
     return std::move(signals_);
@@ -165,11 +178,35 @@ class Matcher {
     return is_within_sight(best, other);
   }
 
-  [[nodiscard]] bool is_within_sight(const Spot& best, const Spot& other) const {
+  [[nodiscard]] bool is_in_lobe(const Spot& best, const Spot& other) const {
     return sky_.are_near(best.beam, other.beam) ||
-           (other.snr < kSidelobeShare * best.snr &&
-            (pointing_of(best) == pointing_of(other) ||
-             sky_.apart(best.beam, other.beam) < kSidelobeDegrees));
+           (best.reach > 0 && sky_.apart(best.beam, other.beam) < best.reach);
+  }
+
+  /// Only where the beams' width is not known, and it is bright beyond its neighbours.
+  [[nodiscard]] double reach_of(const Spot& best) const {
+    if (sky_.has_width(best.beam) || !sky_.is_resolved(best.beam)) return 0;
+    std::map<Count, double> snrs;  // by beam
+    bool is_beyond = false;
+    for (const Count place :
+         by_pointing_[pointing_of(best)].around(best.frequency, best.tolerance)) {
+      const Spot& other = spots_[place];
+      if (!share_dm(best, other)) continue;
+      snrs[other.beam] = std::max(snrs[other.beam], other.snr);
+      is_beyond |= !is_within_sight(best, other);
+    }
+    if (!is_beyond) return 0;
+    std::vector<BeamLevel> levels;
+    for (const auto& [beam, place] : sky_.around(best.beam))
+      levels.push_back({place[0], place[1], snrs[beam]});
+    return footprint_reach(levels, std::max(kUsualThreshold, kSidelobeShare * best.snr),
+                           sky_.spacing_around(best.beam));
+  }
+
+  [[nodiscard]] bool is_within_sight(const Spot& best, const Spot& other) const {
+    return is_in_lobe(best, other) || (other.snr < kSidelobeShare * best.snr &&
+                                       (pointing_of(best) == pointing_of(other) ||
+                                        sky_.apart(best.beam, other.beam) < kSidelobeDegrees));
   }
 
   /// Whether a spot at the same frequency is a sign of interference.
@@ -178,23 +215,23 @@ class Matcher {
     const bool is_source =
         owners_[place] != kFree && signals_[owners_[place]].interference == nullptr;
     if (other.is_doubted || other.is_known || is_source) return false;
-    if (!share_dm(best, other))
-      return !other.is_undispersed && !sky_.are_near(best.beam, other.beam);
+    if (!share_dm(best, other)) return !other.is_undispersed && !is_in_lobe(best, other);
     return !is_within_sight(best, other);
   }
 
   [[nodiscard]] bool is_in_far_beams(const Spot& best) const {
     const SpotIndex& own = by_pointing_[pointing_of(best)];
-    Count count = 0;
-    Count alike = 0;
+    std::set<Count> against;
+    std::set<Count> alike;
     for (const Count place : own.around(best.frequency, best.tolerance)) {
-      count += speaks_against(best, place) ? 1 : 0;
-      alike +=
-          share_dm(best, spots_[place]) && spots_[place].snr >= kSidelobeShare * best.snr ? 1 : 0;
+      const Spot& other = spots_[place];
+      if (speaks_against(best, place)) against.insert(other.beam);
+      if (share_dm(best, other) && other.snr >= kSidelobeShare * best.snr) alike.insert(other.beam);
     }
-    if (!sky_.is_resolved(best.beam)) return alike > kMostBeamsOfSource;
-    return count > 0 &&
-           poisson_tail(count, own.expected(best.frequency, best.tolerance)) < kCoincidence;
+    if (!sky_.is_resolved(best.beam)) return std::ssize(alike) > kMostBeamsOfSource;
+    return !against.empty() &&
+           poisson_tail(std::ssize(against), own.expected(best.frequency, best.tolerance)) <
+               kCoincidence;
   }
 
   /// Another pulsar, however often it was seen, is one place in the sky.
@@ -217,6 +254,7 @@ class Matcher {
   }
 
   void add_signal(Count leader) {
+    spots_[leader].reach = reach_of(spots_[leader]);
     const Spot& best = spots_[leader];
     Signal signal;
     if (!best.is_known && is_in_far_beams(best)) signal.interference = kFarBeams;
@@ -255,8 +293,8 @@ class Matcher {
             const Spot& other = spots_[near];
             Signal& child = signals_[owners_[near]];
             const bool is_its =
-                is_interference ||
-                (owners_[near] > parent && other.beam != own.beam && is_within_sight(own, other));
+                is_interference || (owners_[near] > parent && other.search != own.search &&
+                                    is_within_sight(own, other));
             if (is_its && child.sightings.front() == near && child.interference == nullptr &&
                 !child.harmonic && !other.is_known && share_dm(own, other))
               child.harmonic = {parent, p, q};

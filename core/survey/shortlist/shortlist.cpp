@@ -3,29 +3,25 @@
 #include <fmt/ranges.h>
 
 #include <map>
+#include <numbers>
 #include <numeric>
+#include <set>
 
 #include "base/errors.hpp"
-#include "base/log.hpp"
-#include "base/text.hpp"
 #include "config/config.hpp"
-#include "formats/lists/marks.hpp"
 #include "results/candidates_csv.hpp"
 #include "results/ephemeris.hpp"
 #include "results/report/report.hpp"
-#include "survey/shortlist/matching.hpp"
+#include "run/journal.hpp"
 
 namespace pleat {
 namespace shortlist {
 namespace {
 
-constexpr std::array<std::string_view, 4> kListFiles{"candidates.csv", "results.h5", "report.html",
-                                                     "recurring.zaplist"};
 constexpr Count kRowsShown = 10'000;
 constexpr Count kFlaggedWithFolds = 1000;
 constexpr Count kMostNamed = 32;
-constexpr double kMostZapped = 32;     // harmonics
-constexpr double kMarkedShare = 1e-5;  // of a period, that a spreadsheet may have rounded off
+constexpr double kMostZapped = 32;  // harmonics
 
 /// Halfway between its S/N and what is left without its best times or its best sub-bands.
 double strength_of(const Candidate& own) {
@@ -66,42 +62,8 @@ class ListMaker {
     });
   }
 
-  /// Later marks of one reviewer replace earlier ones.
-  void add_marks(const std::vector<std::string>& files) {
-    std::multimap<double, std::pair<Count, const Sighting*>> by_period;
-    for (Count i = 0; i < std::ssize(signals_) && !files.empty(); ++i) {
-      for (const Count seen : signals_[i].sightings)
-        by_period.insert({all_.sightings[seen].candidate.peak.period, {i, &all_.sightings[seen]}});
-    }
-    std::map<Count, std::map<std::string, std::string>> verdicts;  // by signal, then by reviewer
-    for (const std::string& file : files) {
-      Count lost = 0;
-      for (Mark& mark : read_marks(file)) {
-        const auto end = by_period.upper_bound(mark.period * (1 + kMarkedShare));
-        const auto found = std::find_if(by_period.lower_bound(mark.period * (1 - kMarkedShare)),
-                                        end, [&](const auto& own) {
-                                          const SeriesHeader& header = own.second.second->header;
-                                          return (mark.file.empty() || mark.file == header.path ||
-                                                  mark.file == printable(header.path)) &&
-                                                 std::abs(header.dm.value_or(0) - mark.dm) < 0.01;
-                                        });
-        std::ranges::replace(mark.reviewer, ';', ',');
-        if (found == end) {
-          ++lost;
-        } else {
-          verdicts[found->second.first][mark.reviewer] = mark.mark;
-        }
-      }
-      if (lost > 0)
-        log::warning("{}: {} of its marks are of no candidate in this list", file, lost);
-    }
-    for (const auto& [signal, by_reviewer] : verdicts) {
-      Listing& listing = best_of(signals_[signal]).candidate.listing;
-      for (const auto& [reviewer, mark] : by_reviewer) {
-        listing.marks += fmt::format("{}{}: {}", listing.marks.empty() ? "" : "; ", reviewer, mark);
-        listing.mark = listing.mark.empty() || listing.mark == mark ? mark : "disputed";
-      }
-    }
+  Count mark(std::span<const Review> reviews) {
+    return add_marks(reviews, signals_, all_.sightings);
   }
 
   /// In PRESTO's form, which --zap reads.
@@ -113,7 +75,8 @@ class ListMaker {
       const Sighting& best = best_of(signal);
       const double frequency = best_ephemeris(best.candidate, best.header).frequency;
       const double harmonics = std::clamp(1 / best.candidate.peak.duty_cycle(), 1.0, kMostZapped);
-      text += fmt::format("# {:.7g} s, {} sightings\n", 1 / frequency, signal.sightings.size());
+      text += fmt::format("# {:.7g} s, {} sightings\n", 1 / frequency,
+                          best.candidate.listing.sightings);
       for (int k = 1; k <= harmonics; ++k)
         text += fmt::format("{:.9g} {:.3g}\n", k * frequency, 2 * k * frequency_tolerance(best));
     }
@@ -147,15 +110,19 @@ class ListMaker {
     Candidate& row = best.candidate;
     std::vector<const Sighting*> near;
     std::vector<std::string_view> names;
+    std::set<Count> beams;
+    std::set<Count> exposures;
     double power = 0;
     for (const Count place : signal.sightings) {
       const Sighting& own = all_.sightings[place];
-      power += std::pow(strength_of(own.candidate), 2);
       if (row.known.empty()) row.known = own.candidate.known;
+      if (!beams.insert(own.beam).second) continue;
+      if (exposures.insert(all_.beams[own.beam].exposure).second)
+        power += std::pow(strength_of(own.candidate), 2);
       if (std::ssize(names) < kMostNamed) names.emplace_back(own.header.observation);
-      if (sky_.are_near(best.beam, own.beam)) near.push_back(&own);
+      if (std::ranges::count(signal.near, place) > 0) near.push_back(&own);
     }
-    const Count count = std::ssize(signal.sightings);
+    const Count count = std::ssize(beams);
     row.listing = {std::sqrt(power), count,
                    fmt::format("{}{}", fmt::join(names, "; "), count > kMostNamed ? "; ..." : "")};
     row.harmonic = signal.harmonic;
@@ -168,15 +135,15 @@ class ListMaker {
   }
 
   void fetch_folds() {
-    std::map<Count, std::vector<std::pair<Count, Refinement*>>> by_beam;
+    std::map<Count, std::vector<std::pair<Count, Refinement*>>> by_search;
     Count flagged = 0;
     for (Count i = 0; i < std::min(kRowsShown, std::ssize(order_)); ++i) {
       Sighting& best = best_of(signals_[order_[i]]);
       if (best.candidate.is_flagged() && ++flagged > kFlaggedWithFolds) break;
       if (auto& refined = best.candidate.refined)
-        by_beam[best.beam].emplace_back(best.rank, &*refined);
+        by_search[best.search].emplace_back(best.rank, &*refined);
     }
-    for (const auto& [beam, wanted] : by_beam) read_folds(all_.beams[beam].path, wanted);
+    for (const auto& [search, wanted] : by_search) read_folds(all_.searches[search].path, wanted);
   }
 
   Gathered all_;
@@ -185,45 +152,48 @@ class ListMaker {
   std::vector<Count> order_;  // of the signals, as they are listed
 };
 
-void refuse_to_replace_a_search(const std::filesystem::path& folder) {
-  std::error_code ignored;
-  if (!std::filesystem::exists(folder / "prepfold.txt", ignored)) return;
+/// It may lie beside a list's summary and journal.
+void refuse_to_replace_a_search(const std::string& folder) {
+  bool has_search = holds_file(folder, "prepfold.txt");
+  if (const SavedWork saved = read_journal(folder); saved.identity)
+    has_search |= saved.identity->listed.empty();
+  if (!has_search) return;
   throw InputError("{}: holds the results of a search; write the short list to another folder",
-                   folder.string());
+                   folder);
 }
 
 }  // namespace
 }  // namespace shortlist
 
-StoredResults make_shortlist(const ShortlistRequest& request) {
-  using shortlist::kListFiles;
-  shortlist::refuse_to_replace_a_search(request.folder);
-  const FolderLock lock(request.folder, kListFiles);
-  const auto claim = [&](std::size_t i) {
-    return OutputFile(lock.folder() / kListFiles[i], request.overwrite);
-  };
-  OutputFile table = claim(0);
-  OutputFile stored = claim(1);
-  OutputFile page = claim(2);
-  OutputFile zap = claim(3);
-  for (const std::string& file : request.marks) read_marks(file);  // a fault is found at once
-
+Shortlist join_results(const ShortlistRequest& request,
+                       std::span<const shortlist::Review> reviews) {
   Settings settings;
   settings.report.candidates = shortlist::kRowsShown;
-  StoredResults results{.provenance = {config_text(settings, "report."), "none"}};
-  {
-    shortlist::ListMaker maker(shortlist::gather(request.results, request.threads),
-                               request.beam_width);
-    maker.add_marks(request.marks);
-    zap.append(maker.zap_list());
-    results.findings = std::move(maker).findings();
-  }
-  ResultsWriter(stored).finish(results.findings, results.provenance);
-  table.append(candidates_csv(results.findings));
-  write_report(results.findings, results.provenance, settings.report.candidates, page);
-  for (OutputFile* file : {&zap, &stored, &page, &table}) file->publish();
-  lock.sync();
-  return results;
+  Shortlist list{{.provenance = {config_text(settings, "report."), "none"}}};
+  shortlist::ListMaker maker(shortlist::gather(request.results, request.folder, request.threads),
+                             request.beam_width);
+  list.lost_marks = maker.mark(reviews);
+  list.zap_list = maker.zap_list();
+  list.results.findings = std::move(maker).findings();
+  return list;
+}
+
+void publish_shortlist(const Shortlist& list, FileSet& files) {
+  const auto& [findings, provenance] = list.results;
+  files.file("recurring.zaplist").append(list.zap_list);
+  ResultsWriter(files.file("results.h5")).finish(findings, provenance);
+  files.file(kCandidatesFile).append(candidates_csv(findings));
+  write_report(findings, provenance, shortlist::kRowsShown, files.folder(), "report.html", files);
+  files.publish();
+}
+
+StoredResults make_shortlist(const ShortlistRequest& request) {
+  shortlist::refuse_to_replace_a_search(request.folder);
+  const FolderLock lock(request.folder, result_files().single);
+  FileSet files(request.folder, result_files(), request.overwrite);
+  Shortlist list = join_results(request, shortlist::read_reviews(request.marks));
+  publish_shortlist(list, files);
+  return std::move(list.results);
 }
 
 }  // namespace pleat

@@ -4,9 +4,8 @@
 #include <numeric>
 
 #include "base/maths/medians.hpp"
-#include "config/sites.hpp"
+#include "survey/beams.hpp"
 #include "timing/barycentre.hpp"
-#include "timing/source_clock.hpp"
 
 namespace pleat::shortlist {
 namespace {
@@ -14,36 +13,30 @@ namespace {
 /// Of the spacing: beyond the diagonal of a square, and short of a hexagon's second ring.
 constexpr double kNeighbourReach = 1.6;
 constexpr double kWidestSpacing = 4;  // widths; beams further apart have no sky in common
-constexpr Bounds<double> kUnknownWidths{0.3, 2};  // degrees: of a lone beam, and the most
+constexpr double kWidestUnknown = 2;  // degrees
 constexpr Count kSpacingsSampled = 16;
 constexpr double kSamePlace = 1e-4;  // degrees
-
-/// Degrees, or 0 if it is not known.
-double width_of(const Beam& beam) {
-  const double dish = site_named(beam.telescope).value_or(Site()).dish;
-  if (!(dish > 0 && beam.frequency > 0)) return 0;
-  return 1.2 * kSpeedOfLight / (1e6 * beam.frequency) / dish * 180 / std::numbers::pi;
-}
 
 }  // namespace
 
 Sky::Sky(std::span<const Beam> beams, std::optional<double> width)
-    : beams_(beams), pointing_(beams.size()), reaches_(beams.size()) {
+    : beams_(beams), width_(width), pointing_(beams.size()), reaches_(beams.size()) {
   std::vector<Count> order(beams.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, {}, [&](Count i) { return beams[i].member.mjd; });
-  for (auto first = order.begin(); first != order.end(); ++pointings_) {
+  for (auto first = order.begin(); first != order.end();) {
     const Member& own = beams[*first].member;
     const auto end = std::find_if(first + 1, order.end(), [&](Count i) {
       return !own.mjd || (*beams[i].member.mjd - *own.mjd) * kSecondsInDay > own.duration / 2;
     });
     const double spacing = spacings_.emplace_back(spacing_of({first, end}));
+    members_.emplace_back(first, end);
     for (; first != end; ++first) {
-      const double known = width.value_or(width_of(beams[*first]));
+      const double known = width.value_or(beams[*first].width);
       const double scale = known > 0     ? std::clamp(spacing, known, kWidestSpacing * known)
-                           : spacing > 0 ? std::min(spacing, kUnknownWidths.max)
-                                         : kUnknownWidths.min;
-      pointing_[*first] = pointings_;
+                           : spacing > 0 ? std::min(spacing, kWidestUnknown)
+                                         : kUsualBeamWidth;
+      pointing_[*first] = pointings() - 1;
       reaches_[*first] = kNeighbourReach * scale;
     }
   }
@@ -69,7 +62,31 @@ double Sky::apart(Count beam, Count other) const {
 }
 
 bool Sky::are_near(Count beam, Count other) const {
-  return !(apart(beam, other) > std::max(reaches_[beam], reaches_[other]));
+  double reach = std::max(reaches_[beam], reaches_[other]);
+  // Tied-array beams may be far wider than their spacing. Within a pointing their S/N shows that.
+  if (pointing_[beam] != pointing_[other] && !(has_width(beam) && has_width(other)))
+    reach = std::max(reach, kNeighbourReach * kUsualBeamWidth);
+  return !(apart(beam, other) > reach);
+}
+
+std::vector<std::pair<Count, std::array<double, 2>>> Sky::around(Count beam) const {
+  constexpr double kRadians = std::numbers::pi / 180;
+  std::vector<std::pair<Count, std::array<double, 2>>> places;
+  const std::optional<Position>& centre = beams_[beam].member.position;
+  for (const Count other : members_[pointing_[beam]]) {
+    const std::optional<Position>& own = beams_[other].member.position;
+    if (!centre || !own) continue;
+    // Projected on the plane that touches the sky there, which also holds near a pole.
+    const double east = (own->ra - centre->ra) * kRadians;
+    const double from = centre->dec * kRadians;
+    const double to = own->dec * kRadians;
+    places.push_back(
+        {other,
+         {std::cos(to) * std::sin(east) / kRadians,
+          (std::sin(to) * std::cos(from) - std::cos(to) * std::sin(from) * std::cos(east)) /
+              kRadians}});
+  }
+  return places;
 }
 
 }  // namespace pleat::shortlist

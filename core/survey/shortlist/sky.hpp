@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <span>
 
 #include "survey/shortlist/gathering.hpp"
@@ -12,7 +13,7 @@ class Sky {
   /// Keeps a reference. `width` is the beams' at half power in degrees, if the user gives it.
   Sky(std::span<const Beam> beams, std::optional<double> width);
 
-  [[nodiscard]] Count pointings() const { return pointings_; }
+  [[nodiscard]] Count pointings() const { return std::ssize(members_); }
   [[nodiscard]] Count pointing_of(Count beam) const { return pointing_[beam]; }
   /// Degrees; NaN if a position is not known.
   [[nodiscard]] double apart(Count beam, Count other) const;
@@ -20,13 +21,19 @@ class Sky {
   [[nodiscard]] bool are_near(Count beam, Count other) const;
   /// Whether the beams of its pointing have positions of their own.
   [[nodiscard]] bool is_resolved(Count beam) const { return spacings_[pointing_[beam]] > 0; }
+  [[nodiscard]] bool has_width(Count beam) const { return width_ || beams_[beam].width > 0; }
+  /// Degrees between neighbours in its pointing.
+  [[nodiscard]] double spacing_around(Count beam) const { return spacings_[pointing_[beam]]; }
+  /// Those of its pointing that have a position, with their degrees east and north of it.
+  [[nodiscard]] std::vector<std::pair<Count, std::array<double, 2>>> around(Count beam) const;
 
  private:
   [[nodiscard]] double spacing_of(std::span<const Count> members) const;
 
   std::span<const Beam> beams_;
-  Count pointings_ = 0;
-  std::vector<Count> pointing_;   // by beam
+  std::optional<double> width_;
+  std::vector<std::vector<Count>> members_;  // by pointing
+  std::vector<Count> pointing_;              // by beam
   std::vector<double> spacings_;  // degrees between neighbours, by pointing; 0 if it has none
   std::vector<double> reaches_;   // degrees, by beam
 };

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "search/observation.hpp"
+#include "search/sources/inputs.hpp"
 
 namespace pleat::stack {
 
@@ -25,5 +25,10 @@ struct Epoch {
                                      [&](Count own) { return std::abs(dm_of(own) - dm); });
   }
 };
+
+/// By date. Throws an InputError unless they are of one place in the sky, with a noise of their own
+/// and times that can be made barycentric.
+std::vector<Epoch> open_epochs(const std::vector<InputFiles>& inputs, const Settings& settings,
+                               Timeline* timeline);
 
 }  // namespace pleat::stack

@@ -2,7 +2,6 @@
 
 #include <fstream>
 #include <numeric>
-#include <set>
 
 #include "base/log.hpp"
 #include "base/memory.hpp"
@@ -32,39 +31,6 @@ void refuse_other_searches(const Settings& settings) {
         "a stack is of the ffa method, without accelerations, jerks or orbits; --par can give it a "
         "known orbit");
   }
-}
-
-void require_frame(const SeriesHeader& header, bool needs_date) {
-  if (header.dating || (header.barycentric == true && !needs_date)) return;
-  if (header.barycentric == false || needs_date) {
-    throw InputError(
-        "{}: cannot be put on the barycentre's clock, which takes its date, its position, and a "
-        "known telescope or --site",
-        header.path);
-  }
-  log::warning("{}: does not say whether it is barycentric, and is taken to be", header.path);
-}
-
-/// By date.
-std::vector<Epoch> open_epochs(const std::vector<InputFiles>& inputs, const Settings& settings,
-                               Timeline* timeline) {
-  if (inputs.size() < 2) throw InputError("a stack takes at least two observations");
-  std::vector<Epoch> epochs;
-  std::set<std::filesystem::path> seen;
-  for (const InputFiles& files : inputs) {
-    const Epoch& epoch = epochs.emplace_back(Epoch{observe(files, {settings}, timeline)});
-    if (!epoch.observation.failures.empty())
-      throw InputError("{}", epoch.observation.failures.begin()->second);
-    const SeriesHeader& header = epoch.header();
-    require_frame(header, settings.stack.pdot.has_value());
-    // Its noise would count twice, and so pass for a source.
-    if (!seen.insert(std::filesystem::weakly_canonical(header.data_path.empty() ? header.path
-                                                                                : header.data_path))
-             .second)
-      throw InputError("{}: is named twice", header.path);
-  }
-  std::ranges::stable_sort(epochs, {}, [](const Epoch& own) { return own.header().mjd; });
-  return epochs;
 }
 
 /// Sets the offsets, and returns the MJD that they count from, if there are dates.

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "model/series.hpp"
+#include "model/findings.hpp"
 #include "verify/completeness/cell.hpp"
 
 namespace pleat::completeness {
@@ -13,6 +13,7 @@ struct Map {
   /// The flux density, in mJy, of a mean signal of one standard deviation of a sample. Absent
   /// without the system's equivalent flux density.
   std::optional<double> flux_unit;
+  std::vector<SkippedInput> skipped;
 };
 
 /// By the radiometer equation, for two polarisations. `sefd` is in Jy. Throws an InputError if the

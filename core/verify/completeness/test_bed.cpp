@@ -69,7 +69,6 @@ TestBed::TestBed(const Observation& observation) : observation_(observation) {
     return;
   }
   header_ = spectra->header();
-  header_.observation.delays = by_dm.front()->delays;
   noise_ = measure_channel_noise(*spectra);
 }
 
@@ -94,7 +93,14 @@ const TestBed::Series& TestBed::series_at(double dm) const {
 }
 
 DispersedPulses TestBed::pulses_of(DispersedPulsar pulsar) const {
-  if (is_channelised()) return {header_, pulsar, noise_};
+  if (is_channelised()) {
+    const auto nearest = std::ranges::min_element(observation_.inputs, {}, [&](const auto& own) {
+      return std::abs(own.value().dm.value() - pulsar.dm);
+    });
+    SpectraHeader own = header_;
+    own.observation.delays = nearest->value().delays;
+    return {own, pulsar, noise_};
+  }
   const Series& series = series_at(std::exchange(pulsar.dm, 0));
   SpectraHeader own{.observation = series.header, .frequencies = {1}};
   own.observation.band = {1, 1};

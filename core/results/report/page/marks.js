@@ -74,17 +74,33 @@ function parsedMarks(text) {
     .filter((row) => row.mark);
 }
 
+/** By name, the text of each loaded file that names no reviewer. */
+const unnamedFiles = new Map();
+
+/** Everyone's file is called marks.csv, so a second one is another reviewer's. */
+function nameAfterFile(fileName, text, rows) {
+  const stem = fileName.replace(/\.[^.]*$/, "");
+  const isTaken = (name) => unnamedFiles.has(name)
+    ? unnamedFiles.get(name) !== text
+    : rows.some((row) => row.reviewer === name) || report.candidates.some((c) => c.reviews.has(name));
+  let name = stem;
+  for (let number = 2; isTaken(name); ++number) name = `${stem} (${number})`;
+  unnamedFiles.set(name, text);
+  return name;
+}
+
 function mergeMarks(fileName, text) {
   const rows = parsedMarks(text);
   if (!rows) return addNotice(`${fileName} is not a marks.csv.`);
   const number = (cell) => Number(cell?.replace(",", "."));
   const unguarded = (cell = "") => cell.replace(/^(?:'|\.\/)(?=[\s=+\-@])/, "");
+  const unnamed = nameAfterFile(fileName, text, rows);
   let lost = 0;
   for (const row of rows) {
     const [period, dm, file, mark] = [number(row.period), number(row.dm), unguarded(row.file), row.mark.toLowerCase()];
     const candidate = MARKS.some(({ name }) => name === mark) && report.candidates.find((c) =>
       Math.abs(c.period / period - 1) < 1e-5 && Math.abs(c.dm - dm) < 0.01 && (!file || c.file === file));
-    const name = unguarded(row.reviewer) || fileName.replace(/\.[^.]*$/, "");
+    const name = unguarded(row.reviewer) || unnamed;
     if (!candidate) ++lost;
     else if (name === reviewer()) setMark(candidate, mark);
     else candidate.reviews.set(name, mark);

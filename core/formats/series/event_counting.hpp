@@ -1,0 +1,21 @@
+#pragma once
+
+#include "formats/series/event_list.hpp"
+
+namespace pleat {
+
+/// A list, and where the samples lie among its times.
+struct PlacedEvents {
+  EventList events;
+  double start = 0;
+  double step = 0;
+};
+
+/// For SeriesHeader::load. An event counts if its own chip was recording. While a chip is not, its
+/// mean rate stands in for it, so that its good times leave no pattern; while none is, the samples
+/// are missing. The first call says how many events were kept.
+std::function<double(std::span<float>)> event_counter(std::string path,
+                                                      std::vector<PlacedEvents> lists,
+                                                      std::optional<Bounds<double>> energy);
+
+}  // namespace pleat

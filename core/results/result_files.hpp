@@ -1,0 +1,46 @@
+#pragma once
+
+#include "base/files/file_set.hpp"
+
+// The names in a results folder.
+namespace pleat {
+
+/// A folder that has this is complete.
+constexpr std::string_view kCandidatesFile = "candidates.csv";
+constexpr std::string_view kJournalFile = "search.journal";
+/// Of a list of observations.
+constexpr std::string_view kSummaryFile = "observations.csv";
+
+/// By rank.
+inline NumberedFiles par_files() {
+  return {"par", "cand", ".par"};
+}
+inline NumberedFiles picture_files() {
+  return {"png", "cand", ".png"};
+}
+/// The folds of a short list's report, which is named `page` without its ending.
+inline NumberedFiles report_parts(const std::string& page) {
+  return {page + "_data", "", ".js"};
+}
+
+/// Those of a search, a fold, a stack, a short list and a completeness map. A folder holds one of
+/// these at a time, so each replaces all that the others left.
+inline FileNames result_files() {
+  return {{std::string(kCandidatesFile), "results.h5", "candidates.candfile", "prepfold.txt",
+           "report.html", "profile.json", "recurring.zaplist", "completeness.csv"},
+          {par_files(), picture_files(), report_parts("report")}};
+}
+
+/// With the summary of a list, which only a short list of its observations may lie beside.
+inline FileNames run_files() {
+  FileNames names = result_files();
+  names.single.emplace_back(kSummaryFile);
+  return names;
+}
+
+inline bool holds_file(const std::filesystem::path& folder, std::string_view name) {
+  std::error_code ignored;
+  return std::filesystem::exists(folder / name, ignored);
+}
+
+}  // namespace pleat
