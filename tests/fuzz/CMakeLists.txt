@@ -5,29 +5,31 @@ project(pleat_fuzz LANGUAGES CXX)
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_EXTENSIONS OFF)
 find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
 find_package(OpenMP REQUIRED)
 find_package(yaml-cpp REQUIRED)
 
 set(sanitizers address,undefined)
-add_compile_options(-O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS -fno-sanitize-recover=all
+add_compile_options(-w -O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS -fno-sanitize-recover=all
                     -fsanitize=fuzzer-no-link,${sanitizers})
 add_link_options(-fsanitize=fuzzer,${sanitizers})
 
-set(core ${PROJECT_SOURCE_DIR}/../../core)
-set(sources
-    base/control_groups base/files/input_file base/files/text_lines base/log base/memory
-    base/parallel base/text base/time_units formats/common/coordinates formats/common/ecsv
-    formats/common/header_checks formats/common/sigproc_keys formats/common/stored_values
-    formats/lists/catalogue formats/lists/marks formats/lists/par_file formats/lists/rfifind_mask
-    formats/lists/zap_lists formats/series/column_roles formats/series/event_list
-    formats/series/light_curve formats/series/npy formats/series/presto formats/series/samples
-    formats/series/table_cells formats/series/table_layout formats/series/text_table
-    formats/series/time_grid formats/series/time_names formats/sigproc timing/barycentre
-    timing/orbit_shapes timing/source_clock)
-list(TRANSFORM sources REPLACE ".+" "${core}/\\0.cpp")
+# The parsers, and what they call. HDF5 is left out, as the library does all of that parsing.
+cmake_path(SET core NORMALIZE ${PROJECT_SOURCE_DIR}/../../core)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${core}/base/*.cpp ${core}/formats/*.cpp
+     ${core}/timing/*.cpp ${core}/run/records/*.cpp)
+list(FILTER sources EXCLUDE REGEX "hdf5|/fft|/spectra/|/readers|/joining|_output")
+list(APPEND sources ${core}/run/journal.cpp ${core}/run/file_marks.cpp)
 add_library(parsers STATIC harness.cpp ${sources})
 target_include_directories(parsers PUBLIC ${core})
-target_link_libraries(parsers PUBLIC erfa fmt::fmt yaml-cpp OpenMP::OpenMP_CXX)
+target_link_libraries(parsers PUBLIC cfitsio erfa fmt::fmt yaml-cpp z OpenMP::OpenMP_CXX)
+
+# As in the main build, each layer is one unit.
+set_target_properties(parsers PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+foreach(source IN LISTS sources)
+  string(REGEX REPLACE ".*/core/([a-z]+)/.*" "\\1" layer ${source})
+  set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${layer})
+endforeach()
 
 file(GLOB targets CONFIGURE_DEPENDS targets/*.cpp)
 foreach(source ${targets})

@@ -67,7 +67,8 @@ TEST(SourceModel, LeavesOnlyNoiseOfAPulsarThatVariesJittersAndNulls) {
                            .ducy = 0.01 + 0.04 * uniform(random),
                            .snr = 1000};
     std::vector<float> signal = pulses_of(train, [&](Count) {
-      return std::pair(uniform(random) < 0.3 ? 0 : 200 * uniform(random), uniform(random) - 0.5);
+      const double late = uniform(random) - 0.5;  // compilers differ on the order of arguments
+      return std::pair(uniform(random) < 0.3 ? 0 : 200 * uniform(random), late);
     });
     const std::vector<float> interpulse =
         pulses_of({.period = train.period, .phase = 0.83, .ducy = train.ducy},
