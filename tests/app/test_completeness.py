@@ -23,6 +23,7 @@ def cells():
 
 
 @pytest.mark.parametrize("wander", [0, 0.05], ids=["white", "red"])
+@pytest.mark.slow
 def test_half_are_found_at_snr_50(pleat, wander):
     data = noise(SAMPLES) + wander * np.cumsum(noise(SAMPLES, seed=2))
     pleat("completeness", write_presto("a.inf", data, tsamp=TSAMP), *SEARCH, "-o", "out")

@@ -21,6 +21,7 @@ BARYCENTRIC = {"TIMEREF": "SOLARSYSTEM"}
         ("tess_lc.fits", ("--invert",), 3.289 * DAY),
     ],
 )
+@pytest.mark.slow
 def test_real_source_is_first(pleat, real_data, name, flags, period):
     pleat("search", real_data / "photons" / name, *flags, *CPU, "-o", "out")
     assert_only_source(period, rel=5e-4, snr=20)
@@ -167,6 +168,13 @@ def test_damaged_good_times_are_not_passed_over(pleat, key):
     for copy in whole[:at], whole[:at] + b"SPOILT".ljust(80) + whole[at + 80 :]:
         path.write_bytes(copy)
         assert "cut off or damaged" in pleat("info", path, status=2).stderr
+
+
+def test_column_name_that_fills_its_card_is_refused(pleat):
+    path = write_table("a.evt", {"TIME": arrivals(3000, 30)})
+    card = b"TTYPE1  = 'TIME    '".ljust(80)
+    path.write_bytes(path.read_bytes().replace(card, b"TTYPE1  = ".ljust(80, b"x")))
+    assert "damaged" in pleat("info", path, status=2).stderr
 
 
 def test_image_and_cut_off_list_are_told_apart(pleat):

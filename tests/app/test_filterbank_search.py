@@ -169,6 +169,7 @@ def test_impossible_searches_are_refused(pleat, flags, cause):
     assert not Path("out").exists()
 
 
+@pytest.mark.slow
 def test_the_tutorial_pulsar_stands_alone(pleat, real_data):
     path = real_data / "filterbank/tutorial.fil"
     found = pleat.json("search", path, "--dm", "0:100", "--period", "0.1:1", *CPU, "-o", "out")

@@ -44,6 +44,7 @@ def test_barycentric_dates_agree_with_astropy(pleat, site):
         )
 
 
+@pytest.mark.slow
 def test_eight_hours_keep_their_snr(pleat):
     samples, tsamp, mjd = 7_200_000, 0.004, 59000.4
     flags = ("--period", "0.2998:0.3003", "--bins", "72:78", *CPU, "-o", "out", "--overwrite")

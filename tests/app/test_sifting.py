@@ -35,6 +35,7 @@ def unflagged(rows):
         ("filterbank/tutorial.fil", ("--dm", "0:100"), 0.25),
     ],
 )
+@pytest.mark.slow
 def test_a_bright_pulsar_is_first_and_nearly_alone(pleat, real_data, file, flags, period):
     pleat("search", real_data / file, *flags, *CPU, "-o", "out")
     rows = candidates()

@@ -30,6 +30,7 @@ def at_snr(signal, snr):
 
 
 @pytest.mark.parametrize("kind", ["lband", "uhf"])
+@pytest.mark.slow
 def test_an_untidy_beam_gives_its_sources(pleat, kind):
     beam = Beam(kind, "tiny")
     beam.write(Path("beam.fil"))

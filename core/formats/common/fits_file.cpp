@@ -17,26 +17,34 @@ std::mutex cfitsio_mutex;
 
 constexpr Count kCardBytes = 80;
 
-/// Whether an extension starts at `offset`. CFITSIO would size a table by numbers that it has
-/// failed to read, so those are checked first.
-bool has_extension(const std::string& path, Count offset) {
-  constexpr std::array kTableKeys{"BITPIX", "NAXIS",  "NAXIS1", "NAXIS2",
-                                  "PCOUNT", "GCOUNT", "TFIELDS"};
-  const InputFile file(path);
-  if (offset < 0 || offset >= file.size()) return false;
-  std::string cards((kTableKeys.size() + 1) * kCardBytes, ' ');
-  file.read(offset, std::min(std::ssize(cards), file.size() - offset), cards.data());
-  if (!cards.starts_with("XTENSION")) return false;
-  if (cards.substr(0, kCardBytes).find("'IMAGE") != std::string::npos) return true;
-  for (std::size_t i = 0; i < kTableKeys.size(); ++i) {
-    const std::string_view card = std::string_view(cards).substr((i + 1) * kCardBytes, kCardBytes);
-    const std::string_view value = trim(split(card.substr(10), "/").front());
-    if (!card.starts_with(fmt::format("{:8}= ", kTableKeys[i])) || value.empty() ||
-        value.size() > (i + 1 < kTableKeys.size() ? 15 : 3) ||
-        value.find_first_not_of("0123456789") != std::string_view::npos)
-      throw InputError("{}: a table's {} is missing, cut off or damaged", path, kTableKeys[i]);
+/// CFITSIO would size a table by numbers that it has failed to read, and copy a column's name into
+/// too small a buffer. `index` is the card's place in the header.
+bool is_safe_in_table(std::string_view card, std::size_t index) {
+  constexpr std::array kFirstKeys{"XTENSION", "BITPIX", "NAXIS",  "NAXIS1",
+                                  "NAXIS2",   "PCOUNT", "GCOUNT", "TFIELDS"};
+  const std::string_view value = trim(split(card.substr(10), "/").front());
+  if (index == 0 || index >= kFirstKeys.size()) {
+    return !card.starts_with("TTYPE") ||
+           (card.substr(8, 2) == "= " && (value.empty() || value.starts_with('\'')));
   }
-  return true;
+  return card.starts_with(fmt::format("{:8}= ", kFirstKeys[index])) && !value.empty() &&
+         value.size() <= (card.starts_with("TFIELDS") ? 3 : 15) &&
+         value.find_first_not_of("0123456789") == std::string_view::npos;
+}
+
+/// Whether one starts at `offset`. Throws an InputError if it is a table with a damaged header.
+bool has_extension(const std::string& path, Count offset) {
+  const InputFile file(path);
+  std::string card(kCardBytes, ' ');
+  for (Count index = 0; offset >= 0 && offset <= file.size() - (index + 1) * kCardBytes; ++index) {
+    file.read(offset + index * kCardBytes, kCardBytes, card.data());
+    if (index == 0 && !card.starts_with("XTENSION")) return false;
+    if (index == 0 && card.starts_with("XTENSION= 'IMAGE")) return true;
+    if (!is_safe_in_table(card, index))
+      throw InputError("{}: card {} of a table's header is cut off or damaged", path, index + 1);
+    if (card.starts_with("END     ")) return true;
+  }
+  return offset >= 0 && offset <= file.size() - kCardBytes;  // CFITSIO finds that it is cut off
 }
 
 }  // namespace
