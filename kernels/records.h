@@ -40,6 +40,7 @@ typedef struct {
   float noise_mean;  // raw power: the scaled noise mean, or NaN to estimate it
   float noise;       // the scaled standard deviation of the noise, or 0 to take the series' own
   float skew;
+  float unfiltered;  // the share of the noise's variance that is left
 } ScaleRecord;
 
 typedef struct {
@@ -65,11 +66,11 @@ typedef struct {
 
 // See SeriesWork.
 typedef struct {
-  ulong row, place, least_run, fade;
-  uint on_copy;
+  ulong row, place, least_run;
+  uint on_copy, baseline_level;
   uint first_span, spans;  // its patches, stretches, bands or notches
   uint knots;
-  float pivot, level, unit, present, fill, unused;
+  float pivot, level, unit, present, fill, carried, length;
   float trend[4];
   float by_level[kMostLevels];  // limits or trust
   float gains[kMostKnots];

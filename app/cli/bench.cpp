@@ -2,6 +2,7 @@
 
 #include "base/log.hpp"
 #include "base/parallel.hpp"
+#include "config/config.hpp"
 #include "printing.hpp"
 #include "setup.hpp"
 
@@ -44,12 +45,13 @@ int bench(const Options& options) {
   // What conditioning costs: in the same precision, but plain, and then on red noise.
   std::optional<double> plain_ms;
   std::optional<double> red_ms;
-  if (!workload.settings.is_plain() && !workload.channelised) {
+  if (workload.settings.clean.whiten && !workload.channelised) {
     Workload other = workload;
     other.red_knee = kRedKnee;
     red_ms = time(other).median * 1e3;
     other.red_knee = 0;
-    other.settings.plain = true;
+    apply_config(other.settings, "plain");
+    other.settings.machine = workload.settings.machine;
     plain_ms = time(other).median * 1e3;
   }
   const double rate = static_cast<double>(timing.work) / timing.median;

@@ -25,19 +25,9 @@ std::string remarks(const Candidate& candidate, bool searched) {
     parts.push_back(fmt::format("harmonic {}/{} of {}", harmonic->numerator, harmonic->denominator,
                                 harmonic->parent));
   }
-  // The stored reason is that of the first of these, and the other two have only one each.
-  if (candidate.interference) {
-    parts.push_back("interference" +
-                    (candidate.reason.empty() ? "" : ": " + printable(candidate.reason)));
-  }
-  if (candidate.transient)
+  for (const Doubt& doubt : candidate.verdict.doubts())
     parts.push_back(
-        fmt::format("transient: {}", candidate.reason == kOneEpoch ? kOneEpoch : kFewPulses));
-  if (candidate.echo) {
-    parts.push_back(
-        fmt::format("echo: {}", candidate.reason == kUnconfirmed ? kUnconfirmed : kVanishes));
-  }
-  if (candidate.noise) parts.push_back(fmt::format("noise: {}", kChance));
+        fmt::format("{}{}{}", doubt.word(), doubt.text.empty() ? "" : ": ", doubt.text));
   if (!candidate.known.empty()) parts.push_back("known: " + printable(candidate.known));
   if (candidate.subtracted) parts.emplace_back("subtracted");
   return fmt::format("{}", fmt::join(parts, "; "));
@@ -70,7 +60,7 @@ void print_candidates(const Findings& findings) {
   std::iota(shown.begin(), shown.end(), 0);
   std::ranges::stable_sort(shown, {}, [&](Count i) {
     const Candidate& own = candidates[i];
-    return std::pair(own.harmonic || own.echo, own.interference || own.transient || own.noise);
+    return std::pair(own.is_trace(), own.is_doubted());
   });
   shown.resize(std::min(std::ssize(shown), kCandidatesPrinted));
   const TimeUnit& unit = readable_unit(candidates[shown.front()].peak.period);

@@ -126,7 +126,7 @@ void add_cleaning_flags(CLI::App& command, Options& options) {
   command.add_option("--zap", options.zap, "Remove the lines in a .birds or .zaplist file")
       ->type_name("FILE")
       ->allow_extra_args(false);
-  add_key_switch(command, options, "--whiten", "clean.whiten", "Flatten each series' spectrum");
+  add_key_switch(command, options, "--whiten", "clean.whiten", "Whiten red noise, with -c plain");
   add_key_option(command, options, "--mask", "clean.mask", "FILE", "An rfifind mask");
   add_key_option(command, options, "--flag-channels", "clean.channels", "LIST",
                  "Channels to leave out, such as 0-15,200");
@@ -203,12 +203,21 @@ void add_folder_flags(CLI::App& command, Options& options) {
   command.add_flag("--overwrite", options.overwrite, "Replace earlier results");
 }
 
+void add_resume_flag(CLI::App& command, Options& options) {
+  command.add_flag("--resume", options.resume, "Go on from the work saved in the folder, if any")
+      ->excludes("--overwrite");
+}
+
+void allow_several_devices(CLI::App& command) {
+  command.get_option("--device")
+      ->description("OpenCL devices: index or part of a name, a list such as 0,1, or all");
+}
+
 void add_survey_flags(CLI::App& command, Options& options) {
   command.add_option("--observations", options.observations, "A file that lists one to a line")
       ->type_name("LIST")
       ->excludes("FILE");
-  command.add_flag("--resume", options.resume, "Go on from the work saved in the folder, if any")
-      ->excludes("--overwrite");
+  add_resume_flag(command, options);
   command.add_option("--shard", options.shard, "Do part I of N, from 0, for `merge` to join")
       ->type_name("I/N")
       ->needs("--output")
@@ -315,8 +324,7 @@ int run_command_line(int argc, const char* const* argv) {
   add_output_flags(searching, "Folder for the results (default: a new one named after FILE)");
   add_survey_flags(searching, options);
   add_search_flags(searching, options);
-  searching.get_option("--device")
-      ->description("OpenCL devices: index or part of a name, a list such as 0,1, or all");
+  allow_several_devices(searching);
 
   CLI::App& stacking = add("stack", "Add up the evidence of several epochs", stack);
   stacking.add_option("FILE", options.files, "One observation in each");
@@ -328,6 +336,8 @@ int run_command_line(int argc, const char* const* argv) {
   add_key_option(stacking, options, "--pdot", "stack.pdot", "MIN:MAX[:STEP]",
                  "Period derivatives to search, in s/s");
   add_range_flags(stacking, options);
+  add_resume_flag(stacking, options);
+  allow_several_devices(stacking);
 
   CLI::App& merging = add("merge", "Join shards into the results of a whole run", merge);
   merging.add_option("DIR", options.files, "The folder of each shard")->required();

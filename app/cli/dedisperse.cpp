@@ -36,7 +36,7 @@ std::vector<std::string> series_paths(const Observation& observation, const Opti
 }  // namespace
 
 int dedisperse(const Options& options) {
-  const Session session(options.backend);
+  Session session(options.backend);
   const Settings settings = session.configure(from_options(options)).settings;
   if (!is_channelised(options.files.front(), options.input)) {
     open_series(options.files.front(), options.input);
@@ -50,7 +50,7 @@ int dedisperse(const Options& options) {
     }
   }
   double new_bytes = 0;
-  for (const RangeGroup& group : observation.groups) {
+  for (const RangeGroup& group : observation.outputs) {
     for (const Count series : group.series) {
       if (!fs::exists(paths[series])) new_bytes += 4 * static_cast<double>(group.shape.samples);
     }

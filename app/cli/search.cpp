@@ -59,9 +59,11 @@ int stack(const Options& options) {
       epochs.push_back({listed_files(listed, options.observations), options.input});
   }
   if (epochs.empty()) throw InputError("give the FILEs to stack, or --observations LIST");
-  Session session(options.backend);
-  const Configured configured = session.configure(from_options(options));
+  BackendRequest request = options.backend;
+  request.several = true;
+  Session session(request);
   const Destination destination = destination_of(options);
+  const Configured configured = session.configure(from_options(options), destination);
   Watched watched;
   return print_outcome(
       options, outcome_of(destination,

@@ -33,6 +33,10 @@ Configure from_options(const Options& options) {
   return [&options](Settings& settings) {
     with_configs(options.configs, options.overrides)(settings);
     for (const KeyFlag& flag : options.key_flags) {
+      // A resumed search has the earlier one's settings already.
+      if (flag.key == "clean.whiten" && settings.clean.whiten && !options.resume)
+        throw InputError(
+            "--whiten is for -c plain; other searches whiten unasked, so leave it out");
       naming_file(flag.flag, [&] { find_config_key(flag.key).set(settings, flag.value); });
     }
     if (!options.zap.empty()) settings.clean.zap = options.zap;

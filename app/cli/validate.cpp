@@ -18,7 +18,7 @@ std::vector<std::string> unused_keys(const Observation& observation, const std::
     if (key.starts_with("cpu.")) return backend == "cpu";
     if (!key.starts_with("opencl.")) return true;
     return backend == "opencl" && !key.starts_with(is_direct ? "opencl.ffa." : "opencl.direct.") &&
-           (observation.is_one_whole || !key.starts_with("opencl.dedisperse."));
+           (observation.is_filterbank() || !key.starts_with("opencl.dedisperse."));
   };
   std::vector<std::string> keys;
   for (const ConfigKey& key : config_keys()) {

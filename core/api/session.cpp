@@ -176,7 +176,9 @@ std::vector<RangePeriodogram> Session::periodograms(const Inputs& inputs,
   SearchJob job = job_for(configured, watchers);
   job.periodograms = true;
   job.sinks = {&collector};
-  search_trials(observation, engine_, job);
+  Pipeline pipeline(observation, engine_, std::move(job));
+  const Residual loaded = pipeline.load();
+  pipeline.scan(loaded, pipeline.model(loaded));
 
   std::vector<RangePeriodogram> periodograms;
   periodograms.reserve(collector.by_range.size());
@@ -201,27 +203,18 @@ StoredResults Session::fold(const Inputs& inputs, Settings settings, std::option
   if (destination)
     folder.emplace(destination->folder, settings, destination->earlier != EarlierWork::refuse,
                    false);
-  Inputs suited = inputs;
-  if (auto* files = std::get_if<InputFiles>(&suited))
-    files->options.shortest_period = (period ? *period : 1 / ephemeris.value().f0) / 2;
-  Observation observation = observe(suited, {settings, Purpose::series_only});
-  observation.ephemeris = ephemeris;
-  StoredResults results =
-      with_provenance(pleat::fold(std::move(observation), engine_, period, is_fixed), settings);
+  StoredResults results = with_provenance(
+      pleat::fold(inputs, settings, {period, ephemeris, is_fixed}, engine_), settings);
   if (folder) folder->publish(results.findings, results.provenance, nullptr);
   return results;
 }
 
 StoredResults Session::stack(const std::vector<InputFiles>& epochs, const Configured& configured,
                              const Destination& destination, const Watchers& watchers) {
-  const Settings& settings = configured.settings;
-  ResultsFolder folder(destination.folder, settings, destination.earlier != EarlierWork::refuse,
-                       watchers.timeline != nullptr);
-  StoredResults results = with_provenance(
-      stack_epochs(epochs, settings, engine_, job_for(configured, watchers), destination.folder),
-      settings);
-  folder.publish(results.findings, results.provenance, watchers.timeline);
-  return results;
+  const StoredSearch request =
+      stored_search(epochs.at(0).options, configured, destination, watchers);
+  return with_provenance(stack_into(destination.folder, epochs, request, engine_),
+                         request.settings);
 }
 
 completeness::Map Session::measure_completeness(const Inputs& inputs, const Configured& configured,
@@ -252,7 +245,7 @@ completeness::Map Session::measure_completeness(const Inputs& inputs, const Conf
   return map;
 }
 
-void Session::make_series(const Observation& observation, const SeriesSink& sink) const {
+void Session::make_series(const Observation& observation, const SeriesSink& sink) {
   pleat::make_series(observation, engine_, sink);
 }
 

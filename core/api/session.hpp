@@ -3,6 +3,7 @@
 #include "api/backend_choice.hpp"
 #include "results/results_h5.hpp"
 #include "search/estimate.hpp"
+#include "search/named_series.hpp"
 #include "survey/observation_lists.hpp"
 #include "verify/completeness/map.hpp"
 
@@ -81,7 +82,7 @@ class Session {
                                          const Destination& destination, const Watchers& watchers,
                                          std::optional<Count> rounds, std::optional<double> sefd);
   /// The observation is opened for series only.
-  void make_series(const Observation& observation, const SeriesSink& sink) const;
+  void make_series(const Observation& observation, const SeriesSink& sink);
 
  private:
   [[nodiscard]] StoredSearch stored_search(const InputOptions& input, const Configured& configured,

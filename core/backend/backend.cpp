@@ -3,14 +3,8 @@
 #include <algorithm>
 
 #include "backend/host_passes.hpp"
-#include "base/memory.hpp"
 
 namespace pleat {
-
-Capacity Backend::capacity() const {
-  const Count bytes = host_memory();
-  return {.bytes = bytes, .largest_buffer = bytes};
-}
 
 std::unique_ptr<SeriesBank> Backend::make_bank(Count rows, Count length) {
   return std::make_unique<HostBank>(rows, length);
@@ -55,14 +49,15 @@ void HostSearcher::edit(Count slot,
   slots_[slot].scales = edit(bank);
 }
 
-void HostSearcher::draw(Count slot, const SeriesBank& bank, std::span<const Draw> draws) {
+void HostSearcher::resample(Count slot, const SeriesBank& bank,
+                            std::span<const RowToResample> rows) {
   std::vector<SampleScale>& scales = slots_[slot].scales;
   scales.clear();
-  for (const Draw& draw : draws) {
-    const std::span series = dynamic_cast<const HostBank&>(bank).at(draw.row);
-    resample(series, draw.runs,
-             samples(slot).subspan(scales.size() * series.size(), series.size()));
-    scales.push_back(draw.scale);
+  for (const RowToResample& wanted : rows) {
+    const std::span series = dynamic_cast<const HostBank&>(bank).at(wanted.row);
+    pleat::resample(series, wanted.runs,
+                    samples(slot).subspan(scales.size() * series.size(), series.size()));
+    scales.push_back(wanted.scale);
   }
 }
 

@@ -9,6 +9,7 @@
 #include "backend/dedisperser.hpp"
 #include "backend/evidence.hpp"
 #include "backend/series_passes.hpp"
+#include "base/memory.hpp"
 #include "base/timeline.hpp"
 #include "plan/plan.hpp"
 
@@ -22,7 +23,7 @@ struct Usage {
   Count series = 1;  // in all; no more room is made than they need
   bool periodograms = false;
   bool envelopes = false;  // for add_evidence(), in place of peaks
-  bool from_bank = false;  // slots are filled by draw(), not by upload()
+  bool from_bank = false;  // slots are filled by resample(), not by upload()
   Timeline* timeline = nullptr;
   /// Told of each further piece of work that is done, in series. May be called from any thread.
   std::function<void(double)> progress;
@@ -53,22 +54,18 @@ class Searcher {
                     const std::function<std::vector<SampleScale>(SeriesBank&)>& edit) = 0;
   /// In place of samples() and upload(). The bank, which is the same back end's, must stay as it is
   /// until the slot is collected.
-  virtual void draw(Count slot, const SeriesBank& bank, std::span<const Draw> draws) = 0;
+  virtual void resample(Count slot, const SeriesBank& bank,
+                        std::span<const RowToResample> rows) = 0;
   /// May return before it is done.
   virtual void launch(Count slot) = 0;
   virtual std::vector<SeriesResult> collect(Count slot) = 0;
   /// Copies out one series of a slot that has been collected, and not yet filled again.
   virtual void fetch(Count slot, Count series, std::span<float> samples) = 0;
-  /// Likewise, adds its evidence to a stack. The sums are complete once the searcher is destroyed.
+  /// Likewise, adds its evidence to a stack. The sums are complete after finish().
   virtual void add_evidence(Count slot, Count series, const SeriesResult& result,
                             std::span<const EvidenceTarget> targets) = 0;
-};
-
-/// The memory that a back end works in.
-struct Capacity {
-  Count bytes = 0;
-  Count largest_buffer = 0;
-  bool is_host = true;  // so its work competes with the host's threads
+  /// Waits for all that has been asked of it.
+  virtual void finish() {}
 };
 
 class Backend {
@@ -88,7 +85,7 @@ class Backend {
   /// The searcher keeps references to the plan and to the back end.
   virtual std::unique_ptr<Searcher> prepare(const Plan& plan, const Usage& usage) = 0;
 
-  [[nodiscard]] virtual Capacity capacity() const;
+  [[nodiscard]] virtual Capacity capacity() const { return {}; }
   virtual std::unique_ptr<SeriesBank> make_bank(Count rows, Count length);
   /// For this back end's banks.
   virtual std::unique_ptr<SeriesPasses> make_passes(const PassesJob& job);
@@ -122,7 +119,7 @@ class HostSearcher : public Searcher {
   std::span<float> samples(Count slot) override;
   void upload(Count slot, std::span<const SampleScale> scales) override;
   void edit(Count slot, const std::function<std::vector<SampleScale>(SeriesBank&)>& edit) override;
-  void draw(Count slot, const SeriesBank& bank, std::span<const Draw> draws) override;
+  void resample(Count slot, const SeriesBank& bank, std::span<const RowToResample> rows) override;
   void launch(Count slot) override;
   std::vector<SeriesResult> collect(Count slot) override;
   void fetch(Count slot, Count series, std::span<float> samples) override;

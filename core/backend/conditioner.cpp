@@ -32,7 +32,7 @@ constexpr double kLeastMissing = 0.01;  // share that makes the gaps worth follo
 struct Conditioner::Series : SeriesWork {
   Conditioned* result = nullptr;
   Condition condition;
-  Scatter scatter;
+  NoiseByScale by_scale;
   std::vector<Event> events;
   std::vector<Event> hidden;            // on the copy
   std::vector<double> unhidden_levels;  // by band, before that, as the variance of a sample
@@ -41,6 +41,7 @@ struct Conditioner::Series : SeriesWork {
   std::optional<SlowSource> slow_source;
   std::optional<NoiseFit> fit;
   std::optional<MainsFinder> mains;
+  std::optional<LineFit> line_fit;
   double noise = 0;  // as in a SampleScale
 
   /// The power in a band that white noise of variance 1 gives.
@@ -74,39 +75,29 @@ void run(SeriesPasses& passes, void (SeriesPasses::*pass)(Works), const auto& ba
 Conditioner::Conditioner(Backend* backend, const Conditioning& what, Count places, int threads,
                          Timeline* timeline)
     : what_(what), places_(places), threads_(threads), timeline_(timeline) {
-  if (what.is_filtered())
-    filter_.emplace(what.shape, what.lines, what.filter_whitens, what.longest_period);
-  if (!what.measures()) return;
+  if (what.is_idle()) return;
   const PassesJob job{plan_.emplace(what), places, threads, timeline};
   passes_ = backend != nullptr ? backend->make_passes(job) : make_host_passes(job);
 }
 
 // A device takes enough series that its trips to the host cost little.
-Count Conditioner::ample_places(const Conditioning& what, const Backend& backend, int threads) {
+Count Conditioner::ample_places(const Shape& shape, const Backend& backend, int threads) {
   if (backend.capacity().is_host) return threads;
-  const Count places = std::clamp<Count>((Count{1} << 26) / what.shape.samples, 1, 128);
-  return what.is_filtered() ? round_up(places, threads) : places;
+  return std::clamp<Count>((Count{1} << 26) / shape.samples, 1, 128);
 }
 
 Count Conditioner::place_bytes(const Conditioning& what) {
-  return what.measures() ? passes_bytes(ConditioningPlan(what)) : 0;
-}
-
-Count Conditioner::thread_bytes(const Conditioning& what) {
-  return what.is_filtered() ? SeriesFilter::work_bytes(what.shape) : 0;
+  return what.is_idle() ? 0 : passes_bytes(ConditioningPlan(what));
 }
 
 double Conditioner::removed_share() const {
-  return filter_ ? filter_->removed_share(0.5 / what_.shape.tsamp) : 0;
+  return plan_ ? plan_->share_of(plan_->notches) : 0;
 }
 
 std::vector<Conditioned> Conditioner::apply(SeriesBank& bank, std::span<const SampleScale> scales) {
   std::vector<Conditioned> results;
   for (const SampleScale& scale : scales) results.push_back({scale});
-  if (!passes_) {
-    filter_named(bank, {0, std::ssize(scales)});
-    return results;
-  }
+  if (!passes_) return results;
   const ScopedSpan span(timeline_, "condition");
   passes_->use(bank);
   for (Count first = 0; first < std::ssize(scales); first += places_) {
@@ -120,12 +111,16 @@ std::vector<Conditioned> Conditioner::apply(SeriesBank& bank, std::span<const Sa
       batch.push_back(&series);
     }
     survey(batch);
-    drop_fill_values(batch);
-    mend(batch, kMendingRounds);
-    if (filter_) {
-      filter_named(bank, {first, first + std::ssize(all)});
-      survey(batch);
+    if (what_.measures()) {
+      drop_fill_values(batch);
+      mend(batch, kMendingRounds);
     }
+    if (!plan_->notches.empty()) {
+      for (Series& series : all) series.notches = plan_->notches;
+      remove_lines(batch);
+      if (what_.measures()) survey(batch);
+    }
+    if (!what_.measures()) continue;
     detrend(batch);
     hide_sources(batch);
     measure_noise(batch);
@@ -142,14 +137,14 @@ void Conditioner::for_each(Batch batch, const std::function<void(Series&)>& deci
 void Conditioner::survey(Batch batch) {
   run(*passes_, &SeriesPasses::survey, batch);
   for_each(batch, [&](Series& series) {
-    series.scatter = Scatter(*plan_, series.probes);
-    const Cell all = joined(series.coarse);
-    const double white = series.scatter.white();
+    series.by_scale = NoiseByScale(*plan_, series.probes);
+    const BlockMean all = joined(series.coarse);
+    const double white = series.by_scale.white();
     series.level = all.mean;
     series.unit = white > 1e-37 ? static_cast<float>(1 / white) : series.result->scale.gain;
     series.present = all.count / static_cast<float>(plan_->shape.samples);
     if (!series.on_copy) series.kept = series.present;
-    series.trust = series.scatter.trust(*plan_);
+    series.trust = series.by_scale.trust(*plan_);
   });
 }
 
@@ -172,8 +167,8 @@ void Conditioner::drop_fill_values(Batch batch) {
 
 void Conditioner::find_events(Batch batch) {
   for (Series* series : batch) {
-    series->limits = series->scatter.jump_limits(*plan_);
-    series->least_run = series->scatter.least_run(*plan_);
+    series->limits = series->by_scale.jump_limits(*plan_);
+    series->least_run = series->by_scale.least_run(*plan_);
   }
   // Where jumps are that many, they are the noise itself or a source. Coarser levels go on.
   for (std::vector<Series*> left(batch.begin(), batch.end()); !left.empty();) {
@@ -199,7 +194,7 @@ void Conditioner::find_events(Batch batch) {
              const Count broad = std::ranges::count_if(series.events, is_broad);
              if (broad == 0) return;
              const auto source = SlowSource::find(series.coarse, fit_trend(series.coarse, *plan_),
-                                                  std::pow(series.scatter.white(), 2));
+                                                  std::pow(series.by_scale.white(), 2));
              if (!source || (broad < kFewestTurns && !source->is_certain())) return;
              for (Event& event : series.events) event.repeats |= is_broad(event);
            });
@@ -212,12 +207,12 @@ void Conditioner::mend(Batch batch, int rounds) {
     find_events(left);
     if (!what_.mends) return;
     left = those<Series>(left, [&](Series& series) {
-      series.stretches = sides_of(series.events, series.scatter, *plan_);
+      series.stretches = sides_of(series.events, series.by_scale, *plan_);
       return !series.stretches.empty();
     });
     run(*passes_, &SeriesPasses::average, left);
     left = those<Series>(left, [](Series& series) {
-      Mending mending = mend_events(series.events, series.averages, series.scatter);
+      Mending mending = mend_events(series.events, series.averages, series.by_scale);
       series.condition.outliers += mending.outliers;
       series.condition.runs += mending.runs;
       series.condition.steps += mending.steps;
@@ -227,6 +222,30 @@ void Conditioner::mend(Batch batch, int rounds) {
     });
     run(*passes_, &SeriesPasses::edit, left);
     survey(left);
+  }
+}
+
+/// Those in each series' notches, whether they were named or found.
+void Conditioner::remove_lines(Batch batch) {
+  for (Series* series : batch) {
+    const double share = plan_->share_of(series->notches);
+    series->gains = {};
+    series->move = {};
+    series->baseline_level = plan_->level_beneath(series->notches.front().begin);
+    series->line_fit.emplace(std::ssize(series->notches),
+                             std::llround(share * static_cast<double>(plan_->fft_size) / 2),
+                             series->present * static_cast<double>(plan_->steps));
+    series->result->scale.unfiltered *=
+        static_cast<float>(1 - share / static_cast<double>(plan_->step));
+  }
+  for (std::vector<Series*> left(batch.begin(), batch.end()); !left.empty();) {
+    run(*passes_, &SeriesPasses::fit_lines, left);
+    left = those<Series>(left, [](Series& series) {
+      series.move = series.line_fit.value().next(series.line_sums);
+      return series.move.length > 0;
+    });
+    run(*passes_, &SeriesPasses::subtract_lines, left);
+    std::erase_if(left, [](const Series* series) { return series->line_fit.value().is_done(); });
   }
 }
 
@@ -240,12 +259,13 @@ void Conditioner::detrend(Batch batch) {
           return event.repeats && !is_slow(event, *plan_);
         })) {
       series.slow_source =
-          SlowSource::find(series.coarse, trend, std::pow(series.scatter.white(), 2));
+          SlowSource::find(series.coarse, trend, std::pow(series.by_scale.white(), 2));
     }
   });
   const std::vector<Series*> drifting = those(batch, [&](const Series& series) {
     return (what_.whitens || what_.finds_mains) && !series.slow_source &&
-           std::ranges::max(series.slow_powers) > kTrendPower * std::pow(series.scatter.white(), 2);
+           std::ranges::max(series.slow_powers) >
+               kTrendPower * std::pow(series.by_scale.white(), 2);
   });
   run(*passes_, &SeriesPasses::edit, drifting);
   survey(drifting);
@@ -285,7 +305,7 @@ void Conditioner::hide_sources(Batch batch) {
 void Conditioner::measure_noise(Batch batch) {
   for (Series* series : batch) {
     if (series->on_copy &&
-        series->slow_powers[0] <= kTrendPower * std::pow(series->scatter.white(), 2)) {
+        series->slow_powers[0] <= kTrendPower * std::pow(series->by_scale.white(), 2)) {
       series->slow_powers = fit_trend(series->coarse, *plan_).powers;
     }
     series->bands = plan_->bands;
@@ -325,7 +345,7 @@ void Conditioner::take_spectrum(Series& series) const {
   NoiseFit& fit = series.fit.emplace(*plan_, series.powers, slow);
 
   // The window favours the middle of the series. The bends show how the whole compares with that.
-  const double variance = sums.squares / steps;
+  const double variance = sums.squares / steps / (1 - removed_share());
   const double of_spectrum =
       fit.white_level() * sums.bend_squares / (2 * sums.windowed_bend_squares);
   if (!fit.is_white() && series.slow_source &&
@@ -333,7 +353,7 @@ void Conditioner::take_spectrum(Series& series) const {
     fit.make_white();
   }
   const bool is_measured =
-      of_spectrum > kLeastNoise * variance && !std::isnan(series.scatter.white());
+      of_spectrum > kLeastNoise * variance && !std::isnan(series.by_scale.white());
   // The variance is the better figure, unless it shows a source or a line.
   const double scatter = std::sqrt(2 / (steps * series.present));
   const bool is_all_noise =
@@ -366,16 +386,6 @@ void Conditioner::filter(Batch batch) {
   const auto hums = [](const Series& series) {
     return series.mains && !series.mains->lines().empty();
   };
-  const auto run_filter = [&](Batch chosen) {
-    run(*passes_, &SeriesPasses::filter, chosen);
-    for (Series* series : chosen) {
-      series->noise *= series->unit;
-      series->result->factor *= series->unit;
-      series->pivot = 0;
-      series->result->scale.gain = 1;
-    }
-    survey(chosen);
-  };
   survey(those(batch, [&](Series& series) {
     return std::exchange(series.on_copy, false) &&
            (is_red(series) || hums(series) || series.kept < 1 - kLeastMissing);
@@ -383,19 +393,23 @@ void Conditioner::filter(Batch batch) {
 
   const std::vector<Series*> red = those(batch, is_red);
   for (Series* series : red) series->gains = series->fit.value().gains();
-  run_filter(red);
+  run(*passes_, &SeriesPasses::whiten, red);
+  for (Series* series : red) {
+    series->noise *= series->unit;
+    series->pivot = 0;
+    series->result->scale.gain = 1;
+  }
+  survey(red);
 
   const std::vector<Series*> humming = those(batch, hums);
   for (Series* series : humming) {
     const MainsFinder& mains = series->mains.value();
-    series->gains = {};
-    for (const Bounds<double>& line : mains.lines())
-      series->notches.push_back(bins_of(line, *plan_));
-    series->fade = std::llround(mains.fade() / plan_->shape.tsamp);
+    series->notches = plan_->notches_of(mains.lines());
     series->condition.mains = mains.frequency();
     series->result->lines = mains.lines();
   }
-  run_filter(humming);
+  remove_lines(humming);
+  survey(humming);
 
   // Faults that the noise hid now show, as does any ringing at ends and gaps.
   const std::vector<Series*> filtered =
@@ -419,16 +433,6 @@ void Conditioner::conclude(Series& series) {
   // The range that the gain was for may have been that of a fill value.
   if (series.fit) result.scale.gain = std::ldexp(1.0F, -std::ilogb(series.noise) - 4);
   if (what_.whitens && series.fit) result.scale.noise = static_cast<float>(series.noise);
-}
-
-void Conditioner::filter_named(SeriesBank& bank, Interval rows) const {
-  if (!filter_) return;
-  parallel_for(rows.size(), threads_, [&](Count index, int) {
-    bank.edit(rows.begin + index, false, [&](std::span<float> samples) {
-      const ScopedSpan span(timeline_, "filter", bytes_of<float>(bank.length()));
-      filter_->apply(samples);
-    });
-  });
 }
 
 }  // namespace pleat

@@ -6,7 +6,6 @@
 #include "backend/series_passes.hpp"
 #include "base/timeline.hpp"
 #include "clean/series/exposure.hpp"
-#include "clean/series/series_filter.hpp"
 
 namespace pleat {
 
@@ -19,7 +18,6 @@ struct Conditioned {
   std::vector<Bounds<double>> lines;   // Hz; found and removed
   std::vector<NoisePoint> noise;
   Exposure exposure;
-  float factor = 1;  // that filtering multiplied the samples by
 };
 
 /// Makes series fit to be searched, where they lie. docs/conditioning.md gives the method.
@@ -31,13 +29,11 @@ class Conditioner {
               Timeline* timeline);
 
   /// More would be no faster.
-  static Count ample_places(const Conditioning& what, const Backend& backend, int threads);
+  static Count ample_places(const Shape& shape, const Backend& backend, int threads);
   /// The back end's memory for each place.
   static Count place_bytes(const Conditioning& what);
-  /// The host's, for each thread.
-  static Count thread_bytes(const Conditioning& what);
 
-  [[nodiscard]] bool is_idle() const { return !filter_ && !passes_; }
+  [[nodiscard]] bool is_idle() const { return !passes_; }
   /// The share of the series' frequencies that the user's lines take up.
   [[nodiscard]] double removed_share() const;
   /// On the bank's first rows, one for each scale. What becomes of one does not depend on the
@@ -52,20 +48,19 @@ class Conditioner {
   void drop_fill_values(Batch batch);
   void find_events(Batch batch);
   void mend(Batch batch, int rounds);
+  void remove_lines(Batch batch);
   void detrend(Batch batch);
   void hide_sources(Batch batch);
   void measure_noise(Batch batch);
   void take_spectrum(Series& series) const;
   void filter(Batch batch);
   void conclude(Series& series);
-  void filter_named(SeriesBank& bank, Interval rows) const;
   void for_each(Batch batch, const std::function<void(Series&)>& decide) const;
 
   Conditioning what_;
   Count places_;
   int threads_;
   Timeline* timeline_;
-  std::optional<SeriesFilter> filter_;
   std::optional<ConditioningPlan> plan_;
   std::unique_ptr<SeriesPasses> passes_;
 };

@@ -54,14 +54,15 @@ void WindowedDedisperser::read_subbands(std::span<const SubbandSums> requests,
 }
 
 void WindowedDedisperser::take_out(const Subtraction& subtraction) {
-  std::vector<const Layer*> wanted{&subtraction.interference};
+  std::vector<const Components*> wanted{&subtraction.interference};
   for (const BrightSource& source : subtraction.sources) wanted.push_back(&source.model);
-  std::erase_if(wanted, [](const Layer* layer) { return layer->empty(); });
+  std::erase_if(wanted, [](const Components* model) { return model->empty(); });
   if (!blanks_.empty() && blanks_ != subtraction.blanks) origin_ = -1;  // their data are gone
   blanks_ = subtraction.blanks;
 
-  std::erase_if(layers_, [&](const Layer& held) {
-    const auto same = std::ranges::find_if(wanted, [&](const Layer* own) { return *own == held; });
+  std::erase_if(models_, [&](const Components& held) {
+    const auto same =
+        std::ranges::find_if(wanted, [&](const Components* own) { return *own == held; });
     if (same != wanted.end()) {
       wanted.erase(same);
       return false;
@@ -69,9 +70,9 @@ void WindowedDedisperser::take_out(const Subtraction& subtraction) {
     if (origin_ >= 0) add_to_window(held, 1, origin_);
     return true;
   });
-  for (const Layer* layer : wanted) {
-    layers_.push_back(*layer);
-    if (origin_ >= 0) add_to_window(*layer, -1, origin_);
+  for (const Components* model : wanted) {
+    models_.push_back(*model);
+    if (origin_ >= 0) add_to_window(*model, -1, origin_);
   }
   if (origin_ >= 0) clear_blanks();
 }
@@ -80,14 +81,14 @@ void WindowedDedisperser::move_to(Count origin) {
   if (origin_ == origin) return;
   origin_ = -1;
   load(origin);
-  for (const Layer& layer : layers_) add_to_window(layer, -1, origin);
+  for (const Components& model : models_) add_to_window(model, -1, origin);
   origin_ = origin;
   clear_blanks();
 }
 
-void WindowedDedisperser::add_to_window(const Layer& layer, int sign, Count origin) {
+void WindowedDedisperser::add_to_window(const Components& model, int sign, Count origin) {
   const Count length = std::min(window_.width, layout_.shape().samples - origin);
-  if (length > 0) add(layer, layout_.places(layer, origin), sign, length);
+  if (length > 0) add(model, layout_.places(model, origin), sign, length);
 }
 
 void WindowedDedisperser::clear_blanks() {

@@ -74,22 +74,22 @@ class WindowedDedisperser : public Dedisperser {
   /// for each, and lasts until the next call.
   virtual std::span<const float> sum_steps(const Summation& summation, Count step_bits, Count first,
                                            Count steps) = 0;
-  /// Adds `sign` times the layer's counts to the first `length` samples of the window. The sums
+  /// Adds `sign` times the model's counts to the first `length` samples of the window. The sums
   /// wrap round, so the other sign undoes them.
-  virtual void add(const Layer& layer, const std::vector<LayerPlace>& places, int sign,
+  virtual void add(const Components& model, const std::vector<ComponentPlace>& places, int sign,
                    Count length) = 0;
   /// Sets these samples of the window to 0.
   virtual void clear(Interval samples) = 0;
 
  private:
-  void add_to_window(const Layer& layer, int sign, Count origin);
+  void add_to_window(const Components& model, int sign, Count origin);
   void clear_blanks();
   [[nodiscard]] Summation summation_of(const SubbandSums& request) const;
 
   StoreWindow window_;
   StoreLayout layout_;
   Count most_floats_;  // that are brought to the host at a time
-  std::vector<Layer> layers_;
+  std::vector<Components> models_;
   std::vector<Interval> blanks_;
   Count origin_ = -1;
 };

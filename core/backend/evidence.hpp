@@ -1,7 +1,7 @@
 #pragma once
 
-#include <any>
 #include <cmath>
+#include <memory>
 
 #include "backend/series_bank.hpp"
 
@@ -14,10 +14,13 @@ namespace pleat {
 constexpr double kEnvelopeSnr = 4;
 
 /// Minus the logarithm of the chance that noise reaches `snr` in a profile that gives it so many
-/// `chances`. kernels/ffa/stack.cl has the same.
+/// `chances`. It is in steps of 1/1024, so that sums of it are exact in any order.
+/// kernels/ffa/stack.cl has the same.
 inline float evidence_of(float snr, float chances) {
   const float log_expected = std::log(chances) - snr * snr / 2;
-  return log_expected < -10 ? -log_expected : -std::log(-std::expm1(-std::exp(log_expected)));
+  const float log_chance =
+      log_expected < -10 ? log_expected : std::log(-std::expm1(-std::exp(log_expected)));
+  return std::rint(-1024 * log_chance) / 1024;
 }
 
 /// How one envelope lies on the grid. Cell i of row r takes the trial at trials[i + shifts[r]].
@@ -25,11 +28,10 @@ struct EvidenceMap {
   std::vector<std::int32_t> trials;  // -1 for none
   std::vector<std::int32_t> shifts;
   float chances = 1;
-  std::any on_device;  // the back end's copy
 };
 
 struct EvidenceTarget {
-  EvidenceMap* map;
+  std::shared_ptr<const EvidenceMap> map;
   SeriesBank* grid;
   Count first_row;
 };

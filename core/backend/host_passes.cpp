@@ -10,6 +10,16 @@
 namespace pleat {
 namespace {
 
+template <typename Sums>
+Sums total_of(std::span<const std::array<double, 4>> parts) {
+  const auto total = [&](int field) {
+    double sum = 0;
+    for (const std::array<double, 4>& part : parts) sum += part[field];
+    return static_cast<float>(sum);
+  };
+  return {total(0), total(1), total(2), total(3)};
+}
+
 /// Adds the passes that work on the spectrum.
 template <typename Real, typename Fft, typename Buffer>
 class HostPasses : public TimePasses<Real> {
@@ -48,12 +58,7 @@ class HostPasses : public TimePasses<Real> {
       sums[work.place * parts + part.begin / kPassPart] = own;
     });
     for_works(works, [&](SeriesWork& work) {
-      const auto total = [&](int field) {
-        double sum = 0;
-        for (Count part = 0; part < parts; ++part) sum += sums[work.place * parts + part][field];
-        return static_cast<float>(sum);
-      };
-      work.sums = {total(0), total(1), total(2), total(3)};
+      work.sums = total_of<StepSums>(std::span(sums).subspan(work.place * parts, parts));
       fft_.forward(buffers_[work.place]);
     });
     measure_bands(works);
@@ -71,16 +76,61 @@ class HostPasses : public TimePasses<Real> {
     }
   }
 
-  void filter(Works works) override {
+  void whiten(Works works) override {
     make_steps(works);
     this->for_parts(works, plan().fft_size,
                     [&](const SeriesWork& work, Interval part) { frame(work, part); });
-    for_works(works, [&](SeriesWork& work) { fft_.forward(buffers_[work.place]); });
-    this->for_parts(works, plan().fft_size / 2 + 1,
-                    [&](const SeriesWork& work, Interval part) { keep_removed(work, part); });
-    for_works(works, [&](SeriesWork& work) { fft_.inverse(buffers_[work.place]); });
-    this->for_parts(works, plan().steps,
-                    [&](const SeriesWork& work, Interval part) { subtract(work, part); });
+    find_removed(works);
+    for_removed(
+        works,
+        [&](const SeriesWork& work, Count j) {
+          return buffers_[work.place].values()[j < 0 ? plan().fft_size - 1 : j];
+        },
+        [](const SeriesWork& work, Real sample, Real removed) {
+          return (sample - work.pivot - work.level) * work.unit - removed;
+        });
+  }
+
+  void fit_lines(Works works) override {
+    this->for_parts(works, plan().fft_size, [&](const SeriesWork& work, Interval part) {
+      const std::span<Real> values = buffers_[work.place].values();
+      for (Count j = part.begin; j < part.end; ++j)
+        values[j] = j < plan().steps ? residual_step(work, j).mean : 0;
+    });
+    find_removed(works);
+    const Count parts = ceil_div(plan().steps, kPassPart);
+    std::vector<std::array<double, 4>> sums(buffers_.size() * parts);
+    this->for_parts(works, plan().steps, [&](const SeriesWork& work, Interval part) {
+      std::array<double, 4> own{};
+      for (Count j = part.begin; j < part.end; ++j) {
+        const auto [residual, present] = residual_step(work, j);
+        const double gradient = over_step(buffers_[work.place].values(), j);
+        const double direction = work.move.length == 0 ? 0 : over_step(steps_[work.place], j);
+        own = {own[0] + double{residual} * residual, own[1] + residual * gradient,
+               own[2] + present * gradient * gradient, own[3] + present * gradient * direction};
+      }
+      sums[work.place * parts + part.begin / kPassPart] = own;
+    });
+    for (SeriesWork* work : works)
+      work->line_sums = total_of<LineSums>(std::span(sums).subspan(work->place * parts, parts));
+  }
+
+  void subtract_lines(Works works) override {
+    this->for_parts(works, plan().steps, [&](const SeriesWork& work, Interval part) {
+      const std::span<const Real> gradient = buffers_[work.place].values();
+      std::vector<Real>& direction = steps_[work.place];
+      for (Count j = part.begin; j < part.end; ++j)
+        direction[j] =
+            gradient[j] + (work.move.carried == 0 ? 0 : work.move.carried * direction[j]);
+    });
+    for_removed(
+        works,
+        [&](const SeriesWork& work, Count j) {
+          return steps_[work.place][std::clamp<Count>(j, 0, plan().steps - 1)];
+        },
+        [](const SeriesWork& work, Real sample, Real removed) {
+          return sample - removed * work.move.length / work.unit;
+        });
   }
 
  private:
@@ -148,13 +198,28 @@ class HostPasses : public TimePasses<Real> {
     return band;
   }
 
-  /// Rises from 0 at each end. `halves` are half samples from the start.
-  [[nodiscard]] Real faded(const SeriesWork& work, Count halves) const {
-    const Count inside = std::max<Count>(0, std::min(halves, 2 * plan().shape.samples - halves));
-    if (inside >= 2 * work.fade) return 1;
-    return static_cast<Real>(std::pow(std::sin(std::numbers::pi / 4 * static_cast<double>(inside) /
-                                               static_cast<double>(work.fade)),
-                                      2));
+  /// As a step, but less the baseline and with nothing bridged, and the share that is present.
+  [[nodiscard]] typename HostPyramid<Real>::Sum residual_step(const SeriesWork& work,
+                                                              Count j) const {
+    const HostPyramid<Real>& pyramid = this->pyramid_of(work);
+    const std::span<const float> samples = pyramid.samples();
+    const Count step = plan().step;
+    const Real baseline = work.baseline_level < plan().levels()
+                              ? pyramid.about(work.baseline_level, (2 * j + 1) * step).mean
+                              : work.level;
+    typename HostPyramid<Real>::Sum own;
+    for (Count i = j * step, end = std::min(i + step, std::ssize(samples)); i < end; ++i) {
+      if (std::isnan(samples[i])) continue;
+      own = {own.mean + (Real{samples[i]} - work.pivot - baseline), own.count + 1};
+    }
+    return {own.mean * step_scale(work), own.count / static_cast<Real>(step)};
+  }
+
+  /// The mean over a step of the straight lines that join the values.
+  [[nodiscard]] Real over_step(std::span<const Real> values, Count j) const {
+    const Real sides =
+        values[std::max<Count>(j - 1, 0)] + values[std::min(j + 1, plan().steps - 1)];
+    return values[j] + neighbour_weight_ * (sides - 2 * values[j]);
   }
 
   void frame(const SeriesWork& work, Interval part) {
@@ -170,9 +235,7 @@ class HostPasses : public TimePasses<Real> {
     const Real end = twice_the_end(2 * plan().shape.samples);
     for (Count j = part.begin; j < part.end; ++j) {
       if (j < count) {
-        values[j] = steps[j] * faded(work, (2 * j + 1) * plan().step);
-      } else if (work.gains.logs.empty()) {
-        values[j] = 0;
+        values[j] = steps[j];
       } else {
         const Real way =
             (static_cast<Real>(j - count) + Real{0.5}) / static_cast<Real>(size - count);
@@ -183,11 +246,18 @@ class HostPasses : public TimePasses<Real> {
     }
   }
 
+  void find_removed(Works works) {
+    for_works(works, [&](SeriesWork& work) { fft_.forward(buffers_[work.place]); });
+    this->for_parts(works, plan().fft_size / 2 + 1,
+                    [&](const SeriesWork& work, Interval part) { keep_removed(work, part); });
+    for_works(works, [&](SeriesWork& work) { fft_.inverse(buffers_[work.place]); });
+  }
+
   /// Leaves what is to be subtracted, raised to make up for the straight lines between the steps.
   void keep_removed(const SeriesWork& work, Interval part) {
     const auto spectrum = buffers_[work.place].spectrum();
     const auto size = static_cast<Real>(plan().fft_size);
-    const auto neighbours = static_cast<Real>(2 * plan().neighbour_weight());
+    const Real neighbours = 2 * neighbour_weight_;
     auto notch = work.notches.begin();
     for (Count k = part.begin; k < part.end; ++k) {
       while (notch != work.notches.end() && notch->end <= k) ++notch;
@@ -201,27 +271,29 @@ class HostPasses : public TimePasses<Real> {
     }
   }
 
-  void subtract(const SeriesWork& work, Interval part) {
-    const std::span<const Real> removed = buffers_[work.place].values();
-    const std::span<float> samples = this->row_of(work);
+  /// Sets each sample to edit(work, sample, removed), where straight lines join at(work, step).
+  void for_removed(Works works, const auto& at, const auto& edit) {
     const Count step = plan().step;
     const Real per_sample = 1 / std::sqrt(static_cast<Real>(step));
     const Real per_half = 1 / static_cast<Real>(2 * step);
-    for (Count j = part.begin; j < part.end; ++j) {
-      const Real rise_before = removed[j] - removed[(j > 0 ? j : plan().fft_size) - 1];
-      const Real rise_after = removed[j + 1] - removed[j];
-      for (Count i = j * step, end = std::min(i + step, std::ssize(samples)); i < end; ++i) {
-        const Real offset = static_cast<Real>(2 * i + 1 - (2 * j + 1) * step) * per_half;
-        const Real own =
-            (Real{samples[i]} - work.pivot - work.level) * work.unit * faded(work, 2 * i + 1);
-        samples[i] = static_cast<float>(
-            own - (removed[j] + offset * (offset < 0 ? rise_before : rise_after)) * per_sample);
+    this->for_parts(works, plan().steps, [&](const SeriesWork& work, Interval part) {
+      const std::span<float> samples = this->row_of(work);
+      for (Count j = part.begin; j < part.end; ++j) {
+        const Real own = at(work, j);
+        const Real rise_before = own - at(work, j - 1);
+        const Real rise_after = at(work, j + 1) - own;
+        for (Count i = j * step, end = std::min(i + step, std::ssize(samples)); i < end; ++i) {
+          const Real offset = static_cast<Real>(2 * i + 1 - (2 * j + 1) * step) * per_half;
+          const Real removed = own + offset * (offset < 0 ? rise_before : rise_after);
+          samples[i] = static_cast<float>(edit(work, samples[i], removed * per_sample));
+        }
       }
-    }
+    });
   }
 
+  Real neighbour_weight_ = static_cast<Real>(plan().neighbour_weight());
   Fft fft_;
-  std::vector<std::vector<Real>> steps_;
+  std::vector<std::vector<Real>> steps_;  // or the direction of a fit of lines
   std::vector<Buffer> buffers_;
 };
 

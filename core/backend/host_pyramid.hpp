@@ -21,7 +21,7 @@ class HostPyramid {
       count += other.count;
       if (other.count > 0) mean += (other.mean - mean) * (other.count / count);
     }
-    [[nodiscard]] Cell cell() const {
+    [[nodiscard]] BlockMean cell() const {
       return {static_cast<float>(mean), static_cast<float>(count)};
     }
   };
@@ -81,21 +81,29 @@ class HostPyramid {
     return sum;
   }
 
+  /// The two cells on either side of a place, each weighted by how near it is.
+  [[nodiscard]] Sum about(int level, Count halves) const {
+    const Count width = ConditioningPlan::cell_samples(level);
+    const Count next = (halves + width) >> (2 * level + 1);
+    const Real beyond =
+        static_cast<Real>((halves + width) & (2 * width - 1)) / static_cast<Real>(2 * width);
+    Sum near = at(level, next - 1);
+    Sum far = at(level, next);
+    near.count *= 1 - beyond;
+    far.count *= beyond;
+    near.add(far);
+    return near;
+  }
+
   /// What stands in for a missing sample, `halves` half samples from the start. See SeriesWork.
   [[nodiscard]] Real bridge(Count halves, const SeriesWork& work) const {
     Real value = work.level;
     for (int level = plan_->levels() - 1; level > 0; --level) {
       if (work.trust[level] == 0) continue;
-      const Count width = ConditioningPlan::cell_samples(level);
-      const Count next = (halves + width) / (2 * width);
-      const Real beyond =
-          static_cast<Real>((halves + width) % (2 * width)) / static_cast<Real>(2 * width);
-      Sum near = at(level, next - 1);
-      Sum far = at(level, next);
-      near.count *= 1 - beyond;
-      far.count *= beyond;
-      near.add(far);
-      const Real fullness = 2 * near.count / (static_cast<Real>(width) * work.present);
+      const Sum near = about(level, halves);
+      const Real fullness =
+          2 * near.count /
+          (static_cast<Real>(ConditioningPlan::cell_samples(level)) * work.present);
       value += work.trust[level] * std::min<Real>(fullness, 1) * (near.mean - value);
     }
     return value;

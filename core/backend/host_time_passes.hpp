@@ -49,7 +49,7 @@ class TimePasses : public SeriesPasses {
     }
   }
 
-  std::vector<Cell> exposure(const SeriesWork& work) override {
+  std::vector<BlockMean> exposure(const SeriesWork& work) override {
     return cells_of(work, plan_.exposure_level);
   }
 
@@ -124,8 +124,8 @@ class TimePasses : public SeriesPasses {
   }
 
  private:
-  [[nodiscard]] std::vector<Cell> cells_of(const SeriesWork& work, int level) const {
-    std::vector<Cell> cells(plan_.cells[level]);
+  [[nodiscard]] std::vector<BlockMean> cells_of(const SeriesWork& work, int level) const {
+    std::vector<BlockMean> cells(plan_.cells[level]);
     for (Count i = 0; i < std::ssize(cells); ++i) cells[i] = pyramid_of(work).at(level, i).cell();
     return cells;
   }

@@ -36,7 +36,7 @@ class SeriesBank {
 };
 
 /// A series to be taken from a bank and searched.
-struct Draw {
+struct RowToResample {
   Count row = 0;
   SampleScale scale;
   std::vector<Run> runs;

@@ -8,6 +8,7 @@
 #include "backend/series_bank.hpp"
 #include "base/timeline.hpp"
 #include "clean/series/events.hpp"
+#include "clean/series/lines.hpp"
 #include "clean/series/noise_model.hpp"
 #include "clean/series/trend.hpp"
 
@@ -32,9 +33,9 @@ struct SeriesWork {
   float pivot = 0;
 
   // From survey().
-  std::vector<float> probes;  // as a Scatter takes them
-  std::vector<float> probed;  // the first sample of each probe of level 0
-  std::vector<Cell> coarse;   // the cells of the coarse level
+  std::vector<float> probes;      // as a NoiseByScale takes them
+  std::vector<float> probed;      // the first sample of each probe of level 0
+  std::vector<BlockMean> coarse;  // the cells of the coarse level
 
   // For find_jumps(), and from it.
   std::vector<float> limits;  // by tested level
@@ -44,14 +45,14 @@ struct SeriesWork {
 
   // For average(), and from it.
   std::vector<Interval> stretches;
-  std::vector<Cell> averages;
+  std::vector<BlockMean> averages;
 
   // For edit().
   float fill = std::numeric_limits<float>::quiet_NaN();  // samples that equal it are left out
   std::vector<Patch> patches;
   std::array<float, Trend::kTerms> trend{};
 
-  // For the steps that transform() and filter() start from. A step is the sum of its samples, less
+  // For the steps that transform() and whiten() start from. A step is the sum of its samples, less
   // pivot and level, times unit over the root of their number. Each missing one is bridged: from
   // the top of the pyramid down, the mean of the cells about it pulls it from the level by their
   // trust, or by less if they are under half as full as is usual.
@@ -67,10 +68,17 @@ struct SeriesWork {
   std::vector<Interval> bands;
   std::vector<BandPower> powers;
 
-  // For filter(), which whitens or else removes lines.
+  // For whiten().
   Curve gains;
+
+  // For fit_lines(), and from it. The baseline joins the cells of one level by straight lines, or
+  // is flat if there is no such level.
   std::vector<Interval> notches;  // Fourier bins, in order
-  Count fade = 0;                 // samples at each end, with notches
+  int baseline_level = 0;
+  LineSums line_sums;
+
+  // For subtract_lines(). Its length is 0 before the first.
+  LineMove move;
 };
 
 struct PassesJob {
@@ -99,7 +107,7 @@ class SeriesPasses {
 
   virtual void survey(Works works) = 0;
   /// The cells of the exposure level.
-  virtual std::vector<Cell> exposure(const SeriesWork& work) = 0;
+  virtual std::vector<BlockMean> exposure(const SeriesWork& work) = 0;
   virtual void find_jumps(Works works) = 0;
   virtual void average(Works works) = 0;
   /// Applies the patches, and subtracts the trend.
@@ -108,16 +116,19 @@ class SeriesPasses {
   /// measures the bands.
   virtual void transform(Works works) = 0;
   virtual void measure_bands(Works works) = 0;
-  /// Subtracts, from the samples as the steps scale them, what the gains or the notches take out of
-  /// the steps. For gains, each end is turned about its bridge and led round to the other. The
-  /// pivot is then 0.
-  virtual void filter(Works works) = 0;
+  /// Subtracts, from the samples as the steps scale them, what the gains take out of the steps,
+  /// which are padded by odd reflection. The pivot is then 0.
+  virtual void whiten(Works works) = 0;
+  /// Finds the gradient, and its sums.
+  virtual void fit_lines(Works works) = 0;
+  /// Makes the move, and keeps the samples' unit. No other pass may come between those of one fit.
+  virtual void subtract_lines(Works works) = 0;
 };
 
 /// Of a back end's memory, for each place.
 inline Count passes_bytes(const ConditioningPlan& plan) {
   return bytes_of<float>(plan.shape.samples + 2 * plan.fft_size + 4) +
-         bytes_of<Cell>(plan.starts.back()) + bytes_of<Jump>(plan.most_jumps);
+         bytes_of<BlockMean>(plan.starts.back()) + bytes_of<Jump>(plan.most_jumps);
 }
 
 }  // namespace pleat

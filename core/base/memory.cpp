@@ -18,17 +18,34 @@ Count host_memory() {
   return static_cast<Count>(std::min(static_cast<double>(bytes), group_limits().bytes));
 }
 
-Count memory_budget(std::optional<Count> limit_mb, Count capacity) {
-  return limit_mb ? std::min(*limit_mb * kMebibyte, capacity) : capacity / 4 * 3;
+Ledger::Ledger(std::optional<Count> limit_mb, const Capacity& backend) : backend_(backend) {
+  const auto limit = [&](Count bytes) {
+    return limit_mb ? std::min(*limit_mb * kMebibyte, bytes) : bytes / 4 * 3;
+  };
+  accounts_ = {{{limit(host_memory())}, {limit(backend.bytes)}}};
 }
 
-void require_memory(Count needed, Count budget, std::string_view memory) {
-  if (needed > budget) {
+Count Ledger::left(Memory memory) const {
+  const Count taken =
+      backend_.is_host ? leased(Memory::host) + leased(Memory::backend) : leased(memory);
+  return account(memory).limit - taken;
+}
+
+void Ledger::lease(Memory memory, Count bytes) {
+  if (const Count limit = account(memory).limit; bytes > 0 && bytes > left(memory)) {
     throw LimitError(
         "the search needs {} MiB of {} memory and may use {} MiB; raise memory.limit_mb, or search "
         "longer periods, fewer bins or a shorter series",
-        ceil_div(needed, kMebibyte), memory, budget / kMebibyte);
+        ceil_div(limit - left(memory) + bytes, kMebibyte),
+        memory == Memory::host || backend_.is_host ? "host" : "device", limit / kMebibyte);
   }
+  accounts_.at(static_cast<std::size_t>(memory)).leased += bytes;
+}
+
+Count Ledger::lease_some(Count each, Count most) {
+  const Count count = std::max<Count>(1, std::min(most, left(Memory::host) / 2 / (each + 1)));
+  accounts_.front().leased += count * each;
+  return count;
 }
 
 }  // namespace pleat

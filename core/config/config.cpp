@@ -12,6 +12,7 @@
 #include "base/log.hpp"
 #include "base/text.hpp"
 #include "config/config_keys.hpp"
+#include "config/migration.hpp"
 #include "config/rffa_config.hpp"
 
 namespace pleat {
@@ -176,6 +177,7 @@ void apply_rffa_config(Settings& settings, const YAML::Node& root, const std::st
       reader.at(range, [&] { config.end_range(); });
     }
   });
+  migrate_keys({{"plain", "true"}}, settings);
   try {
     for (const std::string& warning : config.apply(settings)) log::warning("{}: {}", name, warning);
   } catch (const InputError& error) {
@@ -237,7 +239,13 @@ void apply_config_text(Settings& settings, const std::string& text, const std::s
   const Reader reader(name);
   const YAML::Node root = reader.parse(text);
   if (is_rffa_config(root)) return apply_rffa_config(settings, root, name);
+  std::map<std::string, std::string> given;
+  reader.walk(
+      root, [&](const std::string& key, const YAML::Node& value) { given[key] = value.Scalar(); });
+  const std::set<std::string> done =
+      naming_file(name, [&] { return migrate_keys(given, settings); });
   reader.walk(root, [&](const std::string& key, const YAML::Node& value) {
+    if (done.contains(key)) return;
     if (key == "version") {
       check_version(value);
     } else if (key == "ranges") {
@@ -255,7 +263,7 @@ void apply_override(Settings& settings, const std::string& assignment) {
   const std::string value = assignment.substr(equals + 1);
   if (key == "ranges") return apply_config_text(settings, "ranges: " + value, "--set ranges");
   try {
-    set_key(settings, key, value);
+    if (!migrate_keys({{key, value}}, settings).contains(key)) set_key(settings, key, value);
   } catch (const InputError& error) {
     throw InputError("--set {}: {}", assignment, error.what());
   }

@@ -216,8 +216,8 @@ Bounds<T> parse_bounds(std::string_view text, Bounds<double> allowed) {
 
 const std::vector<ConfigKey>& config_keys() {
   static const std::vector<ConfigKey> keys{
-      PLEAT_KEY(plain, or_auto(Switch())),
       PLEAT_KEY(method, (Choice<Method>{{"ffa", "direct"}})),
+      PLEAT_KEY(period_grid, (Choice<PeriodGrid>{{"tiered", "riptide"}})),
       key("detrend.width", PLEAT_FIELD(detrend_width), or_auto(real(0, kHuge))),
       PLEAT_KEY(dm, or_auto(Trials{{0, 1e6}})),
       PLEAT_KEY(accel, or_auto(Trials{{-1e6, 1e6}})),
@@ -236,11 +236,11 @@ const std::vector<ConfigKey>& config_keys() {
       PLEAT_KEY(clean.zero_dm, Switch()),
       key("clean.channels", PLEAT_FIELD(clean.channels), Channels(), ','),
       PLEAT_KEY(clean.mask, Path()),
-      PLEAT_KEY(clean.mend, or_auto(Switch())),
+      PLEAT_KEY(clean.mend, Switch()),
       PLEAT_KEY(clean.mains, or_auto(real(0, 1e6))),
       PLEAT_KEY(clean.mains_width, real(1e-6, 1e6)),
       key("clean.zap", PLEAT_FIELD(clean.zap), Paths(), '\n'),
-      PLEAT_KEY(clean.whiten, or_auto(Switch())),
+      PLEAT_KEY(clean.whiten, Switch()),
       PLEAT_KEY(subtract.snr, real(0, 1e9)),
       PLEAT_KEY(subtract.modes, whole(0, 32)),
       PLEAT_KEY(score.scale, (Choice<Scale>{{"exact", "riptide"}})),
@@ -255,6 +255,7 @@ const std::vector<ConfigKey>& config_keys() {
       PLEAT_KEY(sift.interference, Switch()),
       PLEAT_KEY(sift.transients, Switch()),
       PLEAT_KEY(sift.noise, Switch()),
+      PLEAT_KEY(sift.folds, Switch()),
       PLEAT_KEY(sift.catalogue, Path()),
       PLEAT_KEY(refine.candidates, or_auto(whole(0, 1e6))),
       PLEAT_KEY(refine.subints, whole(4, 1024)),
@@ -321,6 +322,10 @@ void refuse_unknown_key(const std::string& name, const std::vector<std::string>&
       std::min_element(valid.begin(), valid.end(),
                        [&](const auto& a, const auto& b) { return distance(a) < distance(b); });
   throw InputError("unknown key '{}'; the nearest valid key is '{}'", name, *nearest);
+}
+
+bool parse_switch(std::string_view text) {
+  return Switch::parse(text);
 }
 
 double parse_within(std::string_view text, Bounds<double> allowed) {

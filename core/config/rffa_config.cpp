@@ -146,7 +146,6 @@ double for_all_ranges(const std::vector<Values>& ranges, const char* name, doubl
 }
 
 void apply_ranges(const std::vector<Values>& ranges, Settings& settings, Warnings& warnings) {
-  settings.plain = true;
   settings.ranges.clear();
   for (const Values& range : ranges) settings.ranges.push_back(range_of(range));
   // The choice that misses nothing which one of the ranges would find.

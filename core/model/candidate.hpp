@@ -7,6 +7,7 @@
 
 #include "model/motion.hpp"
 #include "model/results.hpp"
+#include "model/verdict.hpp"
 
 namespace pleat {
 
@@ -33,6 +34,9 @@ struct Refinement {
   double snr_other_freqs = NAN;  // without the best sixth of the sub-bands
   double single_pulses = NAN;    // how many turns show a pulse by themselves
   double empty_turns = NAN;      // their share; NaN where the pulses are too faint to tell
+  // These two are for its verdict, and are not stored.
+  bool vanishes = false;            // without the brighter candidates
+  bool rests_on_one_epoch = false;  // of a stack
   // As in a Motion. An orbit's values are all NaN if it has none.
   Measurement jerk{0, NAN};
   Measurement orbit_period{NAN, NAN};
@@ -51,13 +55,14 @@ struct Refinement {
   std::vector<float> subband_frequencies;  // MHz, centres
   std::vector<float> dms;                  // rising; empty where only one DM is known
   std::vector<float> dm_snrs;
-  // S/N on an even grid around the refined values. All three are empty if plain.
+  // S/N on an even grid around the refined values.
   std::vector<float> grid_period_offsets;  // seconds beyond the refined period, rising
   std::vector<float> grid_dms;             // rising; empty for a series
   std::vector<float> grid_snrs;            // a row of periods for each DM, or just one row
   std::vector<float> subint_snrs;  // earliest first; they may be more than the rows of time_phase
   /// The S/N of each whole turn, earliest first, with NaN where it has no data. Beyond
-  /// kMostListedPulses turns, each value is the best of an equal run of them. Empty if plain.
+  /// kMostListedPulses turns, each value is the best of an equal run of them. Empty without
+  /// sift.folds.
   std::vector<float> pulse_snrs;
 
   [[nodiscard]] Motion motion() const {
@@ -73,18 +78,6 @@ struct Harmonic {
   Count numerator = 1;
   Count denominator = 1;
 };
-
-// Why a candidate is flagged as interference, as transient, as an echo or as noise.
-constexpr const char* kOnLine = "on a line";
-constexpr const char* kUndispersed = "undispersed";
-constexpr const char* kNarrowband = "narrowband";
-constexpr const char* kFewPulses = "one or two pulses";
-constexpr const char* kVanishes = "gone with better ones";
-constexpr const char* kUnconfirmed = "not in its fold";
-constexpr const char* kChance = "within chance";
-constexpr const char* kOneEpoch = "in one epoch";
-constexpr const char* kFarBeams = "in beams far apart";
-constexpr const char* kRecurs = "in unrelated pointings";
 
 /// What a short list adds to a candidate.
 struct Listing {
@@ -104,27 +97,27 @@ struct Candidate {
   std::vector<std::pair<float, float>> snr_by_dm;
 
   std::optional<Harmonic> harmonic;
-  bool interference = false;
-  bool transient = false;
-  bool echo = false;
-  bool noise = false;
+  Verdict verdict;
   bool subtracted = false;  // from the data, before the other candidates were searched for
-  std::string reason;       // one of the above, or empty
   std::string known;        // the catalogue's name, followed by the ratio if it is a harmonic
   std::optional<Refinement> refined;
   Listing listing;
 
   [[nodiscard]] bool is_flagged() const {
-    return harmonic || interference || transient || echo || noise || !known.empty();
+    return harmonic || !verdict.is_clear() || !known.empty();
+  }
+  /// Of another candidate.
+  [[nodiscard]] bool is_trace() const { return harmonic || verdict.has(Flag::echo); }
+  /// Whatever the other candidates are.
+  [[nodiscard]] bool is_doubted() const {
+    return verdict.has(Flag::interference) || verdict.has(Flag::transient) ||
+           verdict.has(Flag::noise);
   }
   /// The words, with spaces between them.
   [[nodiscard]] std::string flags() const {
     std::string words;
     if (harmonic) words += " harmonic";
-    if (interference) words += " interference";
-    if (transient) words += " transient";
-    if (echo) words += " echo";
-    if (noise) words += " noise";
+    for (const Doubt& doubt : verdict.doubts()) words.append(" ").append(doubt.word());
     if (!known.empty()) words += " known";
     return words.empty() ? words : words.substr(1);
   }

@@ -21,9 +21,7 @@ struct Column {
     kAdded = 4,         // earlier files of results.h5 may lack it
     kRestoredLast = 8,  // its setter needs the other columns
     kZeroIsNone = 16,
-    kPath = 32,
-    kNotPlain = 64,  // the candidates.csv of a plain search lacks it
-    kOfMotion = 128  // unless that search follows more than an acceleration
+    kPath = 32
   };
 
   const char* name;
@@ -157,10 +155,10 @@ void list_candidate_columns(auto&& add, const Findings& findings) {
   add(
       {"flags", "{}", kAdded}, [](const Row& row) { return row.flags(); },
       [](Row& row, const std::string& words) {
-        row.interference = words.find("interference") != std::string::npos;
-        row.transient = words.find("transient") != std::string::npos;
-        row.noise = words.find("noise") != std::string::npos;
-        row.echo = words.find("echo") != std::string::npos;
+        for (const Doubt& doubt : kDoubts) {
+          if (words.find(doubt.word()) != std::string::npos && !row.verdict.has(doubt.flag))
+            row.verdict = row.verdict.with(doubt.reason);
+        }
       });
   add(
       {"file", "{}", Column::kNotStored | Column::kPath},
@@ -196,24 +194,30 @@ void list_candidate_columns(auto&& add, const Findings& findings) {
   refined("refined_phase", "{:.6g}", &Refinement::phase);
   refined("log10_false_alarm", "{:.2f}", &Refinement::log10_false_alarm);
 
-  constexpr int kScrutiny = kAdded | Column::kNotPlain;
-  add_member<Row>(add, {"snr_other_times", "{:.2f}", kScrutiny}, &Row::refined,
+  add_member<Row>(add, {"snr_other_times", "{:.2f}", kAdded}, &Row::refined,
                   &Refinement::snr_other_times);
-  add_member<Row>(add, {"snr_other_freqs", "{:.2f}", kScrutiny}, &Row::refined,
+  add_member<Row>(add, {"snr_other_freqs", "{:.2f}", kAdded}, &Row::refined,
                   &Refinement::snr_other_freqs);
   add(
-      {"dm_significance", "{:.2f}", kScrutiny},
+      {"dm_significance", "{:.2f}", kAdded},
       [](const Row& row) -> double {
         return row.refined ? row.refined->dm.value / row.refined->dm.error : NAN;
       },
       Derived());
-  add_member<Row>(add, {"reason", "{}", kScrutiny}, &Row::reason);
-  add_member<Row>(add, {"single_pulses", "{:.0f}", kScrutiny}, &Row::refined,
-                  &Refinement::single_pulses);
-  add_member<Row>(add, {"empty_turns", "{:.2f}", kScrutiny}, &Row::refined,
-                  &Refinement::empty_turns);
   add(
-      {"subtracted", "{}", kScrutiny}, [](const Row& row) -> Count { return row.subtracted; },
+      {"reason", "{}", kAdded}, [](const Row& row) { return std::string(row.verdict.reason()); },
+      [](Row& row, const std::string& text) {
+        // Any other text leaves the flag its first reason.
+        for (const Doubt& doubt : kDoubts) {
+          if (doubt.text == text && row.verdict.has(doubt.flag))
+            row.verdict = row.verdict.with(doubt.reason);
+        }
+      });
+  add_member<Row>(add, {"single_pulses", "{:.0f}", kAdded}, &Row::refined,
+                  &Refinement::single_pulses);
+  add_member<Row>(add, {"empty_turns", "{:.2f}", kAdded}, &Row::refined, &Refinement::empty_turns);
+  add(
+      {"subtracted", "{}", kAdded}, [](const Row& row) -> Count { return row.subtracted; },
       [](Row& row, Count value) { row.subtracted = value != 0; });
 
   const auto derived = [&](const Column& column, const auto& get) {
@@ -224,35 +228,34 @@ void list_candidate_columns(auto&& add, const Findings& findings) {
     derived({name, format, traits},
             [=](const Row&, const SeriesHeader& own) { return value_at(own, members...); });
   };
-  constexpr int kMotion = kScrutiny | Column::kOfMotion;
-  derived({"bary_period", "{:.12g}", kMotion}, [](const Row& row, const SeriesHeader& own) {
+  derived({"bary_period", "{:.12g}", kAdded}, [](const Row& row, const SeriesHeader& own) {
     return row.peak.period * barycentric_rate(own);
   });
-  of_header("bary_epoch", "{:.11f}", kMotion, &SeriesHeader::dating, &Dating::epoch);
-  derived({"refined_bary_period", "{:.12g}", kMotion}, [](const Row& row, const SeriesHeader& own) {
+  of_header("bary_epoch", "{:.11f}", kAdded, &SeriesHeader::dating, &Dating::epoch);
+  derived({"refined_bary_period", "{:.12g}", kAdded}, [](const Row& row, const SeriesHeader& own) {
     return row.refined ? row.refined->period.value * barycentric_rate(own) : NAN;
   });
-  list_motion_columns<Row>(add, kMotion);
+  list_motion_columns<Row>(add, kAdded);
   const auto measured = [&](const char* name, const char* error, Measurement Refinement::*member) {
-    add_member<Row>(add, {name, "{:.9g}", kMotion}, &Row::refined, member, &Measurement::value);
-    add_member<Row>(add, {error, "{:.3g}", kMotion}, &Row::refined, member, &Measurement::error);
+    add_member<Row>(add, {name, "{:.9g}", kAdded}, &Row::refined, member, &Measurement::value);
+    add_member<Row>(add, {error, "{:.3g}", kAdded}, &Row::refined, member, &Measurement::error);
   };
   measured("refined_jerk", "refined_jerk_err", &Refinement::jerk);
   measured("refined_orbit_period", "refined_orbit_period_err", &Refinement::orbit_period);
   measured("refined_orbit_x", "refined_orbit_x_err", &Refinement::orbit_size);
   measured("refined_orbit_phase", "refined_orbit_phase_err", &Refinement::orbit_phase);
 
-  of_header("observation", "{}", kScrutiny, &SeriesHeader::observation);
-  derived({"beam", "{:.0f}", kScrutiny}, [](const Row&, const SeriesHeader& own) {
+  of_header("observation", "{}", kAdded, &SeriesHeader::observation);
+  derived({"beam", "{:.0f}", kAdded}, [](const Row&, const SeriesHeader& own) {
     return own.beam ? static_cast<double>(*own.beam) : NAN;
   });
-  of_header("ra", "{:.6f}", kScrutiny, &SeriesHeader::position, &Position::ra);
-  of_header("dec", "{:.6f}", kScrutiny, &SeriesHeader::position, &Position::dec);
-  of_header("mjd", "{:.9f}", kScrutiny, &SeriesHeader::mjd);
+  of_header("ra", "{:.6f}", kAdded, &SeriesHeader::position, &Position::ra);
+  of_header("dec", "{:.6f}", kAdded, &SeriesHeader::position, &Position::dec);
+  of_header("mjd", "{:.9f}", kAdded, &SeriesHeader::mjd);
 
-  add_member<Row>(add, {"depth", "{:.4g}", kScrutiny}, &Row::refined, &Refinement::depth);
-  add_member<Row>(add, {"duration", "{:.5g}", kScrutiny}, &Row::refined, &Refinement::duration);
-  derived({"epoch", "{:.15g}", kScrutiny}, [](const Row& row, const SeriesHeader& own) {
+  add_member<Row>(add, {"depth", "{:.4g}", kAdded}, &Row::refined, &Refinement::depth);
+  add_member<Row>(add, {"duration", "{:.5g}", kAdded}, &Row::refined, &Refinement::duration);
+  derived({"epoch", "{:.15g}", kAdded}, [](const Row& row, const SeriesHeader& own) {
     const bool is_dip = row.refined && !std::isnan(row.refined->duration);
     return is_dip ? own.start + row.refined->phase * row.refined->period.value : NAN;
   });

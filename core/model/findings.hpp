@@ -107,7 +107,7 @@ struct Findings {
   std::optional<FlagSummary> flagged;
   std::optional<FlagMap> flag_map;
   Count suppressed_modes = 0;  // spectral shapes in which undispersed interference was taken out
-  std::vector<SeriesCondition> conditions;  // by series; empty in a plain search
+  std::vector<SeriesCondition> conditions;  // by series; empty if none was measured
   /// Hz, sorted and disjoint: hum that was found and removed in any series, where the samples show
   /// it.
   std::vector<Bounds<double>> found_lines;
@@ -115,7 +115,6 @@ struct Findings {
   std::vector<SeriesHit> hits;
   std::vector<Candidate> candidates;  // best first
   Overview overview;
-  bool is_plain = false;  // as Settings::is_plain
   /// That was followed. A search follows only its orbit, so its spin is then 0.
   std::optional<TimingModel> ephemeris;
   FindingsOf kind = FindingsOf::search;

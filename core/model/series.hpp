@@ -84,7 +84,7 @@ struct SeriesHeader {
   std::string observation;  // a short name
   std::optional<Dating> dating;
   std::shared_ptr<const KnownDelays> delays;  // that are taken out; null for none
-  bool is_followed = false;                   // there are some, or were before it was stored
+  bool has_known_delays = false;              // there are some, or were before it was stored
   Motion followed;                            // the acceleration and jerk that are most like them
 };
 
@@ -98,6 +98,9 @@ struct SampleScale {
   /// that of the samples themselves.
   float noise = 0;
   float skew = 0;  // as in a Condition
+  /// The share of the noise's variance that is left once lines are removed. Other frequencies have
+  /// lost none, so the samples' own variance is divided by it.
+  float unfiltered = 1;
 };
 
 }  // namespace pleat

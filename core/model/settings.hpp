@@ -11,11 +11,10 @@ namespace pleat {
 
 enum class Method { ffa, direct };
 enum class Scale { exact, riptide };
+enum class PeriodGrid { tiered, riptide };
 enum class NoiseModel { gaussian, power };
 
 constexpr Bounds<Count> kBinLimits{2, 8192};
-
-constexpr double kPlainMaxDuty = 0.2;
 
 struct RangeSettings {
   std::optional<Bounds<double>> period;  // seconds; derived from the data when absent
@@ -53,12 +52,11 @@ struct CleanSettings {
   std::vector<Bounds<Count>> channels;  // flagged by the user; from 0, in stored order
   std::string mask;
 
-  // Each of these three is chosen by Settings::is_plain if it is absent.
-  std::optional<bool> mend;
-  std::optional<bool> whiten;
-  std::optional<double> mains;  // Hz; 0 for none
-
-  double mains_width = 0.5;  // Hz on each side of each harmonic
+  bool mend = true;
+  /// By a model of the noise, which then sets the scale of S/N and replaces the running median.
+  bool whiten = true;
+  std::optional<double> mains;  // Hz; 0 for none. If it is absent, hum is looked for
+  double mains_width = 0.5;     // Hz on each side of each harmonic
   std::vector<std::string> zap;
 };
 
@@ -70,8 +68,7 @@ struct SubtractSettings {
 struct ScoreSettings {
   Scale scale = Scale::exact;
   double width_growth = 1.5;
-  std::optional<double>
-      max_duty;  // if absent, kPlainMaxDuty in a plain search and else half a turn
+  std::optional<double> max_duty;  // if absent, half a turn
 
   friend bool operator==(const ScoreSettings&, const ScoreSettings&) = default;
 };
@@ -91,6 +88,7 @@ struct SiftSettings {
   bool interference = true;
   bool transients = true;
   bool noise = true;
+  bool folds = true;  // candidates are tested by their folds, and not only by their peaks
   std::string catalogue;
 };
 
@@ -187,16 +185,16 @@ struct MachineSettings {
 };
 
 struct Settings {
-  std::optional<bool> plain;
   Method method = Method::ffa;
   std::vector<RangeSettings> ranges = {RangeSettings{}};
+  PeriodGrid period_grid = PeriodGrid::tiered;
   std::optional<double> detrend_width;  // seconds; 0 for none
   std::optional<TrialSpan> dm;          // pc/cm^3
   std::optional<TrialSpan> accel;       // m/s^2
   std::optional<TrialSpan> jerk;        // m/s^3
   std::optional<OrbitSpan> orbit;
   double step_smearing = 1;        // phase bins that a derived step in any of those may cost
-  std::optional<bool> barycentre;  // if absent, where it is needed and the search is not plain
+  std::optional<bool> barycentre;  // if absent, where it is needed
   std::string site;                // in place of the header's telescope
   std::string par;
   StackSettings stack;
@@ -211,16 +209,8 @@ struct Settings {
   DirectSettings direct;
   MachineSettings machine;
 
-  /// A plain search takes the noise to be white and Gaussian, and does only what it is told.
-  [[nodiscard]] bool is_plain() const { return plain.value_or(score.scale == Scale::riptide); }
-  [[nodiscard]] bool mends() const { return clean.mend.value_or(!is_plain()); }
-  /// By a model of the noise, which then sets the scale of S/N and replaces the running median.
-  [[nodiscard]] bool whitens() const { return !is_plain() && clean.whiten.value_or(true); }
   /// The direct search's hits are its result, so it keeps its sources.
-  [[nodiscard]] bool subtracts() const {
-    return !is_plain() && method == Method::ffa && subtract.snr > 0;
-  }
-  [[nodiscard]] bool finds_mains() const { return !is_plain() && !clean.mains; }
+  [[nodiscard]] bool subtracts() const { return method == Method::ffa && subtract.snr > 0; }
 };
 
 }  // namespace pleat

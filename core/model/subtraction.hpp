@@ -35,19 +35,19 @@ struct Component {
 
 /// Components whose sum is rounded to the store's counts as one, so that it can be put back
 /// exactly.
-using Layer = std::vector<Component>;
+using Components = std::vector<Component>;
 
 struct BrightSource {
   PulseTrain train;
   /// Its peaks from before it was taken out, one to a trial. The first stands for it.
   std::vector<SeriesPeak> peaks;
-  Layer model;  // for spectra. A series is fitted as it is read
+  Components model;  // for spectra. A series is fitted as it is read
 };
 
 struct Subtraction {
   std::vector<BrightSource> sources;
   // These two are for spectra.
-  Layer interference;
+  Components interference;
   std::vector<Interval> blanks;  // samples of the store that are 0 in every row; sorted and apart
 
   [[nodiscard]] bool empty() const {

@@ -50,8 +50,6 @@ Plan make_plan(const Settings& settings, const Shape& shape, const std::vector<R
   Plan plan{.settings = {settings.method, settings.score, settings.threshold, settings.direct},
             .machine = settings.machine,
             .shape = shape};
-  ScoreSettings& score = plan.settings.score;
-  if (settings.is_plain()) score.max_duty = score.max_duty.value_or(kPlainMaxDuty);
   for (Range range : ranges) {
     range.period.max = std::min(range.period.max, shape.duration() / 2);
     if (range.period.min >= range.period.max) continue;
@@ -60,7 +58,7 @@ Plan make_plan(const Settings& settings, const Shape& shape, const std::vector<R
     if (plan.is_direct()) {
       part.direct = make_direct_trials(range, shape, settings.direct);
     } else {
-      part.ffa = make_ffa_trials(range, shape, score);
+      part.ffa = make_ffa_trials(range, shape, settings.score);
       if (part.ffa.count == 0) continue;
       part.floor = make_floor_plan(part.ffa, shape.duration(), settings.threshold.floor_sigma);
     }

@@ -110,6 +110,18 @@ void add_dm_groups(const SpectraHeader& header, const Settings& settings, RangeG
   }
 }
 
+bool is_too_short(const RangeGroup& group, const Settings& settings) {
+  return make_plan(settings, group.shape, group.ranges).ranges.empty();
+}
+
+/// By their places among `dms`, which rise.
+void number_series(std::span<const double> dms, std::span<RangeGroup> groups) {
+  for (RangeGroup& group : groups) {
+    for (const double dm : group.dedispersion->request().dms)
+      group.series.push_back(std::ranges::lower_bound(dms, dm) - dms.begin());
+  }
+}
+
 /// Numbers the series by rising DM.
 DmSchedule numbered(std::vector<RangeGroup> groups) {
   if (groups.empty()) throw InputError("zero-DM subtraction leaves nothing at such low DMs");
@@ -120,28 +132,20 @@ DmSchedule numbered(std::vector<RangeGroup> groups) {
   }
   std::sort(dms.begin(), dms.end());
   dms.erase(std::unique(dms.begin(), dms.end()), dms.end());
-  for (RangeGroup& group : groups) {
-    for (const double dm : group.dedispersion->request().dms) {
-      group.series.push_back(std::lower_bound(dms.begin(), dms.end(), dm) - dms.begin());
-    }
-  }
+  number_series(dms, groups);
   return {std::move(dms), std::move(groups)};
 }
 
 }  // namespace
-
-bool is_filtered(const Settings& settings) {
-  const CleanSettings& clean = settings.clean;
-  return clean.mains > 0 || !clean.zap.empty() || (settings.is_plain() && clean.whiten == true);
-}
 
 std::vector<RangeGroup> series_groups(const Settings& settings, const Plan& whole,
                                       const std::vector<Count>& series) {
   const Shape& shape = whole.shape;
   std::vector<RangeGroup> groups;
   for (const LikeRanges& like : ranges_by_trials(settings, whole, shape.duration(), nullptr, {})) {
-    // Only the filter gains from a shorter series.
-    const Count decimation = is_filtered(settings) ? decimation_for(like, settings, whole) : 1;
+    // Named lines are fitted at the rate of the samples, so only they gain from fewer.
+    const bool has_lines = settings.clean.mains > 0 || !settings.clean.zap.empty();
+    const Count decimation = has_lines ? decimation_for(like, settings, whole) : 1;
     groups.push_back(
         {.series = series,
          .motions = like.motions,
@@ -176,9 +180,7 @@ DmSchedule search_groups(const SpectraHeader& header, const Settings& settings,
                   groups);
   }
 
-  const auto too_short = [&](const RangeGroup& group) {
-    return make_plan(settings, group.shape, group.ranges).ranges.empty();
-  };
+  const auto too_short = [&](const RangeGroup& group) { return is_too_short(group, settings); };
   if (const auto first = std::find_if(groups.begin(), groups.end(), too_short);
       first != groups.end()) {
     warnings.push_back(fmt::format("from DM {:g} the sweep leaves too little data for some periods",
@@ -211,6 +213,31 @@ DmSchedule dedispersion_groups(const SpectraHeader& header, const Settings& sett
        .subbands = settings.dedisperse.subbands.value_or(1)},
       groups);
   return numbered(std::move(groups));
+}
+
+std::vector<RangeGroup> look_groups(const SpectraHeader& header, Settings settings,
+                                    std::span<const RangeGroup> outputs) {
+  std::vector<double> dms;
+  for (const RangeGroup& group : outputs) {
+    const std::vector<double>& own = group.dedispersion->request().dms;
+    dms.insert(dms.end(), own.begin(), own.end());
+  }
+  const Count stored = outputs.front().decimation;
+  settings.dedisperse = {};
+  const Plan whole = make_plan(settings, outputs.front().shape);
+  std::vector<RangeGroup> groups;
+  for (const LikeRanges& like :
+       ranges_by_trials(settings, whole, outputs.front().duration, nullptr, {})) {
+    add_dm_groups(header, settings, {.motions = like.motions, .ranges = like.ranges},
+                  {.dms = dms,
+                   .resolution = like.resolution,
+                   .store_decimation = stored,
+                   .factor = decimation_for(like, settings, whole)},
+                  groups);
+  }
+  std::erase_if(groups, [&](const RangeGroup& group) { return is_too_short(group, settings); });
+  number_series(dms, groups);
+  return groups;
 }
 
 }  // namespace pleat

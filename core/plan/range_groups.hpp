@@ -18,16 +18,13 @@ struct RangeGroup {
   double duration = 0;  // seconds, of the whole observation
   /// For channelised data. It has a DM for each series.
   std::shared_ptr<const DedispersionPlan> dedispersion;
-  bool is_followed = false;  // some of its series have known delays
+  bool has_known_delays = false;  // some of its series have known delays
 
   [[nodiscard]] Count trials() const { return std::ssize(series) * std::ssize(motions); }
   [[nodiscard]] bool resamples() const {
-    return is_followed || motions.size() > 1 || !motions.front().is_at_rest();
+    return has_known_delays || motions.size() > 1 || !motions.front().is_at_rest();
   }
 };
-
-/// Whether series go through a SeriesFilter.
-bool is_filtered(const Settings& settings);
 
 /// For series of one shape. `whole` is the plan for all ranges at full resolution.
 std::vector<RangeGroup> series_groups(const Settings& settings, const Plan& whole,
@@ -44,5 +41,10 @@ DmSchedule search_groups(const SpectraHeader& header, const Settings& settings,
 
 /// For series that are only written out: no ranges, and no shortcuts but those the settings name.
 DmSchedule dedispersion_groups(const SpectraHeader& header, const Settings& settings);
+
+/// Groups that search the series of those `outputs`, from the same store. Throws an InputError if
+/// they cannot be searched.
+std::vector<RangeGroup> look_groups(const SpectraHeader& header, Settings settings,
+                                    std::span<const RangeGroup> outputs);
 
 }  // namespace pleat

@@ -27,30 +27,30 @@ constexpr std::array<Tier, 5> kTiers{{{0, {240, 260}},
                                       {2, {960, 1040}},
                                       {12, {1920, 2080}},
                                       {100, {3840, 4160}}}};
-constexpr std::size_t kPlainTiers = 3;
+constexpr std::size_t kRiptideTiers = 3;
 
 Count whole_samples(double period, double tsamp) {
   return static_cast<Count>(period / tsamp * (1 + kRoundingSlack));
 }
 
-Bounds<double> default_periods(const Shape& shape, double tsamp, bool plain) {
-  Bounds<double> period{std::max(0.1, 8 * tsamp), shape.duration() / (plain ? 8 : 3)};
+Bounds<double> default_periods(const Shape& shape, double tsamp, bool as_riptide) {
+  Bounds<double> period{std::max(0.1, 8 * tsamp), shape.duration() / (as_riptide ? 8 : 3)};
   if (period.max < 2 * period.min) period.min = std::max(2 * tsamp, period.max / 8);
   if (period.max < 2 * period.min) period.max = std::min(2 * period.min, shape.duration() / 2);
   return period;
 }
 
-/// A plain search relies on its noise floor, and starts a tier only where both it and the one
+/// riptide's grid relies on its noise floor, and starts a tier only where both it and the one
 /// before are wide enough to have one.
-std::vector<Range> split_into_tiers(Bounds<double> period, const Shape& shape, bool plain) {
+std::vector<Range> split_into_tiers(Bounds<double> period, const Shape& shape, bool as_riptide) {
   std::vector<Range> ranges{{.period = period, .bins = kTiers[0].bins}};
-  for (const Tier& tier : std::span(kTiers).first(plain ? kPlainTiers : kTiers.size())) {
+  for (const Tier& tier : std::span(kTiers).first(as_riptide ? kRiptideTiers : kTiers.size())) {
     const double from =
         std::max(tier.from_period, static_cast<double>(tier.bins.min) * shape.tsamp);
     Range& last = ranges.back();
-    const bool splits = plain ? has_noise_floor({last.period.min, from}, shape.duration()) &&
-                                    has_noise_floor({from, period.max}, shape.duration())
-                              : from < period.max;
+    const bool splits = as_riptide ? has_noise_floor({last.period.min, from}, shape.duration()) &&
+                                         has_noise_floor({from, period.max}, shape.duration())
+                                   : from < period.max;
     if (from <= last.period.min) {
       last.bins = tier.bins;
     } else if (tier.from_period > 0 && splits) {
@@ -79,13 +79,13 @@ void append_fitted_to_resolution(Range range, double tsamp, bool by_octaves,
 
 /// Empty if the whole range lies beyond half the observation.
 std::optional<Bounds<double>> fit_periods(const RangeSettings& asked, const Shape& shape,
-                                          double tsamp, bool plain,
+                                          double tsamp, bool as_riptide,
                                           std::vector<std::string>& warnings) {
   const double longest = shape.duration() / 2;
   if (2 * tsamp >= longest) {
     throw InputError("{} samples are too few to fold", shape.samples);
   }
-  if (!asked.period) return default_periods(shape, tsamp, plain);
+  if (!asked.period) return default_periods(shape, tsamp, as_riptide);
 
   Bounds<double> period = *asked.period;
   if (period.min >= longest) return std::nullopt;
@@ -141,10 +141,11 @@ std::vector<Range> resolve_ranges(const Settings& settings, const Shape& shape,
   const double tsamp = shape.tsamp * static_cast<double>(direct ? settings.direct.downsample : 1);
   const bool raw_power = direct && settings.direct.noise == NoiseModel::power;
 
+  const bool as_riptide = settings.period_grid == PeriodGrid::riptide;
   std::vector<Range> ranges;
   std::string too_long;
   for (const RangeSettings& asked : settings.ranges) {
-    const auto period = fit_periods(asked, shape, tsamp, settings.is_plain(), warnings);
+    const auto period = fit_periods(asked, shape, tsamp, as_riptide, warnings);
     if (!period) {
       too_long = fmt::format("periods of {:g}-{:g} s are longer than half the observation ({:g} s)",
                              asked.period->min, asked.period->max, shape.duration() / 2);
@@ -155,12 +156,12 @@ std::vector<Range> resolve_ranges(const Settings& settings, const Shape& shape,
     const auto first = std::ssize(ranges);
     if (direct) {
       ranges.push_back({.period = *period});
-    } else if (asked.bins || (asked.period && settings.is_plain())) {
+    } else if (asked.bins || (asked.period && as_riptide)) {
       append_fitted_to_resolution({.period = *period, .bins = asked.bins.value_or(kTiers[0].bins)},
                                   tsamp, true, ranges);
     } else {
-      for (const Range& tier : split_into_tiers(*period, shape, settings.is_plain())) {
-        append_fitted_to_resolution(tier, tsamp, settings.is_plain(), ranges);
+      for (const Range& tier : split_into_tiers(*period, shape, as_riptide)) {
+        append_fitted_to_resolution(tier, tsamp, as_riptide, ranges);
       }
     }
 
@@ -168,7 +169,7 @@ std::vector<Range> resolve_ranges(const Settings& settings, const Shape& shape,
     if (raw_power && chosen.value_or(0) > 0) {
       throw InputError("raw power is not detrended; remove detrend.width, or set it to 0");
     }
-    const bool detrends = !raw_power && (chosen || !settings.whitens());
+    const bool detrends = !raw_power && (chosen || !settings.clean.whiten);
     for (auto range = ranges.begin() + first; range != ranges.end() && detrends; ++range) {
       range->detrend_width = choose_detrend_width(chosen, range->period.max, warnings);
       // Coarsely sampled data: the default must still span enough samples to be a trend.

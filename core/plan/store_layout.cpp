@@ -30,10 +30,10 @@ std::vector<double> StoreLayout::live_rows(Count subbands) const {
   return counts;
 }
 
-std::vector<LayerPlace> StoreLayout::places(const Layer& layer, Count origin) const {
-  std::vector<LayerPlace> all;
+std::vector<ComponentPlace> StoreLayout::places(const Components& model, Count origin) const {
+  std::vector<ComponentPlace> all;
   for (Count row = 0; row < rows(); ++row) {
-    for (const Component& own : layer) {
+    for (const Component& own : model) {
       all.push_back({origin + (own.lead << own.step_bits) - delay(row, own.dm),
                      is_live(row) ? subband_of(row, own.subbands) : -1});
     }

@@ -19,11 +19,11 @@ struct SubbandSums {
 };
 
 /// Where one row of the store lies in one component.
-struct LayerPlace {
+struct ComponentPlace {
   Count first = 0;    // the sample of its series, counted from the start of its first step
   Count subband = 0;  // -1 for a row that gets nothing
 
-  friend bool operator==(const LayerPlace&, const LayerPlace&) = default;
+  friend bool operator==(const ComponentPlace&, const ComponentPlace&) = default;
 };
 
 /// The store of cleaned spectra, as rows from the highest frequency down.
@@ -51,7 +51,7 @@ class StoreLayout {
   [[nodiscard]] std::vector<double> live_rows(Count subbands) const;
 
   /// By row, then by component, for the store's sample `origin`.
-  [[nodiscard]] std::vector<LayerPlace> places(const Layer& layer, Count origin) const;
+  [[nodiscard]] std::vector<ComponentPlace> places(const Components& model, Count origin) const;
   /// For all the steps that every row has.
   [[nodiscard]] SubbandSums sums(double dm, Count subbands, Count step_bits) const;
 

@@ -37,19 +37,11 @@ std::string csv_path(std::string_view path) {
 }
 
 std::string candidates_csv(const Findings& findings) {
-  const bool follows = std::ranges::any_of(findings.ranges, [&](const SearchedRange& range) {
-    return range.jerk_min != 0 || range.jerk_max != 0 || range.orbit_size != 0 ||
-           findings.header(range.series).is_followed;
-  });
   std::string text;
   const auto add_line = [&](const auto& field_of) {
     list_candidate_columns(
         [&](const Column& column, const auto& get, const auto& /*set*/) {
-          if (column.is(Column::kStoredOnly) ||
-              (findings.is_plain && column.is(Column::kNotPlain) &&
-               !(follows && column.is(Column::kOfMotion))))
-            return;
-          text += field_of(column, get) + ',';
+          if (!column.is(Column::kStoredOnly)) text += field_of(column, get) + ',';
         },
         findings);
     text.back() = '\n';

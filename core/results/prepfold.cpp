@@ -134,7 +134,7 @@ std::string prepfold_command(const Findings& findings, Count index,
                : "# this orbit was not refined, so it has no ephemeris for prepfold";
   }
   // Without -topo, prepfold barycentres the data, and takes the period to be barycentric.
-  const std::string timing = par_suits && (has_orbit || header.is_followed)
+  const std::string timing = par_suits && (has_orbit || header.has_known_delays)
                                  ? " -par " + par
                                  : (says_barycentric || is_stack ? "" : " -topo") +
                                        period_options(spin, header.shape.duration());

@@ -8,6 +8,10 @@ namespace pleat {
 /// A folder that has this is complete.
 constexpr std::string_view kCandidatesFile = "candidates.csv";
 constexpr std::string_view kJournalFile = "search.journal";
+/// A journal whose trials had to be searched again. Nothing reads or removes it.
+constexpr std::string_view kEarlierJournalFile = "earlier.journal";
+/// Of an unfinished stack.
+constexpr std::string_view kStackSumsFile = "stack.sums";
 /// Of a list of observations.
 constexpr std::string_view kSummaryFile = "observations.csv";
 
@@ -27,7 +31,8 @@ inline NumberedFiles report_parts(const std::string& page) {
 /// these at a time, so each replaces all that the others left.
 inline FileNames result_files() {
   return {{std::string(kCandidatesFile), "results.h5", "candidates.candfile", "prepfold.txt",
-           "report.html", "profile.json", "recurring.zaplist", "completeness.csv"},
+           "report.html", "profile.json", "recurring.zaplist", "completeness.csv",
+           std::string(kStackSumsFile)},
           {par_files(), picture_files(), report_parts("report")}};
 }
 

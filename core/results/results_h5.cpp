@@ -223,8 +223,7 @@ void write_findings(const H5::H5File& file, const Findings& findings) {
   write("found_lines", findings.found_lines);
   write("hits", findings.hits);
   write("peaks", findings.peaks);
-  write_attribute<Count>(write("candidates", findings.candidates), "plain",
-                         findings.is_plain ? 1 : 0);
+  write("candidates", findings.candidates);
   write("snr_by_dm", dm_points);
   const H5::Group overview = write("overview", findings.overview.points);
   write_attribute(overview, "series", findings.overview.series);
@@ -362,9 +361,7 @@ Findings read_findings(const H5::H5File& file) {
   read("ranges", findings.ranges);
   read("hits", findings.hits);
   read("peaks", findings.peaks);
-  const H5::Group candidates = read("candidates", findings.candidates);
-  findings.is_plain =
-      !candidates.attrExists("plain") || read_attribute<Count>(candidates, "plain") != 0;
+  read("candidates", findings.candidates);
 
   // The earliest files have nothing more, and every input of theirs was searched or skipped.
   Count count = std::ssize(inputs) + std::ssize(findings.skipped);

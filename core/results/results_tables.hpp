@@ -73,8 +73,9 @@ void list_columns(auto& add, std::type_identity<InputRow> /*row*/) {
   header({"bary_rate", "{}", kAdded}, &SeriesHeader::dating, &Dating::bary_rate);
   header({"source_rate", "{}", kAdded}, &SeriesHeader::dating, &Dating::source_rate);
   add(
-      {"followed", "{}", kAdded}, [](const Row& row) -> Count { return row.header.is_followed; },
-      [](Row& row, Count flag) { row.header.is_followed = flag != 0; });
+      {"followed", "{}", kAdded},
+      [](const Row& row) -> Count { return row.header.has_known_delays; },
+      [](Row& row, Count flag) { row.header.has_known_delays = flag != 0; });
   header({"followed_accel", "{}", kAdded}, &SeriesHeader::followed, &Motion::accel);
   header({"followed_jerk", "{}", kAdded}, &SeriesHeader::followed, &Motion::jerk);
   header({"top_frequency", "{}", kAdded}, &SeriesHeader::top_frequency);

@@ -13,15 +13,20 @@ std::string journal_path(const std::string& folder) {
 struct RecordTaker {
   SavedWork& saved;
   Count position;
+  Count& epoch;
 
-  void operator()(RunIdentity identity) const {
+  void operator()(const RunIdentity& identity) const {
     saved.hand_to(identity);
-    saved.identity = std::move(identity);
+    saved.identity = identity;
+    epoch = 0;
   }
-  void operator()(Decisions decisions) const { saved.decided = std::move(decisions); }
+  void operator()(const EpochStart& start) const { epoch = start.index; }
+  /// A record of the first two stages.
+  void operator()(const auto& /*record*/) const { saved.stage_records[epoch].push_back(position); }
   void operator()(const TrialResult& result) const {
     if (result.failure.empty()) {
       saved.trials[result.key] = position;
+      saved.has_found_lines |= !result.found_lines.empty();
     } else {
       saved.failures.emplace(result.key.series, result.failure);
     }
@@ -30,8 +35,15 @@ struct RecordTaker {
     saved.rows[row.index] = row;
     if (row.status != ObservationStatus::skipped) saved.begun.insert(row.index);
   }
-  void operator()(Finished /*record*/) const { saved.finished = true; }
+  void operator()(const Finished& /*record*/) const { saved.finished = true; }
 };
+
+JournalRecord record_at(RecordReader& reader, Count position, const std::string& folder) {
+  reader.seek(position);
+  const std::optional<std::string> record = reader.next();
+  if (!record) throw RunError("{}: changed while it was being read", journal_path(folder));
+  return decode_journal_record(*record);
+}
 
 }  // namespace
 
@@ -52,18 +64,38 @@ void SavedWork::hand_to(const RunIdentity& next) {
     trials.erase(trials.lower_bound({series}), trials.lower_bound({series + 1}));
     failures.erase(series);
   }
-  if (has_forgotten && trials.empty()) decided.reset();
+  if (has_forgotten && trials.empty()) stage_records.clear();
 }
 
 void SavedWork::replay(const FoundTrial& found) const {
   if (trials.empty()) return;
   RecordReader reader(journal_path(folder));
-  for (const auto& [key, position] : trials) {
-    reader.seek(position);
-    const std::optional<std::string> record = reader.next();
-    if (!record) throw RunError("{}: changed while it was being read", journal_path(folder));
-    found(std::get<TrialResult>(decode_journal_record(*record)));
+  for (const auto& [key, position] : trials)
+    found(std::get<TrialResult>(record_at(reader, position, folder)));
+}
+
+bool SavedWork::is_outdated() const {
+  if (!identity || identity->filter_version == kFilterVersion || trials.empty()) return false;
+  // A plain search once had a whitening of its own.
+  const Settings settings = identity->setup.parsed_settings();
+  return has_found_lines || !identity->lines.empty() ||
+         (settings.period_grid == PeriodGrid::riptide && settings.clean.whiten);
+}
+
+SavedStages SavedWork::stages(Count epoch) const {
+  SavedStages stages;
+  if (!stage_records.contains(epoch)) return stages;
+  RecordReader reader(journal_path(folder));
+  for (const Count position : stage_records.at(epoch)) {
+    JournalRecord record = record_at(reader, position, folder);
+    if (auto* weights = std::get_if<Cleaning>(&record)) stages.weights = std::move(*weights);
+    if (auto* trial = std::get_if<RoundTrial>(&record)) stages.rounds.push_back(std::move(*trial));
+    if (auto* decided = std::get_if<Decisions>(&record)) {
+      stages.model = {std::move(decided->subtraction), std::move(decided->overview)};
+      if (decided->cleaning) stages.weights = std::move(decided->cleaning);
+    }
   }
+  return stages;
 }
 
 SavedWork read_journal(const std::string& folder) {
@@ -71,9 +103,10 @@ SavedWork read_journal(const std::string& folder) {
   const std::string path = journal_path(folder);
   RecordReader reader(path);
   Count position = reader.position();
+  Count epoch = 0;
   while (const std::optional<std::string> record = reader.next()) {
     naming_file(path, [&] {
-      std::visit(RecordTaker{saved, position}, decode_journal_record(*record));
+      std::visit(RecordTaker{saved, position, epoch}, decode_journal_record(*record));
     });
     saved.bytes = position = reader.position();
   }
@@ -101,8 +134,17 @@ Journal::Journal(const SavedWork& saved, const RunIdentity& identity)
   writer_.append(encode(identity));
 }
 
-void Journal::keep(const Decisions& decisions) {
-  writer_.append(encode(decisions));
+void Journal::keep(const Cleaning& weights) {
+  writer_.append(encode(weights));
+}
+
+void Journal::keep(const RoundTrial& trial) {
+  writer_.append(encode(trial));
+  place_.has_work = true;
+}
+
+void Journal::keep(const DataModel& model) {
+  writer_.append(encode(Decisions{model.subtraction, model.overview}));
 }
 
 void Journal::take(const TrialResult& result) {
@@ -115,10 +157,18 @@ void Journal::add(const ObservationRow& row) {
   place_.has_work |= row.status != ObservationStatus::skipped;
 }
 
-void Journal::finish() {
-  writer_.append(encode(Finished()));
+void Journal::start_epoch(Count index) {
+  writer_.append(encode(EpochStart{index}));
+}
+
+void Journal::sync() {
   writer_.sync();
   place_.has_work = true;
+}
+
+void Journal::finish() {
+  writer_.append(encode(Finished()));
+  sync();
 }
 
 }  // namespace pleat

@@ -4,7 +4,7 @@
 
 #include "run/records/record_file.hpp"
 #include "run/records/records.hpp"
-#include "search/driver.hpp"
+#include "search/pipeline.hpp"
 
 namespace pleat {
 
@@ -14,19 +14,23 @@ struct SavedWork : SavedTrials {
 
   std::string folder;
   std::optional<RunIdentity> identity;  // the latest; without one there is nothing else
-  std::optional<Decisions> decided;
+  /// Where the records of the first two stages lie, by epoch. A search is epoch 0.
+  std::map<Count, std::vector<Count>> stage_records;
   std::map<TrialKey, Count> trials;       // that succeeded, and where their records lie
   std::map<Count, std::string> failures;  // by series; a later run may have succeeded
   std::map<Count, ObservationRow> rows;   // by place in the list
   std::set<Count> begun;                  // places that got as far as a folder of their own
   bool finished = false;
+  bool has_found_lines = false;  // in any trial
   Count bytes = 0;
 
   [[nodiscard]] bool has_trials_of(Count series) const;
+  /// Whether its trials went through a filter that this release no longer has.
+  [[nodiscard]] bool is_outdated() const;
+  [[nodiscard]] SavedStages stages(Count epoch = 0) const;
   /// A run takes the work over. What came of inputs or lines that have changed is forgotten.
   void hand_to(const RunIdentity& next);
 
-  [[nodiscard]] std::optional<Decisions> decisions() const override { return decided; }
   [[nodiscard]] bool has(const TrialKey& key) const override { return trials.contains(key); }
   void replay(const FoundTrial& found) const override;
 };
@@ -39,9 +43,14 @@ class Journal : public TrialStore {
   /// Goes on from `saved`, or replaces the folder's journal if that is empty.
   Journal(const SavedWork& saved, const RunIdentity& identity);
 
-  void keep(const Decisions& decisions) override;
+  void keep(const Cleaning& weights) override;
+  void keep(const RoundTrial& trial) override;
+  void keep(const DataModel& model) override;
   void take(const TrialResult& result) override;
   void add(const ObservationRow& row);
+  void start_epoch(Count index);
+  /// Puts what it has on the disk, as other saved work is to rest on that.
+  void sync();
   /// Says that all of the run's work is here, and syncs.
   void finish();
 

@@ -9,8 +9,8 @@
 #include "formats/readers.hpp"
 #include "formats/series/samples.hpp"
 #include "results/results_folder.hpp"
-#include "search/sources/dedispersed_series.hpp"
-#include "search/sources/recorded_series.hpp"
+#include "search/inputs/series_inputs.hpp"
+#include "search/inputs/spectra_inputs.hpp"
 
 namespace pleat {
 namespace {
@@ -109,7 +109,7 @@ Observation described_observation(const RunIdentity& whole, const Settings& sett
   std::ranges::for_each(side_files.zap, find_side_file);
   find_side_file(side_files.catalogue);
   find_side_file(side_files.par);
-  const Intent intent{settings, Purpose::search, side_files};
+  const ObserveOptions how{settings, Purpose::search, side_files};
 
   RecordedSeries series;
   for (const InputMark& input : whole.inputs) {
@@ -119,8 +119,8 @@ Observation described_observation(const RunIdentity& whole, const Settings& sett
     if (!input.header.empty()) series.headers.back() = decode_header<SeriesHeader>(input.header);
   }
   if (!whole.spectra.empty())
-    return observe_spectra(std::make_shared<ReopenedSpectra>(whole), intent, series.names);
-  series.reopen = [&whole, options = suited_to(whole.setup.input, intent.settings)](Count number) {
+    return observe_spectra(std::make_shared<ReopenedSpectra>(whole), how, series.names);
+  series.reopen = [&whole, options = suited_to(whole.setup.input, how.settings)](Count number) {
     return for_refinement([&] {
       const InputMark& input = whole.inputs[number];
       const auto saved = decode_header<SeriesHeader>(input.header);
@@ -146,7 +146,7 @@ Observation described_observation(const RunIdentity& whole, const Settings& sett
       return *header;
     });
   };
-  return observe_series(std::move(series), intent);
+  return observe_series(std::move(series), how);
 }
 
 /// Every trial of an observation, each from one shard only.
@@ -172,7 +172,6 @@ class MergedTrials : public SavedTrials {
       }
       std::erase_if(shard.trials,
                     [&](const auto& trial) { return !searched.insert(trial.first).second; });
-      if (shard.decided) decided_ = *std::exchange(shard.decided, std::nullopt);
     }
 
     for (const RangeGroup& group : observation.groups) {
@@ -185,7 +184,12 @@ class MergedTrials : public SavedTrials {
     }
   }
 
-  [[nodiscard]] std::optional<Decisions> decisions() const override { return decided_; }
+  [[nodiscard]] SavedStages stages() const {
+    for (auto shard = shards_.rbegin(); shard != shards_.rend(); ++shard) {
+      if (SavedStages own = shard->stages(); own.model) return own;
+    }
+    return {.model = DataModel()};
+  }
   [[nodiscard]] bool has(const TrialKey& /*key*/) const override { return true; }
 
   void replay(const FoundTrial& found) const override {
@@ -199,7 +203,6 @@ class MergedTrials : public SavedTrials {
 
  private:
   std::vector<SavedWork> shards_;
-  Decisions decided_;
   std::map<Count, std::string> failures_;  // that no shard made good
 };
 
@@ -224,7 +227,9 @@ Findings merge_trials(std::vector<SavedWork> shards, const MergeRequest& request
   const auto periodograms = results.periodogram_sink(observation);
   Engine engine(request.threads);
   engine.add(backend);
-  Findings findings = search(observation, engine, {.saved = &saved, .sinks = {periodograms.get()}});
+  Findings findings =
+      search(observation, engine,
+             {.stages = saved.stages(), .saved = &saved, .sinks = {periodograms.get()}});
   results.publish(findings, {setup.settings, setup.backend, setup.device}, nullptr,
                   {encode(whole)});
   return findings;

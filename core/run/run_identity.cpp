@@ -5,6 +5,7 @@
 #include "base/parallel.hpp"
 #include "config/config.hpp"
 #include "config/config_keys.hpp"
+#include "config/migration.hpp"
 #include "formats/in_memory.hpp"
 #include "run/records/records.hpp"
 
@@ -30,26 +31,13 @@ Difference differing_key(const Settings& first, const Settings& second, bool of_
   return std::nullopt;
 }
 
-/// So that a default and the same value, named, count as equal.
-Settings spelt_out(Settings settings) {
-  settings.plain = settings.is_plain();
-  settings.clean.mend = settings.mends();
-  settings.clean.whiten = settings.clean.whiten.value_or(settings.whitens());
-  if (settings.is_plain()) {
-    settings.barycentre = settings.barycentre.value_or(false);
-    settings.clean.mains = settings.clean.mains.value_or(0);
-    settings.score.max_duty = settings.score.max_duty.value_or(kPlainMaxDuty);
-  }
-  return settings;
-}
-
 bool have_same_ranges(const Settings& first, const Settings& second) {
   return config_text({.ranges = first.ranges}) == config_text({.ranges = second.ranges});
 }
 
 Difference differing_setup(const RunSetup& first, const RunSetup& second) {
-  const Settings one = spelt_out(first.parsed_settings());
-  const Settings other = spelt_out(second.parsed_settings());
+  const Settings one = first.parsed_settings();
+  const Settings other = second.parsed_settings();
   if (Difference key = differing_key(one, other, false)) return key;
   const InputOptions& a = first.input;
   const InputOptions& b = second.input;
@@ -166,15 +154,36 @@ void check_whole_if_cheap(RunIdentity& identity, std::span<const std::vector<std
   });
 }
 
+/// Sets `paths` to those of its marks.
+InputMark mark_input(const Observation& observation, Count i, std::vector<std::string>& paths) {
+  const SpectrumSource* spectra = observation.spectra.get();
+  InputMark input;
+  input.name = observation.files[i];
+  if (observation.failures.contains(i)) {
+    input.failure = observation.failures.at(i);
+  } else if (spectra != nullptr && spectra->header().observation.format == kInMemory) {
+    input.files = {mark_in_memory(*spectra)};
+  } else if (!observation.is_filterbank() && observation.inputs[i]) {
+    const SeriesHeader& header = observation.inputs[i].value();
+    input.header = encode(header);
+    if (header.format == kInMemory) {
+      input.files = {mark_in_memory(header)};
+    } else {
+      paths = files_of(header);
+    }
+  } else if (std::error_code ignored;
+             observation.is_filterbank() || std::filesystem::exists(input.name, ignored)) {
+    // A part of the whole, or a series that is left out, by its DM or as a repeat.
+    paths = {input.name};
+  }
+  for (const std::string& path : paths) input.files.push_back(mark_file(path));
+  return input;
+}
+
 }  // namespace
 
 Settings RunSetup::parsed_settings() const {
-  // Settings from before these keys were added are those of the preset.
-  Settings parsed;
-  apply_config(parsed, "plain");
-  parsed.barycentre = false;
-  apply_config_text(parsed, settings, "the saved settings");
-  return parsed;
+  return stored_settings(settings);
 }
 
 RunSetup complete_setup(RunSetup setup, const Settings& settings) {
@@ -194,34 +203,23 @@ RunSetup complete_setup(RunSetup setup, const Settings& settings) {
   return setup;
 }
 
-RunIdentity identify(RunSetup setup, const Observation& observation, int threads) {
-  RunIdentity identity{std::move(setup), std::vector<InputMark>(observation.files.size())};
-  identity.lines = observation.lines;
-  const SpectrumSource* spectra = observation.source->spectra();
-  identity.replaces = false;
-  if (spectra != nullptr) identity.spectra = encode(spectra->header());
-  std::vector<std::vector<std::string>> paths(identity.inputs.size());
-  parallel_for(std::ssize(identity.inputs), threads, [&](Count i, int) {
-    InputMark& input = identity.inputs[i];
-    input.name = observation.files[i];
-    if (observation.failures.contains(i)) {
-      input.failure = observation.failures.at(i);
-    } else if (spectra != nullptr && spectra->header().observation.format == kInMemory) {
-      input.files = {mark_in_memory(*spectra)};
-    } else if (!observation.is_one_whole && observation.inputs[i]) {
-      const SeriesHeader& header = observation.inputs[i].value();
-      input.header = encode(header);
-      if (header.format == kInMemory) {
-        input.files = {mark_in_memory(header)};
-      } else {
-        paths[i] = files_of(header);
-      }
-    } else if (std::error_code ignored;
-               observation.is_one_whole || std::filesystem::exists(input.name, ignored)) {
-      // A part of the whole, or a series that is left out, by its DM or as a repeat.
-      paths[i] = {input.name};
-    }
-    for (const std::string& path : paths[i]) input.files.push_back(mark_file(path));
+RunIdentity identify(RunSetup setup, std::span<const Observation* const> observations,
+                     int threads) {
+  RunIdentity identity{
+      .setup = std::move(setup), .replaces = false, .filter_version = kFilterVersion};
+  std::vector<std::pair<const Observation*, Count>> files;
+  for (const Observation* own : observations) {
+    for (Count i = 0; i < std::ssize(own->files); ++i) files.emplace_back(own, i);
+    if (observations.size() > 1) identity.epochs.push_back(std::ssize(own->files));
+  }
+  const Observation& first = *observations.front();
+  identity.lines = first.lines;
+  if (first.is_filterbank()) identity.spectra = encode(first.spectra->header());
+
+  identity.inputs.resize(files.size());
+  std::vector<std::vector<std::string>> paths(files.size());
+  parallel_for(std::ssize(files), threads, [&](Count i, int) {
+    identity.inputs[i] = mark_input(*files[i].first, files[i].second, paths[i]);
   });
   check_whole_if_cheap(identity, paths, threads);
   return identity;
@@ -229,6 +227,7 @@ RunIdentity identify(RunSetup setup, const Observation& observation, int threads
 
 Difference conflict(const RunIdentity& first, const RunIdentity& second,
                     const MayDiffer& may_differ) {
+  if (first.epochs.empty() != second.epochs.empty()) return "only one of them is a stack";
   if (Difference found = differing_setup(first.setup, second.setup)) return found;
   if (Difference found = differing_lists(first.listed, second.listed, may_differ)) return found;
   if (Difference found = differing_inputs(first.setup.side_files, second.setup.side_files, {})) {
@@ -240,6 +239,7 @@ Difference conflict(const RunIdentity& first, const RunIdentity& second,
           differing_inputs(first.inputs, second.inputs, channelised ? MayDiffer() : may_differ)) {
     return found;
   }
+  if (first.epochs != second.epochs) return "the files make up other epochs";
   if (channelised && !same_header(first.spectra, second.spectra)) {
     return fmt::format("the header of {} has changed", second.inputs.front().name);
   }

@@ -28,6 +28,9 @@ struct RunSetup {
   [[nodiscard]] Settings parsed_settings() const;
 };
 
+/// Of the filter that removes lines. Trials that went through different ones are not mixed.
+constexpr Count kFilterVersion = 1;
+
 struct RunIdentity {
   RunSetup setup;
   std::vector<InputMark> inputs;          // as in Observation::files
@@ -37,12 +40,15 @@ struct RunIdentity {
   std::vector<double> costs;              // of those, in a shard; 0 where unknown
   /// Whether a list was told to replace what it finds. Earlier releases always did on resuming.
   bool replaces = true;
+  std::vector<Count> epochs;  // of a stack: how many of the inputs each has
+  Count filter_version = 0;
 };
 
 /// Fills in the rest from the settings, the program and the working directory.
 RunSetup complete_setup(RunSetup setup, const Settings& settings);
 
-RunIdentity identify(RunSetup setup, const Observation& observation, int threads);
+/// Of one observation, or of a stack's epochs.
+RunIdentity identify(RunSetup setup, std::span<const Observation* const> observations, int threads);
 
 /// Says which input may have changed without harm, by its place.
 using MayDiffer = std::function<bool(Count)>;

@@ -1,8 +1,7 @@
 #include "run/stored_search.hpp"
 
 #include "base/log.hpp"
-#include "results/results_folder.hpp"
-#include "run/journal.hpp"
+#include "results/result_files.hpp"
 
 namespace pleat {
 namespace {
@@ -37,11 +36,23 @@ void take_over(SavedWork& saved, const RunIdentity& now) {
     return !earlier.inputs[series].failure.empty() || saved.failures.contains(series) ||
            (now.setup.shard && !saved.has_trials_of(series));
   });
-  if (reread)
-    log::warning("{} is now read otherwise than it was, so it is searched again", *reread);
+  const bool is_outdated = saved.is_outdated();
+  if (reread || is_outdated) {
+    const std::filesystem::path folder = saved.folder;
+    OutputFile kept(folder / kEarlierJournalFile, true);
+    std::filesystem::copy_file(folder / kJournalFile, kept.partial_path(),
+                               std::filesystem::copy_options::overwrite_existing);
+    kept.publish();
+    log::warning("{}, so it is searched again; the old journal is kept as {}",
+                 reread ? *reread + " is now read otherwise than it was"
+                        : saved.folder + " was filtered as only an earlier release does",
+                 kept.path().string());
+  }
+  if (is_outdated) saved = SavedWork(saved.folder);
   saved.hand_to(now);
   saved.identity.reset();
-  log::info("resuming with {} trials already searched", saved.trials.size());
+  if (now.epochs.empty())
+    log::info("resuming with {} trials already searched", saved.trials.size());
 }
 
 }  // namespace
@@ -58,44 +69,58 @@ std::optional<Settings> earlier_settings(const std::string& folder) {
   return naming_file(results, [&] { return decode_identity(identity).setup.parsed_settings(); });
 }
 
+StoredRun::StoredRun(const std::string& folder, const StoredSearch& request)
+    : request_(request),
+      results_(folder, request.settings, request.earlier != EarlierWork::refuse,
+               request.job.timeline != nullptr),
+      saved_(folder) {}
+
+std::optional<Findings> StoredRun::begin(const RunIdentity& identity) {
+  const std::string folder = saved_.folder;
+  if (request_.earlier == EarlierWork::resume) {
+    saved_ = read_journal(folder);
+    if (saved_.identity) {
+      take_over(saved_, identity);
+    } else if (!holds_file(folder, kCandidatesFile)) {
+      results_.refuse_earlier();
+    } else if (std::optional<Findings> findings = published_findings(folder, identity)) {
+      return findings;
+    }
+  }
+  journal_.emplace(saved_, identity);
+  resume_.identity = encode(identity);
+  if (request_.started) request_.started();
+  return std::nullopt;
+}
+
+void StoredRun::publish(const Findings& findings) {
+  const RunSetup& setup = request_.setup;
+  resume_.keeps_journal = setup.shard || !findings.skipped.empty();
+  if (resume_.keeps_journal) journal().finish();
+  results_.publish(findings, {setup.settings, setup.backend, setup.device}, request_.job.timeline,
+                   resume_);
+}
+
 Findings search_into(const std::string& folder, const Inputs& inputs, const StoredSearch& request,
                      Engine& engine) {
   const RunSetup& setup = request.setup;
-  Timeline* timeline = request.job.timeline;
-  ResultsFolder results(folder, request.settings, request.earlier != EarlierWork::refuse,
-                        timeline != nullptr);
-  auto observation =
-      std::make_unique<const Observation>(observe(inputs, {request.settings}, timeline));
-  RunIdentity identity = identify(setup, *observation, engine.threads());
+  StoredRun run(folder, request);
+  auto observation = std::make_unique<const Observation>(
+      observe(inputs, {request.settings}, request.job.timeline));
+  if (auto done = run.begin(identify(setup, std::array{observation.get()}, engine.threads())))
+    return std::move(*done);
 
-  SavedWork saved(folder);
-  if (request.earlier == EarlierWork::resume) {
-    saved = read_journal(folder);
-    if (saved.identity) {
-      take_over(saved, identity);
-    } else if (!holds_file(folder, kCandidatesFile)) {
-      results.refuse_earlier();
-    } else if (std::optional<Findings> findings = published_findings(folder, identity)) {
-      return std::move(*findings);
-    }
-  }
-  Journal journal(saved, identity);
-  ResumeState resume{encode(std::exchange(identity, {}))};
-  if (request.started) request.started();
-
-  const auto periodograms = results.periodogram_sink(*observation);
+  const auto periodograms = run.results().periodogram_sink(*observation);
   SearchJob job = request.job;
   if (setup.shard) job.share = trials_of(*setup.shard, *observation);
   job.periodograms = setup.periodograms;
-  job.saved = &saved;
-  job.store = &journal;
+  job.stages = run.saved().stages();
+  job.saved = &run.saved();
+  job.store = &run.journal();
   job.sinks.push_back(periodograms.get());
-  Findings findings = search(*observation, engine, job);
-
-  resume.keeps_journal = setup.shard || !findings.skipped.empty();
-  if (resume.keeps_journal) journal.finish();
+  Findings findings = search(*observation, engine, std::move(job));
   observation.reset();  // writing copies every header once more
-  results.publish(findings, {setup.settings, setup.backend, setup.device}, timeline, resume);
+  run.publish(findings);
   return findings;
 }
 

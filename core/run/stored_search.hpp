@@ -1,8 +1,8 @@
 #pragma once
 
-#include "run/run_identity.hpp"
-#include "search/driver.hpp"
-#include "search/sources/inputs.hpp"
+#include "results/results_folder.hpp"
+#include "run/journal.hpp"
+#include "search/inputs/inputs.hpp"
 
 namespace pleat {
 
@@ -16,6 +16,27 @@ struct StoredSearch {
   SearchJob job;  // its machines, timeline and progress; with a timeline, profile.json is written
   /// Called once the folder's journal is this run's. May be empty.
   std::function<void()> started;
+};
+
+/// A run in its folder: it claims that, takes over any earlier work, and publishes its results.
+class StoredRun {
+ public:
+  /// Keeps a reference to the request.
+  StoredRun(const std::string& folder, const StoredSearch& request);
+
+  /// Starts the journal, unless the folder has this run's results already, which it then returns.
+  std::optional<Findings> begin(const RunIdentity& identity);
+  [[nodiscard]] const SavedWork& saved() const { return saved_; }
+  [[nodiscard]] Journal& journal() { return journal_.value(); }
+  [[nodiscard]] ResultsFolder& results() { return results_; }
+  void publish(const Findings& findings);
+
+ private:
+  const StoredSearch& request_;
+  ResultsFolder results_;
+  SavedWork saved_;
+  std::optional<Journal> journal_;
+  ResumeState resume_;
 };
 
 /// Searches one observation, or a shard of it, saving work as it goes, and publishes the results.

@@ -1,106 +1,126 @@
 #include "search/budget.hpp"
 
-#include "backend/conditioner.hpp"
-#include "base/memory.hpp"
+#include "residual/recorded_series.hpp"
 
 namespace pleat {
 namespace {
 
-/// Sets the threads that make series, and returns the host bytes that they take.
-Count budget_threads(const Observation& observation, const RangeGroup& group,
-                     const Machine& machine, const SourceMemory& source, GroupBudget& budget) {
-  const Count filter_bytes = Conditioner::thread_bytes(conditioning_of(observation, group));
-  const bool holds_row = filter_bytes > 0 || (budget.usage.from_bank && source.makes_on_host);
-  const Count each = (holds_row ? bytes_of<float>(group.shape.samples) : 0) +
-                     std::max(observation.source->bytes_per_thread(group), filter_bytes);
-  const Count host = memory_budget(machine.settings.memory_mb, host_memory());
-  require_memory(each, host, "host");
-  // Threads may share one series, unless each needs room for its own.
-  const Count useful =
-      each == 0 ? machine.threads : std::min<Count>(machine.threads, std::ssize(group.series));
-  budget.threads = static_cast<int>(std::clamp<Count>(host / 4 / (each + 1), 1, useful));
-  return budget.threads * each;
-}
+class Budgeter {
+ public:
+  Budgeter(const GroupWork& work, const Machine& machine)
+      : work_(work),
+        group_(work.group),
+        machine_(machine),
+        backend_(machine.backend),
+        residual_(residual_memory(work.observation, machine)),
+        budget_{.ledger = residual_.ledger},
+        row_(bytes_of<float>(group_.shape.samples)),
+        series_(std::min(std::ssize(group_.series),
+                         ceil_div(work.trials, std::ssize(group_.motions)) + 1)),
+        // Otherwise the host reads series straight into the one searcher's slots.
+        from_bank_(work.observation.is_filterbank() || group_.resamples() ||
+                   work.detectors.size() != 1) {}
 
-/// Sets how many series are conditioned together, and returns the back end's bytes for that.
-Count budget_conditioner(const Conditioning& what, const Machine& machine, Count series, Count room,
-                         GroupBudget& budget) {
-  const Count each = Conditioner::place_bytes(what);
-  const Count wanted = Conditioner::ample_places(what, machine.backend, budget.threads);
-  const Count fitting = std::min(room / 8, machine.backend.capacity().largest_buffer) / (each + 1);
-  budget.conditioned_at_once = std::max<Count>(1, std::min({wanted, series, fitting}));
-  return budget.conditioned_at_once * each;
-}
+  GroupBudget make() && {
+    const Count place_bytes = Conditioner::place_bytes(conditioning_of(work_.observation, group_));
+    choose_threads();
+    choose_conditioner(place_bytes);
+    const Count for_conditioner = budget_.conditioned_at_once * place_bytes;
+    const Count batch = lease_searchers(for_conditioner);
+    if (!from_bank_) budget_.conditioned_at_once = std::min(budget_.conditioned_at_once, batch);
+    ledger().lease(Memory::backend, budget_.conditioned_at_once * place_bytes);
+    if (from_bank_) lease_banks(batch);
+    if (work_.has_sources && !work_.observation.is_filterbank()) {
+      budget_.threads = static_cast<int>(
+          ledger().lease_some(mending_bytes(work_.observation, group_.series.front(), true),
+                              std::min<Count>(budget_.threads, series_)));
+    }
+    return std::move(budget_);
+  }
+
+ private:
+  Ledger& ledger() { return budget_.ledger; }
+
+  /// Threads may share one series, unless each needs room for its own.
+  void choose_threads() {
+    budget_.threads = machine_.threads;
+    if (work_.observation.is_filterbank()) return;
+    const Count stages = (group_.decimation > 1 ? group_.decimation : 0) + (from_bank_ ? 1 : 0);
+    if (stages == 0) return;
+    budget_.threads = static_cast<int>(ledger().lease_some(
+        stages * row_, std::min<Count>(machine_.threads, std::ssize(group_.series))));
+  }
+
+  void choose_conditioner(Count place_bytes) {
+    const Count wanted = Conditioner::ample_places(group_.shape, backend_, budget_.threads);
+    const Count room =
+        std::min(ledger().left(Memory::backend) / 8, ledger().backend().largest_buffer);
+    budget_.conditioned_at_once =
+        std::max<Count>(1, std::min({wanted, series_, room / (place_bytes + 1)}));
+  }
+
+  /// With banks, they get half of what is left or, if they need more, all but one series. Returns
+  /// the largest batch.
+  Count lease_searchers(Count for_conditioner) {
+    Count least = 0;
+    for (const Detector* detector : work_.detectors) {
+      SearcherBudget& own = budget_.searchers.emplace_back(
+          SearcherBudget{detector->plan(work_.observation, group_), detector->usage()});
+      own.plan.machine = machine_.settings;
+      own.usage.from_bank = from_bank_;
+      // The looks at spectra and their scan can then share one searcher.
+      own.usage.series = work_.observation.is_filterbank() ? group_.trials() : work_.trials;
+      least = std::max(least, round_up(backend_.least_bytes(own.plan, own.usage), kMebibyte));
+    }
+    const Count count = std::ssize(budget_.searchers);
+    Ledger trial = ledger();
+    trial.lease(Memory::backend, for_conditioner + (from_bank_ ? row_ : 0) + count * least);
+    const Count left = ledger().left(Memory::backend) - for_conditioner;
+    const Count share = !from_bank_ ? left : count * least <= left / 2 ? left / 2 : left - row_;
+
+    Count batch = 1;
+    for (SearcherBudget& own : budget_.searchers) {
+      own.plan.machine.memory_mb = share / count / kMebibyte;
+      const Footprint footprint = backend_.footprint(own.plan, own.usage);
+      const bool has_device = footprint.device_bytes > 0;
+      const Count bytes = has_device ? footprint.device_bytes : footprint.host_bytes;
+      ledger().lease(Memory::backend, bytes);
+      if (has_device) ledger().lease_some(footprint.host_bytes, 1);
+      budget_.searcher_bytes += bytes;
+      batch = std::max(batch, footprint.batch);
+    }
+    spare_ = std::max<Count>(0, share - budget_.searcher_bytes) * std::min<Count>(count, 1);
+    return batch;
+  }
+
+  void lease_banks(Count batch) {
+    const Capacity& capacity = ledger().backend();
+    const Count room = std::max<Count>(1, (ledger().left(Memory::backend) - spare_) / row_);
+    const Count ample =
+        residual_.is_whole ? std::min(series_, std::max(residual_.ample_rows, 4 * batch)) : series_;
+    // On a device, one bank is filled while the other is searched.
+    budget_.banks = !capacity.is_host && residual_.is_whole && series_ > ample && room >= 2 ? 2 : 1;
+    budget_.bank_rows =
+        std::max<Count>(1, std::min({ample, room / budget_.banks, capacity.largest_buffer / row_}));
+    ledger().lease(Memory::backend, budget_.banks * budget_.bank_rows * row_);
+  }
+
+  const GroupWork& work_;
+  const RangeGroup& group_;
+  const Machine& machine_;
+  const Backend& backend_;
+  ResidualMemory residual_;
+  GroupBudget budget_;
+  Count row_;     // bytes
+  Count series_;  // that the trials are of, at most
+  bool from_bank_;
+  Count spare_ = 0;  // bytes of the searchers' share, for when their hits need more
+};
 
 }  // namespace
 
-GroupBudget budget_group(const Observation& observation, const RangeGroup& group,
-                         const Machine& machine, const SourceMemory& source, Count trials,
-                         const Usage& wanted) {
-  const Backend& backend = machine.backend;
-  const Conditioning conditioning = conditioning_of(observation, group);
-  const bool from_bank = !source.makes_on_host || group.resamples() || conditioning.is_filtered();
-  // The looks at spectra and their search can then share one searcher.
-  const Count searched = source.makes_on_host ? trials : group.trials();
-  GroupBudget budget{.plan = observation.plan_of(group),
-                     .usage = {.series = searched,
-                               .periodograms = wanted.periodograms,
-                               .envelopes = wanted.envelopes,
-                               .from_bank = from_bank}};
-  budget.plan.machine = machine.settings;
-  const Count making = budget_threads(observation, group, machine, source, budget);
-  const Capacity capacity = backend.capacity();
-  const Count row = bytes_of<float>(group.shape.samples);
-  const Count total = memory_budget(machine.settings.memory_mb, capacity.bytes);
-  const Count series =
-      std::min(std::ssize(group.series), ceil_div(trials, std::ssize(group.motions)) + 1);
-  const Count passes =
-      budget_conditioner(conditioning, machine, series, total - source.bytes, budget);
-  const auto count_in = [&](Count bytes) {
-    (budget.footprint.device_bytes > 0 ? budget.footprint.device_bytes
-                                       : budget.footprint.host_bytes) += bytes;
-  };
-  if (!from_bank) {
-    if (passes > 0) {
-      require_memory(passes + round_up(backend.least_bytes(budget.plan, budget.usage), kMebibyte),
-                     total, capacity.is_host ? "host" : "device");
-      // Without a limit, the quarter of the memory that is left aside has room for a little.
-      if (machine.settings.memory_mb || passes > total / 8)
-        budget.plan.machine.memory_mb = (total - passes) / kMebibyte;
-    }
-    budget.footprint = backend.footprint(budget.plan, budget.usage);
-    budget.conditioned_at_once = std::min(budget.conditioned_at_once, budget.footprint.batch);
-    count_in(budget.conditioned_at_once * Conditioner::place_bytes(conditioning));
-    return budget;
-  }
-
-  const Count taken = source.bytes + passes + (capacity.is_host ? making : 0);
-  require_memory(taken + 2 * row, total, capacity.is_host ? "host" : "device");
-
-  // The searcher gets half of what is left or, if it needs more, all but one series.
-  Count share = 0;
-  if (!group.ranges.empty()) {
-    const Count half = (total - taken) / 2;
-    const bool will_do =
-        round_up(backend.least_bytes(budget.plan, budget.usage), kMebibyte) <= half;
-    share = will_do ? half : total - taken - row;
-    budget.plan.machine.memory_mb = share / kMebibyte;
-    budget.footprint = backend.footprint(budget.plan, budget.usage);
-  }
-
-  const Count room = std::max<Count>(1, (total - taken - share) / row);
-  const Count ample =
-      source.is_whole ? std::min(series, std::max(source.ample_rows, 4 * budget.footprint.batch))
-                      : series;
-  // On a device, one bank is filled while the other is searched.
-  budget.banks = !capacity.is_host && source.is_whole && series > ample && room >= 2 ? 2 : 1;
-  budget.bank_rows =
-      std::max<Count>(1, std::min({ample, room / budget.banks, capacity.largest_buffer / row}));
-
-  count_in(source.bytes + passes + budget.banks * budget.bank_rows * row);
-  budget.footprint.host_bytes +=
-      making + (budget.footprint.device_bytes > 0 ? source.staging_bytes : 0);
-  return budget;
+GroupBudget budget_group(const GroupWork& work, const Machine& machine) {
+  return Budgeter(work, machine).make();
 }
 
 }  // namespace pleat

@@ -1,25 +1,37 @@
 #pragma once
 
-#include "search/sources/series_source.hpp"
+#include "residual/residual.hpp"
+#include "search/detector.hpp"
 
 namespace pleat {
 
-/// How one machine's memory is shared out while it works on a range group. The source, the
-/// conditioner and the searcher say what they need, and the banks of series take what is left.
-struct GroupBudget {
+/// What one detector's searcher is prepared with.
+struct SearcherBudget {
   Plan plan;    // its memory limit is the searcher's share
   Usage usage;  // with no timeline or progress
+};
+
+/// How one machine's memory is shared out while it scans a range group. The residual, the
+/// conditioner and the searchers say what they need, and the banks of series take what is left.
+struct GroupBudget {
+  Ledger ledger;                          // with all of that
+  std::vector<SearcherBudget> searchers;  // by detector
+  Count searcher_bytes = 0;               // of the back end's; they are kept between scans
   Count banks = 0;
   Count bank_rows = 0;
   Count conditioned_at_once = 1;  // series
   int threads = 1;                // that make series
-  Footprint footprint;            // in all
 };
 
-/// For `trials` of the group's trials. `wanted` says what is made besides peaks. Allocates nothing;
-/// what does not fit throws a LimitError.
-GroupBudget budget_group(const Observation& observation, const RangeGroup& group,
-                         const Machine& machine, const SourceMemory& source, Count trials,
-                         const Usage& wanted);
+struct GroupWork {
+  const Observation& observation;
+  const RangeGroup& group;
+  Count trials = group.trials();
+  Detectors detectors;
+  bool has_sources = false;  // that are subtracted
+};
+
+/// Allocates nothing; what does not fit throws a LimitError.
+GroupBudget budget_group(const GroupWork& work, const Machine& machine);
 
 }  // namespace pleat

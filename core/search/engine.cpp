@@ -16,8 +16,7 @@ std::vector<Machine> Engine::machines(const Observation& observation,
   return all;
 }
 
-void Engine::run(const TrialJob& job, std::span<const Machine> machines,
-                 std::span<const std::unique_ptr<SeriesFeed>> feeds) {
+void Engine::run(const TrialJob& job) {
   std::mutex mutex;
   TrialJob shared = job;
   shared.found = [&](TrialResult result) {
@@ -33,7 +32,7 @@ void Engine::run(const TrialJob& job, std::span<const Machine> machines,
 
   const auto work = [&](Count index) {
     try {
-      std::next(workers_.begin(), index)->run(shared, machines[index], *feeds[index]);
+      std::next(workers_.begin(), index)->run(shared, index);
     } catch (...) {
       job.queue.close();
       throw;

@@ -26,11 +26,10 @@ class Engine {
                                               Timeline* timeline = nullptr) const;
 
   /// On all back ends at once. The job's callbacks never overlap, but come from any thread.
-  void run(const TrialJob& job, std::span<const Machine> machines,
-           std::span<const std::unique_ptr<SeriesFeed>> feeds);
+  void run(const TrialJob& job);
   /// Those that the workers have kept from earlier runs.
   void drop_searchers() {
-    for (Worker& worker : workers_) worker.drop_searcher();
+    for (Worker& worker : workers_) worker.drop_searchers();
   }
 
  private:

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "search/sources/series_source.hpp"
+#include "residual/residual.hpp"
 
 namespace pleat {
 
@@ -17,7 +17,7 @@ struct Estimate {
   double work = 0;      // as Plan::work counts it
   Count most_work = 0;  // for one series
   double seconds = 0;
-  Footprint most;
+  Footprint most;            // of any stage, if there is a bright source to subtract
   bool reads_again = false;  // for want of memory
 };
 

@@ -8,52 +8,51 @@
 namespace pleat {
 namespace {
 
+template <typename Series>
+std::vector<SampleScale> scales_of(const Series& series) {
+  std::vector<SampleScale> scales;
+  scales.reserve(series.size());
+  for (const auto& own : series) scales.push_back(own.scale);
+  return scales;
+}
+
 class BatchScheduler {
  public:
   explicit BatchScheduler(const GroupRun& run)
-      : observation_(run.observation),
-        index_(run.group),
-        group_(run.observation.groups[run.group]),
-        queue_(run.queue),
-        found_(run.found),
-        plan_(run.plan),
-        searcher_(run.searcher),
-        spot_check_(run.spot_check),
-        footprint_(searcher_.footprint()),
-        maker_(run.maker),
-        threads_(run.threads),
-        stack_(run.stack) {}
+      : run_(run),
+        observation_(run.residual.observation()),
+        group_(observation_.groups[run.group]) {}
 
   /// Keeps every slot busy: while one batch is searched, the next is uploaded and a third is read.
   void through_slots() {
-    std::vector<std::future<Portion>> reads(footprint_.slots);
+    const ReadyDetector& only = run_.detectors.front();
+    Searcher& searcher = only.searcher;
+    const Footprint footprint = searcher.footprint();
+    std::vector<std::future<Trials>> reads(footprint.slots);
     const auto start_reading = [&](Count slot) {
-      Portion portion = take(footprint_.batch);
-      if (portion.trials.empty()) return;
-      reads[slot] = std::async(std::launch::async, [this, portion = std::move(portion),
-                                                    room = searcher_.samples(slot)]() mutable {
+      Trials trials = take(footprint.batch);
+      if (trials->results.empty()) return;
+      reads[slot] = std::async(std::launch::async, [this, trials, room = searcher.samples(slot)] {
         HostBank bank(room, group_.shape.samples);
-        portion.made = maker_.fill(portion.members, bank);
-        return std::move(portion);
+        trials->made = run_.residual.fill(group_, trials->members, bank, run_.threads);
+        return trials;
       });
     };
-    for (Count slot = 0; slot < footprint_.slots; ++slot) start_reading(slot);
-    for (Count slot = 0; reads[slot].valid(); slot = (slot + 1) % footprint_.slots) {
-      Portion portion = reads[slot].get();
-      std::vector<SampleScale> scales(portion.made.size());
-      std::ranges::transform(portion.made, scales.begin(), &MadeSeries::scale);
-      searcher_.upload(slot, scales);
-      if (maker_.conditioner().is_idle()) {
-        for (const SampleScale& scale : scales) portion.conditioned.push_back({scale});
+
+    for (Count slot = 0; slot < footprint.slots; ++slot) start_reading(slot);
+    for (Count slot = 0; reads[slot].valid(); slot = (slot + 1) % footprint.slots) {
+      const Trials trials = reads[slot].get();
+      searcher.upload(slot, scales_of(trials->made));
+      if (run_.conditioner.is_idle()) {
+        for (const MadeSeries& own : trials->made) trials->conditioned.push_back({own.scale});
       } else {
-        searcher_.edit(slot, [&](SeriesBank& bank) {
-          portion.conditioned = maker_.condition(portion.made, bank);
-          std::ranges::transform(portion.conditioned, scales.begin(), &Conditioned::scale);
-          return scales;
+        searcher.edit(slot, [&](SeriesBank& bank) {
+          trials->conditioned = condition(run_.conditioner, trials->made, bank);
+          return scales_of(trials->conditioned);
         });
       }
-      launch(slot, portion, {0, std::ssize(portion.trials)});
-      if (std::ssize(launched_) == std::min<Count>(2, footprint_.slots)) start_reading(collect());
+      launch({only, slot, trials, {0, std::ssize(trials->results)}});
+      if (std::ssize(launched_) == std::min<Count>(2, footprint.slots)) start_reading(collect());
     }
     while (!launched_.empty()) collect();
   }
@@ -63,142 +62,117 @@ class BatchScheduler {
     const auto policy = banks.size() > 1 ? std::launch::async : std::launch::deferred;
     const auto start_filling = [&](SeriesBank& bank) {
       return std::async(policy, [this, &bank, rows] {
-        Portion portion = take(rows);
-        if (portion.trials.empty()) return portion;
-        portion.made = maker_.fill(portion.members, bank);
-        portion.conditioned = maker_.condition(portion.made, bank);
-        return portion;
+        Trials trials = take(rows);
+        if (trials->results.empty()) return trials;
+        trials->made = run_.residual.fill(group_, trials->members, bank, run_.threads);
+        trials->conditioned = condition(run_.conditioner, trials->made, bank);
+        return trials;
       });
     };
-    std::future<Portion> next = start_filling(*banks[0]);
+    std::future<Trials> next = start_filling(*banks[0]);
     for (std::size_t turn = 0;; ++turn) {
-      const Portion portion = next.get();
-      if (portion.trials.empty()) return;
+      const Trials trials = next.get();
+      if (trials->results.empty()) return;
       next = start_filling(*banks[(turn + 1) % banks.size()]);
-      search_bank(portion, *banks[turn % banks.size()]);
+      for (const ReadyDetector& detector : run_.detectors)
+        search_bank(detector, trials, *banks[turn % banks.size()]);
     }
   }
 
  private:
   /// Trials, with the series that they need.
-  struct Portion {
-    std::vector<Count> trials;
+  struct TrialSet {
+    std::vector<TrialResult> results;
     std::vector<Count> rows;     // by trial: its place in `members`
     std::vector<Count> members;  // places in RangeGroup::series
     std::vector<MadeSeries> made;
     std::vector<Conditioned> conditioned;
   };
+  using Trials = std::shared_ptr<TrialSet>;
+
   struct Launched {
+    const ReadyDetector& ready;
     Count slot;
-    std::vector<TrialResult> results;
-    std::vector<Conditioned> series;
+    Trials trials;
+    Interval batch;
   };
 
-  [[nodiscard]] Portion take(Count most_series) const {
-    Portion portion{.trials = queue_.take(index_, most_series)};
-    for (const Count trial : portion.trials) {
+  [[nodiscard]] Trials take(Count most_series) const {
+    auto trials = std::make_shared<TrialSet>();
+    for (const Count trial : run_.queue.take(run_.group, most_series)) {
       const Count member = trial / std::ssize(group_.motions);
-      if (portion.members.empty() || portion.members.back() != member)
-        portion.members.push_back(member);
-      portion.rows.push_back(std::ssize(portion.members) - 1);
+      if (trials->members.empty() || trials->members.back() != member)
+        trials->members.push_back(member);
+      trials->rows.push_back(std::ssize(trials->members) - 1);
+      const TrialKey key = key_of(group_, trial);
+      trials->results.push_back({key, group_.motions[key.motion]});
     }
-    return portion;
+    return trials;
   }
 
-  [[nodiscard]] Motion motion_of(Count trial) const {
-    return group_.motions[key_of(group_, trial).motion];
-  }
-
-  void search_bank(const Portion& portion, const SeriesBank& bank) {
-    Count slot = 0;
-    for (Count first = 0; first < std::ssize(portion.trials); first += footprint_.batch) {
-      const Interval batch{first, std::min(first + footprint_.batch, std::ssize(portion.trials))};
-      std::vector<Draw> draws(batch.size());
-      // An orbit's runs may take the host as long as its search takes a GPU.
-      parallel_for(batch.size(), group_.motions.size() > 1 ? threads_ : 1, [&](Count i, int) {
-        const Count row = portion.rows[batch.begin + i];
-        const Frame frame = observation_.frame(group_, group_.series[portion.members[row]]);
-        draws[i] = {
-            row, portion.conditioned[row].scale,
-            resampling_runs(group_.shape, frame, motion_of(portion.trials[batch.begin + i]))};
+  void search_bank(const ReadyDetector& ready, const Trials& trials, const SeriesBank& bank) {
+    const Footprint footprint = ready.searcher.footprint();
+    const Count count = std::ssize(trials->results);
+    // An orbit's runs may take the host as long as its search takes a GPU.
+    const int threads = group_.motions.size() > 1 ? run_.residual.machine().threads : 1;
+    for (Count first = 0, slot = 0; first < count; first += footprint.batch) {
+      const Interval batch{first, std::min(first + footprint.batch, count)};
+      std::vector<RowToResample> rows(batch.size());
+      parallel_for(batch.size(), threads, [&](Count i, int) {
+        const Count row = trials->rows[first + i];
+        const TrialResult& own = trials->results[first + i];
+        rows[i] = {
+            row, trials->conditioned[row].scale,
+            resampling_runs(group_.shape, observation_.frame(group_, own.key.series), own.motion)};
       });
-      searcher_.draw(slot, bank, draws);
-      launch(slot, portion, batch);
-      slot = (slot + 1) % footprint_.slots;
-      if (std::ssize(launched_) == footprint_.slots) collect();
+      ready.searcher.resample(slot, bank, rows);
+      launch({ready, slot, trials, batch});
+      slot = (slot + 1) % footprint.slots;
+      if (std::ssize(launched_) == footprint.slots) collect();
     }
     while (!launched_.empty()) collect();
   }
 
-  void launch(Count slot, const Portion& portion, Interval batch) {
-    searcher_.launch(slot);
-    Launched& launched = launched_.emplace_back(Launched{slot});
-    for (Count i = batch.begin; i < batch.end; ++i) {
-      launched.results.push_back({.key = key_of(group_, portion.trials[i]),
-                                  .motion = motion_of(portion.trials[i]),
-                                  .failure = portion.made[portion.rows[i]].failure});
-      launched.series.push_back(portion.conditioned[portion.rows[i]]);
-    }
+  void launch(Launched launched) {
+    launched.ready.searcher.launch(launched.slot);
+    launched_.push_back(std::move(launched));
   }
 
-  /// Reports the oldest batch, and returns its slot.
+  /// Hands the oldest batch to its detector, and reports it if that is the last. Returns its slot.
   Count collect() {
-    Launched oldest = std::move(launched_.front());
+    const auto [ready, slot, trials, batch] = std::move(launched_.front());
     launched_.pop_front();
-    std::vector<SeriesResult> found = searcher_.collect(oldest.slot);
-    // A series that could not be made has left whatever was in its place.
-    for (std::size_t i = 0; i < found.size(); ++i)
-      found[i].flat |= !oldest.results[i].failure.empty();
-    std::vector<SampleScale> scales(found.size());
-    std::ranges::transform(oldest.series, scales.begin(), &Conditioned::scale);
-    spot_check_.offer(plan_, searcher_, oldest.slot, scales, found);
-    for (std::size_t i = 0; i < found.size(); ++i) {
-      TrialResult& result = oldest.results[i];
-      if (result.failure.empty() && found[i].flat) {
-        result.failure = flat_message(observation_.file_of(result.key.series), plan_);
-      }
-      if (result.failure.empty() && stack_) {
-        searcher_.add_evidence(oldest.slot, static_cast<Count>(i), found[i],
-                               stack_(index_, result.key.series));
-      } else if (result.failure.empty()) {
-        complete(result, found[i], oldest.series[i]);
-      }
-      found_(std::move(result));
+    std::vector<SeriesResult> found = ready.searcher.collect(slot);
+    std::vector<SampleScale> scales;
+    for (Count i = 0; i < batch.size(); ++i) {
+      const Count row = trials->rows[batch.begin + i];
+      scales.push_back(trials->conditioned[row].scale);
+      // A series that could not be made has left whatever was in its place.
+      found[i].flat |= !trials->made[row].failure.empty();
     }
-    return oldest.slot;
+    run_.spot_check.offer(ready.plan, ready.searcher, slot, scales, found);
+
+    for (Count i = 0; i < batch.size(); ++i) {
+      const Count row = trials->rows[batch.begin + i];
+      TrialResult& result = trials->results[batch.begin + i];
+      if (!trials->made[row].failure.empty()) {
+        result.failure = trials->made[row].failure;
+      } else if (found[i].flat) {
+        result.failure = flat_message(observation_.file_of(result.key.series), ready.plan);
+      } else {
+        ready.detector.take({ready.searcher, ready.plan, run_.machine, run_.group, slot, i,
+                             trials->conditioned[row], found[i]},
+                            result);
+      }
+      if (&ready == &run_.detectors.back()) run_.found(std::move(result));
+    }
+    return slot;
   }
 
-  void complete(TrialResult& result, SeriesResult& found, Conditioned& series) {
-    calibrate_peaks(found.peaks, series.exposure, series.scale.skew,
-                    plan_.settings.threshold.snr_min);
-    result.condition = series.condition;
-    result.found_lines = std::move(series.lines);
-    result.peaks = std::move(found.peaks);
-    result.hits = std::move(found.hits);
-    for (Peak& peak : result.peaks) peak.range = plan_.ranges[peak.range].range.number;
-    for (Hit& hit : result.hits) hit.range = plan_.ranges[hit.range].range.number;
-    if (!best_ || result.standing() < *best_) {
-      best_ = result.standing();
-      result.overview = overview_of(plan_, found, series.scale.skew);
-      result.noise = std::move(series.noise);
-    }
-    result.periodograms = std::move(found.periodograms);
-  }
-
+  const GroupRun& run_;
   const Observation& observation_;
-  Count index_;
   const RangeGroup& group_;
-  TrialQueue& queue_;
-  const FoundTrial& found_;
-  const Plan& plan_;
-  Searcher& searcher_;
-  SpotCheck& spot_check_;
-  Footprint footprint_;
-  SeriesMaker& maker_;
-  int threads_;
-  const EvidenceTargets& stack_;
   std::deque<Launched> launched_;
-  std::optional<std::pair<float, TrialKey>> best_;
 };
 
 }  // namespace
@@ -207,6 +181,12 @@ void run_group(const GroupRun& run, std::span<const std::unique_ptr<SeriesBank>>
                Count bank_rows) {
   BatchScheduler scheduler(run);
   banks.empty() ? scheduler.through_slots() : scheduler.through_banks(banks, bank_rows);
+  for (const ReadyDetector& ready : run.detectors) ready.searcher.finish();
+}
+
+std::vector<Conditioned> condition(Conditioner& conditioner, std::span<const MadeSeries> made,
+                                   SeriesBank& bank) {
+  return conditioner.apply(bank, scales_of(made));
 }
 
 std::string flat_message(const std::string& path, const Plan& plan) {

@@ -3,7 +3,8 @@
 #include <algorithm>
 
 #include "base/log.hpp"
-#include "clean/series/series_filter.hpp"
+#include "base/maths/spans.hpp"
+#include "search/inputs/schedule.hpp"
 
 namespace pleat {
 namespace {
@@ -48,7 +49,7 @@ void PeakCollector::take(const TrialResult& result) {
     conditions_.try_emplace({result.key.series, result.key.range}, *result.condition);
   if (!result.found_lines.empty()) {
     found_lines_.insert(found_lines_.end(), result.found_lines.begin(), result.found_lines.end());
-    found_lines_ = merge_lines(std::move(found_lines_));
+    found_lines_ = in_order_and_apart(std::move(found_lines_));
   }
   if (result.overview && (!best_ || result.standing() < *best_)) {
     best_ = result.standing();
@@ -59,8 +60,8 @@ void PeakCollector::take(const TrialResult& result) {
       {.key = result.key, .motion = result.motion, .peaks = result.peaks, .hits = result.hits});
 }
 
-Findings PeakCollector::findings(const Decisions& decisions, bool is_shard) {
-  Findings findings = empty_findings(observation_, decisions);
+Findings PeakCollector::findings(bool is_shard) {
+  Findings findings = empty_findings(observation_);
   std::vector<bool> is_searched(findings.inputs.size());
   for (const ScheduledGroup& group : observation_.groups) {
     for (const Count series : group.series) {
@@ -98,31 +99,30 @@ Findings PeakCollector::findings(const Decisions& decisions, bool is_shard) {
     for (const Hit& hit : result.hits) findings.hits.push_back({series, hit, result.motion});
   }
   if (best_ && is_searched[overview_.series]) findings.overview = std::move(overview_);
-  if (decisions.overview && is_searched.at(decisions.overview->series))
-    findings.overview = *decisions.overview;
   return findings;
 }
 
-Findings empty_findings(const Observation& observation, const Decisions& decisions) {
-  Findings findings{.inputs = observation.inputs,
-                    .lines = observation.lines,
-                    .is_plain = observation.settings.is_plain(),
-                    .ephemeris = observation.ephemeris};
-  if (observation.is_one_whole) {
+Findings empty_findings(const Observation& observation) {
+  Findings findings{
+      .inputs = observation.inputs, .lines = observation.lines, .ephemeris = observation.ephemeris};
+  if (observation.is_filterbank()) {
     findings.channelised_files = observation.files;
-    findings.presto_block = observation.source->spectra()->header().presto_block;
-  }
-  if (const std::optional<Cleaning>& cleaning = decisions.cleaning) {
-    findings.flagged = cleaning->summary;
-    const SpectraHeader& header = observation.source->spectra()->header();
-    findings.flag_map = {static_cast<double>(cleaning->block) * header.observation.shape.tsamp,
-                         header.frequencies, cleaning->flagged};
-    findings.suppressed_modes = std::ssize(decisions.subtraction.interference);
-    count_blanks(decisions.subtraction.blanks,
-                 observation.groups.front().dedispersion->request().store_decimation,
-                 cleaning->block, header.observation.shape.samples, findings);
+    findings.presto_block = observation.spectra->header().presto_block;
   }
   return findings;
+}
+
+void describe_cleaning(const Residual& residual, const Subtraction& subtraction,
+                       Findings& findings) {
+  const Cleaning* weights = residual.weights();
+  if (weights == nullptr) return;
+  const SpectraHeader& header = residual.observation().spectra->header();
+  findings.flagged = weights->summary;
+  findings.flag_map = {static_cast<double>(weights->block) * header.observation.shape.tsamp,
+                       header.frequencies, weights->flagged};
+  findings.suppressed_modes = std::ssize(subtraction.interference);
+  count_blanks(subtraction.blanks, residual.observation().store_decimation(), weights->block,
+               header.observation.shape.samples, findings);
 }
 
 }  // namespace pleat

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "search/sources/series_source.hpp"
+#include "residual/residual.hpp"
 #include "search/trials.hpp"
 
 namespace pleat {
@@ -17,7 +17,7 @@ class PeakCollector : public TrialSink {
   void take(const TrialResult& result) override;
   /// With no candidates yet. Throws the first failure if every series failed, unless these are only
   /// a shard's trials.
-  Findings findings(const Decisions& decisions, bool is_shard);
+  Findings findings(bool is_shard);
 
  private:
   const Observation& observation_;
@@ -30,7 +30,11 @@ class PeakCollector : public TrialSink {
   std::vector<Bounds<double>> found_lines_;
 };
 
-/// The observation's headers and cleaning, with nothing found.
-Findings empty_findings(const Observation& observation, const Decisions& decisions);
+/// The observation's headers, with nothing found.
+Findings empty_findings(const Observation& observation);
+
+/// Adds what a filterbank's weights and the subtraction left out.
+void describe_cleaning(const Residual& residual, const Subtraction& subtraction,
+                       Findings& findings);
 
 }  // namespace pleat

@@ -5,7 +5,6 @@
 namespace pleat {
 namespace {
 
-constexpr Count kOverviewPoints = 2048;  // for each range
 constexpr Count kMostTaken = 1 << 16;
 
 }  // namespace
@@ -25,36 +24,6 @@ const RangeGroup& group_of(const Observation& observation, const TrialKey& key) 
 
 std::pair<float, TrialKey> TrialResult::standing() const {
   return {peaks.empty() ? 0 : -std::ranges::max_element(peaks, {}, &Peak::snr)->snr, key};
-}
-
-std::vector<OverviewPoint> overview_of(const Plan& plan, const SeriesResult& result, double skew) {
-  std::vector<OverviewPoint> points;
-  for (Count range = 0; range < std::ssize(plan.ranges); ++range) {
-    const RangePlan& part = plan.ranges[range];
-    const PeriodogramAxes axes(plan, range);
-    const Count widths = std::ssize(axes.widths());
-    const auto sampled = plan.is_direct() ? std::span<const float>() : result.floor_samples[range];
-    const NoiseFloor floor(part.floor, sampled, widths, plan.least_snrs(range, skew));
-    const bool whole = !result.periodograms.empty();
-    const std::span<const float> values = whole ? result.periodograms[range] : sampled;
-
-    const Count rows = std::ssize(values) / widths;
-    const Count count = std::min(rows, kOverviewPoints);
-    const Count first_point = std::ssize(points);
-    for (Count point = 0; point < count; ++point) {
-      Count best = point * rows / count * widths;
-      for (Count i = best; i < (point + 1) * rows / count * widths; ++i) {
-        if (values[i] > values[best]) best = i;
-      }
-      const double period = axes.period(whole ? best / widths : part.floor.trials[best / widths]);
-      const double threshold =
-          std::max(plan.settings.threshold.snr_min, floor.at(1 / period, best % widths));
-      points.push_back({part.range.number, period, values[best], static_cast<float>(threshold)});
-    }
-    // The floor is sampled by rising frequency.
-    if (!whole) std::reverse(points.begin() + first_point, points.end());
-  }
-  return points;
 }
 
 TrialQueue::TrialQueue(const Observation& observation, TrialFilter wanted, Count takers)

@@ -4,8 +4,7 @@
 #include <functional>
 #include <mutex>
 
-#include "backend/evidence.hpp"
-#include "search/observation.hpp"
+#include "plan/observation.hpp"
 
 // A trial is one series, searched under one motion over the ranges of one group. What it gives
 // does not depend on which others are searched, in what order, or with how much memory.
@@ -42,15 +41,9 @@ struct TrialResult {
   [[nodiscard]] std::pair<float, TrialKey> standing() const;
 };
 
-/// The periodogram's envelope if the result has one, or else its samples of the noise floor.
-std::vector<OverviewPoint> overview_of(const Plan& plan, const SeriesResult& result, double skew);
-
 using TrialFilter = std::function<bool(const TrialKey&)>;
 /// If it throws, the search stops.
 using FoundTrial = std::function<void(TrialResult)>;
-
-/// Where a stack wants the evidence of one series of one group, which is given by its place.
-using EvidenceTargets = std::function<std::vector<EvidenceTarget>(Count group, Count series)>;
 
 /// Takes each trial's result, one at a time and in no fixed order.
 class TrialSink {

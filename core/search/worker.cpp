@@ -5,56 +5,63 @@
 
 namespace pleat {
 
-void Worker::run(const TrialJob& job, const Machine& machine, SeriesFeed& feed) {
-  const Observation& observation = job.observation;
+void Worker::run(const TrialJob& job, Count machine_index) {
+  const Residual residual = job.residual.on(machine_index);
+  const Observation& observation = residual.observation();
+  const Machine& machine = residual.machine();
   spot_check_.resume();
-  const SourceMemory source = observation.source->memory(observation, machine);
-  feed.take_out(job.subtraction);
-
+  prepared_.resize(job.detectors.size());
   for (Count index = 0; index < std::ssize(observation.groups); ++index) {
     if (job.queue.wanted(index) == 0) continue;
     const ScheduledGroup& group = observation.groups[index];
-    progress_ = [&](double trials) { job.progress(trials * static_cast<double>(group.work)); };
+    const double work = static_cast<double>(group.work) / static_cast<double>(job.detectors.size());
+    progress_ = [&job, work](double trials) { job.progress(trials * work); };
 
-    std::optional<SeriesMaker> maker;
+    std::optional<Conditioner> conditioner;
+    std::vector<ReadyDetector> ready;
     std::vector<std::unique_ptr<SeriesBank>> banks;
-    GroupBudget budget;
+    std::optional<GroupBudget> budget;
     try {
-      budget = budget_group(
-          observation, group, machine, source, job.queue.wanted(index),
-          {.periodograms = job.periodograms, .envelopes = static_cast<bool>(job.stack)});
-      maker.emplace(observation, group, feed, machine, budget);
-      budget.usage.timeline = machine.timeline;
-      if (job.progress) budget.usage.progress = [this](double trials) { progress_(trials); };
-      prepare(std::move(budget.plan), budget.usage);
-      banks.resize(budget.banks);
-      for (auto& bank : banks) bank = backend_.make_bank(budget.bank_rows, group.shape.samples);
+      budget = budget_group({observation, group, job.queue.wanted(index), job.detectors,
+                             !residual.subtraction().sources.empty()},
+                            machine);
+      conditioner.emplace(&backend_, conditioning_of(observation, group),
+                          budget->conditioned_at_once, budget->threads, machine.timeline);
+      for (SearcherBudget& own : budget->searchers) {
+        own.usage.timeline = machine.timeline;
+        if (job.progress) own.usage.progress = [this](double trials) { progress_(trials); };
+        const Prepared& prepared = prepare(ready.size(), std::move(own));
+        ready.push_back({*job.detectors[ready.size()], prepared.plan, *prepared.searcher});
+      }
+      banks.resize(budget->banks);
+      for (auto& bank : banks) bank = backend_.make_bank(budget->bank_rows, group.shape.samples);
     } catch (const InputError& error) {
-      if (observation.is_one_whole) throw;
+      if (observation.is_filterbank()) throw;
       for (std::vector<Count> trials; !(trials = job.queue.take(index, 1)).empty();) {
         const TrialKey key = key_of(group, trials.front());
         job.found({key, {}, fmt::format("{}: {}", observation.file_of(key.series), error.what())});
       }
       continue;
     }
-    if (const double share = maker->conditioner().removed_share(); index == 0 && share > 0) {
+    if (const double share = conditioner->removed_share(); index == 0 && share > 0) {
       log::info("interference lines take up {:.2f}% of the spectrum", 100 * share);
     }
 
     try {
       naming_file(observation.file_of(group.series.front()), [&] {
-        run_group({observation, index, job.queue, *maker, prepared_->plan, *prepared_->searcher,
-                   spot_check_, job.found, job.stack, machine.threads},
-                  banks, budget.bank_rows);
+        run_group({residual, machine_index, index, job.queue, *conditioner, ready, spot_check_,
+                   job.found, budget->threads},
+                  banks, budget->bank_rows);
       });
     } catch (...) {
-      prepared_.reset();  // it may have batches under way
+      drop_searchers();  // they may have batches under way
       throw;
     }
   }
 }
 
-void Worker::prepare(Plan plan, const Usage& usage) {
+const Worker::Prepared& Worker::prepare(std::size_t detector, SearcherBudget budget) {
+  auto& [plan, usage] = budget;
   PlanKey key{.settings = plan.settings,
               .machine = plan.machine,
               .shape = plan.shape,
@@ -65,11 +72,12 @@ void Worker::prepare(Plan plan, const Usage& usage) {
               .timed = usage.timeline != nullptr,
               .watched = static_cast<bool>(usage.progress)};
   for (const RangePlan& part : plan.ranges) key.ranges.push_back(part.range);
-  if (prepared_ && prepared_->key == key) return;
-  prepared_.reset();
+  std::unique_ptr<Prepared>& own = prepared_[detector];
+  if (own && own->key == key) return *own;
+  own.reset();
   auto fresh = std::make_unique<Prepared>(Prepared{std::move(key), std::move(plan)});
   fresh->searcher = backend_.prepare(fresh->plan, usage);
-  prepared_ = std::move(fresh);
+  return *(own = std::move(fresh));
 }
 
 }  // namespace pleat

@@ -8,17 +8,15 @@ namespace pleat {
 
 /// What workers are asked for, and whom they tell.
 struct TrialJob {
-  const Observation& observation;
-  const Subtraction& subtraction;
+  Residual residual;
   TrialQueue& queue;
-  bool periodograms = false;
+  Detectors detectors;
   FoundTrial found;
   /// Told of each further piece of work, as Plan::work counts it. May be empty.
   std::function<void(double)> progress;
-  EvidenceTargets stack;  // if it is set, results have no peaks
 };
 
-/// Searches trials on one back end. It keeps its last searcher, for series of the same shape in a
+/// Searches trials on one back end. It keeps its last searchers, for series of the same shape in a
 /// later run.
 class Worker {
  public:
@@ -28,9 +26,9 @@ class Worker {
 
   [[nodiscard]] Backend& backend() const { return backend_; }
 
-  /// Until the queue has no more. `machine` has this worker's back end, and `feed` is open on it.
-  void run(const TrialJob& job, const Machine& machine, SeriesFeed& feed);
-  void drop_searcher() { prepared_.reset(); }
+  /// Until the queue has no more. That machine of the residual has this worker's back end.
+  void run(const TrialJob& job, Count machine);
+  void drop_searchers() { prepared_.clear(); }
 
  private:
   /// All that a searcher depends on.
@@ -50,12 +48,12 @@ class Worker {
     std::unique_ptr<Searcher> searcher;
   };
 
-  void prepare(Plan plan, const Usage& usage);
+  const Prepared& prepare(std::size_t detector, SearcherBudget budget);
 
   Backend& backend_;
   SpotCheck spot_check_;
-  std::function<void(double)> progress_;  // of the group under way, in trials
-  std::unique_ptr<Prepared> prepared_;
+  std::function<void(double)> progress_;             // of the group under way, in trials
+  std::vector<std::unique_ptr<Prepared>> prepared_;  // by detector
 };
 
 }  // namespace pleat

@@ -11,6 +11,7 @@
 #include "config/config.hpp"
 #include "formats/series/samples.hpp"
 #include "search/budget.hpp"
+#include "search/inputs/spectra_inputs.hpp"
 #include "verify/simulate/filterbank.hpp"
 
 namespace pleat {
@@ -44,7 +45,7 @@ Observation dedispersion_workload(Workload& workload) {
 Conditioning conditioning_for(const Workload& workload, const Plan& plan) {
   RangeGroup group{.shape = plan.shape};
   for (const RangePlan& part : plan.ranges) group.ranges.push_back(part.range);
-  return conditioning_of(workload.settings, group);
+  return conditioning_of({.settings = workload.settings}, group);
 }
 
 /// `run` does `series` series each time, and leaves its device work in the timeline. `reset` comes
@@ -104,9 +105,10 @@ void time_search(Backend& backend, const Workload& workload, int threads, Timing
     scales[i] = examine_samples(noise[i], workload.name);
   });
   const Conditioning what = conditioning_for(workload, plan);
-  Conditioner conditioner(&backend, what,
-                          std::min(timing.batch, Conditioner::ample_places(what, backend, threads)),
-                          threads, &timeline);
+  Conditioner conditioner(
+      &backend, what,
+      std::min(timing.batch, Conditioner::ample_places(plan.shape, backend, threads)), threads,
+      &timeline);
   const auto upload = [&] {
     const std::span<float> room = searcher->samples(0);
     parallel_for(timing.batch, threads, [&](Count i, int) {
@@ -131,19 +133,14 @@ void time_search(Backend& backend, const Workload& workload, int threads, Timing
 void time_dedispersion(Backend& backend, const Observation& observation, int threads,
                        Timing& timing) {
   Timeline timeline;
-  const SeriesSource& source = *observation.source;
-  const Decisions decisions =
-      source.decide(observation, {backend, observation.settings.machine, threads});
   const Machine machine{backend, observation.settings.machine, threads, &timeline};
-  const auto feed = source.open(observation, decisions, machine);
-
+  const Residual residual(observation, {&machine, 1});
   const RangeGroup& group = observation.groups.front();
   const DedispersionPlan& plan = *group.dedispersion;
   timing.trials = group.trials();
   timing.work = std::llround(plan.additions() * static_cast<double>(group.shape.samples));
-  timing.batch = budget_group(observation, group, machine, source.memory(observation, machine),
-                              timing.trials, {})
-                     .bank_rows;
+  PeakDetector peaks(observation.settings.method);
+  timing.batch = budget_group({observation, group, timing.trials, {&peaks}}, machine).bank_rows;
   const auto bank = backend.make_bank(timing.batch, group.shape.samples);
 
   std::vector<Count> dms(timing.trials);
@@ -151,7 +148,7 @@ void time_dedispersion(Backend& backend, const Observation& observation, int thr
   const auto dedisperse = [&] {
     for (Count first = 0; first < timing.trials; first += timing.batch) {
       const Count count = std::min(timing.batch, timing.trials - first);
-      feed->fill(group, std::span(dms).subspan(first, count), *bank, threads);
+      residual.fill(group, std::span(dms).subspan(first, count), *bank, threads);
     }
   };
   time_runs([] {}, dedisperse, timing.trials, timeline, timing);
@@ -176,7 +173,7 @@ Workload make_workload(const std::string& name, Settings base, std::optional<Cou
         "there is no workload '{}'; there are survey, coarse, short, direct and dedisperse", name);
   }
   workload.shape.samples = samples.value_or(workload.shape.samples);
-  require_memory(bytes_of<float>(workload.shape.samples), host_memory(), "host");
+  Ledger().lease(Memory::host, bytes_of<float>(workload.shape.samples));
   if (adjust) adjust(workload.settings);
   if (name == "dedisperse") workload.channelised = dedispersion_workload(workload);
   return workload;
@@ -184,8 +181,7 @@ Workload make_workload(const std::string& name, Settings base, std::optional<Cou
 
 void require_runnable(Backend& backend, const Workload& workload) {
   if (workload.channelised) {
-    std::ignore = workload.channelised->source->memory(*workload.channelised,
-                                                       {backend, workload.settings.machine});
+    residual_memory(*workload.channelised, {backend, workload.settings.machine});
   } else {
     std::ignore = backend.footprint(make_plan(workload.settings, workload.shape), {});
   }

@@ -33,7 +33,7 @@ ConditioningOracle::Outcome ConditioningOracle::condition_on(Backend& backend) c
 }
 
 void ConditioningOracle::validate(Backend& backend, Validation& validation) const {
-  if (!what_.measures()) return;
+  if (what_.is_idle()) return;
   const Outcome found = condition_on(backend);
   const SampleScale& own = found.conditioned.scale;
   // Unless it is known, the noise is at most about what the gain allows for.

@@ -24,24 +24,21 @@ bool agrees(double expected, double found, double tolerance) {
 }  // namespace
 
 SpectraOracle::SpectraOracle(Observation observation, int threads)
-    : observation_(std::move(observation)),
-      source_(DedispersedSource::of(observation_)),
-      threads_(threads) {
-  const Reading reading = choose_reading(*source_.spectra(), observation_.settings.mends());
-  spectra_ = std::make_shared<MendedSpectra>(*source_.spectra(), reading);
+    : observation_(std::move(observation)), threads_(threads) {
+  const Reading reading = choose_reading(*observation_.spectra, observation_.settings.clean.mend);
+  spectra_ = std::make_shared<MendedSpectra>(*observation_.spectra, reading);
   const SpectrumSource& source = *spectra_;
   const SpectraHeader& header = source.header();
-  const CleanSettings& settings = observation_.settings.clean;
 
   Count bytes = 0;
   for (const RangeGroup& group : observation_.groups) {
     bytes +=
         bytes_of<double>(std::min(std::ssize(group.series), kDmsChecked) * group.shape.samples);
   }
-  require_memory(bytes, memory_budget(std::nullopt, host_memory()), "host");
-  cells_ =
-      reference::measure_cells({.source = source, .threads = threads}, source_.block(settings));
-  cleaning_ = source_.cleaning(cells_, observation_, threads);
+  Ledger().lease(Memory::host, bytes);
+  cells_ = reference::measure_cells({.source = source, .threads = threads},
+                                    flagging_block(observation_));
+  cleaning_ = weights_from(cells_, observation_, threads);
   cleaning_.reading = reading;
 
   const std::vector<Count> channels = channels_by_row(header);
@@ -59,11 +56,8 @@ SpectraOracle::SpectraOracle(Observation observation, int threads)
           reference::dedisperse({source, cleaning_}, delays, group.decimation, group.shape.samples);
     });
   }
-  if (observation_.is_searched() && !observation_.settings.is_plain()) {
-    const DedispersionPlan::Request& first = observation_.groups.front().dedispersion->request();
-    subtraction_.emplace(source, cleaning_, first.store_decimation,
-                         first.dms[first.dms.size() / 2]);
-  }
+  const DedispersionPlan::Request& first = observation_.groups.front().dedispersion->request();
+  subtraction_.emplace(source, cleaning_, first.store_decimation, first.dms[first.dms.size() / 2]);
 }
 
 std::vector<float> SpectraOracle::middle_series(Count group) const {
@@ -73,12 +67,12 @@ std::vector<float> SpectraOracle::middle_series(Count group) const {
 
 void SpectraOracle::validate(Backend& backend, const MachineSettings& variant,
                              Validation& validation) const {
-  const SpectraHeader& header = source_.spectra()->header();
+  const SpectraHeader& header = observation_.spectra->header();
 
   const Machine machine{backend, variant, threads_};
-  const DedispersedSource::Store store = source_.store(observation_, machine);
+  const StorePlan store = plan_store(observation_, machine);
   KeptSpectra kept;
-  SpectraJob job = DedispersedSource::job(*spectra_, store, machine);
+  SpectraJob job = store.job(*spectra_, machine);
   if (store.keeps_spectra) job.kept = &kept;
   compare_lost(validation);
   compare_cells(backend.measure_cells(job, cleaning_.block), validation);
@@ -124,7 +118,7 @@ void SpectraOracle::validate(Backend& backend, const MachineSettings& variant,
 
 void SpectraOracle::compare_delays(const DedispersionPlan& plan, Count dm,
                                    Validation& validation) const {
-  const SpectraHeader& header = source_.spectra()->header();
+  const SpectraHeader& header = observation_.spectra->header();
   const double value = plan.request().dms[dm];
   const std::vector<Count> expected = reference::dispersion_delays(header, value);
   const std::vector<Count> applied = plan.applied_delays(dm);
@@ -143,7 +137,7 @@ void SpectraOracle::compare_delays(const DedispersionPlan& plan, Count dm,
 
 void SpectraOracle::compare_lost(Validation& validation) const {
   if (!cleaning_.reading.marks_lost) return;
-  const SpectrumSource& recorded = *source_.spectra();
+  const SpectrumSource& recorded = *observation_.spectra;
   const std::optional<LossRule> rule = learn_loss_rule(recorded);
   if (!rule) return;
   const Count spectra = recorded.header().observation.shape.samples;
@@ -173,7 +167,7 @@ void SpectraOracle::compare_cells(std::span<const CellStatistics> found,
            agrees(a.run_variance, b.run_variance, 10 * share * a.variance);
   });
   if (wrong.in1 == cells_.end() && wrong.in2 == found.end()) return;
-  const Count channels = source_.spectra()->header().channels();
+  const Count channels = observation_.spectra->header().channels();
   const Count cell = wrong.in1 - cells_.begin();
   validation.add_fault(
       fmt::format("block {}, channel {}: the statistics differ", cell / channels, cell % channels));

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "search/sources/dedispersed_series.hpp"
+#include "residual/spectra_store.hpp"
 #include "verify/subtraction_check.hpp"
 #include "verify/validation.hpp"
 
@@ -17,7 +17,7 @@ class SpectraOracle {
   [[nodiscard]] std::vector<float> middle_series(Count group) const;
 
   /// Compares which samples are lost, the statistics of every cell, and every sample of those
-  /// series. If the search subtracts from spectra, compares that too.
+  /// series. Compares a subtraction too.
   void validate(Backend& backend, const MachineSettings& variant, Validation& validation) const;
 
  private:
@@ -30,7 +30,6 @@ class SpectraOracle {
   void compare_cells(std::span<const CellStatistics> found, Validation& validation) const;
 
   Observation observation_;
-  const DedispersedSource& source_;
   int threads_;
   std::shared_ptr<const SpectrumSource> spectra_;  // as the cleaning reads them
   std::vector<CellStatistics> cells_;

@@ -2,22 +2,35 @@
 
 #include "formats/series/samples.hpp"
 #include "search/group_run.hpp"
-#include "search/sources/recorded_series.hpp"
 #include "verify/conditioning_check.hpp"
 #include "verify/dedispersion_check.hpp"
 
 namespace pleat {
 
+namespace {
+
+SampleScale read_first(const Observation& observation, const RangeGroup& group, Backend& backend,
+                       std::span<float> samples) {
+  const Machine machine{backend};
+  HostBank bank(samples, std::ssize(samples));
+  const MadeSeries made =
+      Residual(observation, {&machine, 1}).fill(group, std::array<Count, 1>{0}, bank, 1).front();
+  if (!made.failure.empty()) throw InputError("{}", made.failure);
+  return made.scale;
+}
+
+}  // namespace
+
 Validation validate_observation(const Observation& observation, Backend& backend, int threads) {
   const std::string& path = observation.files.front();
-  if (!observation.is_one_whole && observation.files.size() > 1) {
+  if (!observation.is_filterbank() && observation.files.size() > 1) {
     throw InputError("{}: validate takes one series at a time", observation.files[1]);
   }
   const MachineSettings& machine = observation.settings.machine;
   Validation validation;
   naming_file(path, [&] {
     std::optional<SpectraOracle> spectra;
-    if (observation.source->spectra() != nullptr)
+    if (observation.is_filterbank())
       spectra.emplace(observation, threads).validate(backend, machine, validation);
     for (Count index = 0; index < std::ssize(observation.groups); ++index) {
       const RangeGroup& group = observation.groups[index];
@@ -26,8 +39,8 @@ Validation validate_observation(const Observation& observation, Backend& backend
 
       std::vector<float> samples =
           spectra ? spectra->middle_series(index) : std::vector<float>(group.shape.samples);
-      const SampleScale scale =
-          spectra ? examine_samples(samples, path) : read_first_series(observation, group, samples);
+      const SampleScale scale = spectra ? examine_samples(samples, path)
+                                        : read_first(observation, group, backend, samples);
       const ConditioningOracle conditioned(conditioning_of(observation, group), std::move(samples),
                                            scale, threads);
       conditioned.validate(backend, validation);
@@ -35,6 +48,7 @@ Validation validate_observation(const Observation& observation, Backend& backend
                           {group.motions.back(), observation.frame(group, group.series.front())});
       if (oracle.expected().flat) throw InputError("{}", flat_message(path, plan));
       oracle.validate(backend, machine, validation);
+      oracle.validate_stacking(backend, validation);
     }
   });
   return validation;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "search/observation.hpp"
+#include "plan/observation.hpp"
 #include "verify/validation.hpp"
 
 namespace pleat {

@@ -48,7 +48,7 @@ SubtractionOracle::SubtractionOracle(const SpectrumSource& source, const Cleanin
 void SubtractionOracle::validate(Dedisperser& dedisperser, Validation& validation) const {
   dedisperser.take_out({.interference = {made_up(request_.dm / 2, 2, 2, request_.steps)}});
   dedisperser.take_out(subtraction_);
-  // Two layers may round alike in every term. The store's own rounding is given eight deviations.
+  // Two models may round alike in every term. The store's own rounding is given eight deviations.
   const auto terms = static_cast<double>(ceil_div(rows_, request_.subbands) << request_.step_bits);
   const double tolerance = (terms + 2.4 * std::sqrt(terms)) / store_unit(rows_);
   std::optional<std::string> fault;

@@ -9,6 +9,7 @@
 #include "backend/reference/ffa.hpp"
 #include "backend/reference/reference_backend.hpp"
 #include "base/parallel.hpp"
+#include "verify/evidence_check.hpp"
 #include "verify/peak_comparison.hpp"
 
 namespace pleat {
@@ -72,8 +73,9 @@ SeriesResult Oracle::search_on(Backend& backend, const Plan& plan, bool periodog
   if (!usage.from_bank) return search_series(*searcher, samples_, scale_);
   const auto bank = backend.make_bank(1, plan.shape.samples);
   bank->put(0, samples_);
-  const Draw draw{0, scale_, resampling_runs(plan.shape, resampling_.frame, resampling_.motion)};
-  searcher->draw(0, *bank, {&draw, 1});
+  const RowToResample wanted{0, scale_,
+                             resampling_runs(plan.shape, resampling_.frame, resampling_.motion)};
+  searcher->resample(0, *bank, {&wanted, 1});
   searcher->launch(0);
   return std::move(searcher->collect(0).front());
 }
@@ -100,6 +102,13 @@ void Oracle::validate(Backend& backend, const MachineSettings& variant,
     }
     check_search(plan);
   }
+}
+
+void Oracle::validate_stacking(Backend& backend, Validation& validation) const {
+  if (plan_.is_direct() || !resampling_.motion.is_at_rest()) return;
+  const std::vector<float> samples =
+      reference::resample(samples_, plan_.shape.tsamp, resampling_.frame, {});
+  validate_evidence(backend, plan_, samples, scale_, expected_, validation);
 }
 
 /// About one S/N value in 300 passes it.

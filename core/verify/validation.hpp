@@ -43,6 +43,7 @@ struct Validation {
   Count hits = 0;                      // compared; direct search only
   Count dedispersed_samples = 0;       // compared
   Count subband_sums = 0;              // compared, after a subtraction
+  Count evidence_sums = 0;             // compared, on a stack's grid
   double dedispersion_loss = 0;        // the greatest share of S/N
   Count conditioned_samples = 0;       // compared
   double conditioning_difference = 0;  // the greatest root mean square, over the noise
@@ -74,6 +75,9 @@ class Oracle {
   /// for noise to give thousands. `variant` replaces the plan's own.
   [[nodiscard]] Validation validate(Backend& backend, const MachineSettings& variant) const;
   void validate(Backend& backend, const MachineSettings& variant, Validation& validation) const;
+
+  /// What the series would add to a stack, if it could be in one.
+  void validate_stacking(Backend& backend, Validation& validation) const;
 
   void compare_periodograms(const SeriesResult& result, Validation& validation) const;
   /// `plan` may differ from the oracle's in its thresholds.

@@ -197,6 +197,15 @@ __kernel void edit_samples(SERIES_PARAMETERS, __global const SpanRecord* restric
   }
 }
 
+// The two cells on either side of a place, each weighted by how near it is.
+float2 cells_about(const Series* series, uint level, ulong halves) {
+  const ulong width = 1UL << 2 * level;
+  const ulong next = (halves + width) >> (2 * level + 1);
+  const float beyond = (float)((halves + width) & (2 * width - 1)) / (2 * width);
+  return join(cell_at(series, level, next - 1) * (float2)(1, 1 - beyond),
+              cell_at(series, level, next) * (float2)(1, beyond));
+}
+
 // What stands in for a missing sample, `halves` half samples from the start, less the level.
 float bridge(const Series* series, ulong halves) {
   __global const WorkRecord* work = series->work;
@@ -205,10 +214,7 @@ float bridge(const Series* series, ulong halves) {
     const float trust = work->by_level[level];
     if (trust == 0) continue;
     const ulong width = 1UL << 2 * level;
-    const ulong next = (halves + width) >> (2 * level + 1);
-    const float beyond = (float)((halves + width) & (2 * width - 1)) / (2 * width);
-    const float2 near = join(cell_at(series, level, next - 1) * (float2)(1, 1 - beyond),
-                             cell_at(series, level, next) * (float2)(1, beyond));
+    const float2 near = cells_about(series, level, halves);
     value +=
         trust * fmin(2 * near.y / (width * work->present), 1.0f) * (near.x - work->level - value);
   }

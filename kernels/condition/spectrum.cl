@@ -72,14 +72,7 @@ __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void window_steps(
   if (get_local_id(0) == 0) sums[get_group_id(1) * get_num_groups(0) + get_group_id(0)] = own;
 }
 
-// Rises from 0 at each end.
-float faded(const Series* series, ulong halves) {
-  const long inside = max(0L, min((long)halves, (long)(2 * series->plan->cells[0] - halves)));
-  if (inside >= 2 * series->work->fade) return 1;
-  const float rise = sinpi(0.25f * inside / series->work->fade);
-  return rise * rise;
-}
-
+// Pads by odd reflection, blending from one end to the other.
 __kernel void frame_steps(SERIES_PARAMETERS, __global const float* restrict steps,
                           __global float* restrict frames) {
   const Series series = OWN_SERIES;
@@ -88,15 +81,13 @@ __kernel void frame_steps(SERIES_PARAMETERS, __global const float* restrict step
   steps = OWN_FRAME(steps, size);
   frames = OWN_FRAME(frames, size);
   const ulong first = get_group_id(0) * SPAN;
-  const bool leads_round = first + SPAN > count && series.work->knots > 0;
+  const bool pads = first + SPAN > count;
   const float twice = 2 * step_scale(&series) * plan->step;
-  const float start = leads_round ? twice * bridge(&series, 0) : 0;
-  const float end = leads_round ? twice * bridge(&series, 2 * plan->cells[0]) : 0;
+  const float start = pads ? twice * bridge(&series, 0) : 0;
+  const float end = pads ? twice * bridge(&series, 2 * plan->cells[0]) : 0;
   for (ulong j = first + get_local_id(0); j < min(first + SPAN, size); j += GROUP) {
-    float value = 0;
-    if (j < count) {
-      value = steps[j] * faded(&series, (2 * j + 1) * plan->step);
-    } else if (leads_round) {
+    float value = j < count ? steps[j] : 0;
+    if (j >= count) {
       const float way = ((j - count) + 0.5f) / (size - count);
       const float after = end - steps[max((long)(2 * count - 1 - j), 0L)];
       const float before = start - steps[min(size - 1 - j, count - 1)];
@@ -106,7 +97,7 @@ __kernel void frame_steps(SERIES_PARAMETERS, __global const float* restrict step
   }
 }
 
-float2 times(float2 a, float2 b) {
+float2 cmul(float2 a, float2 b) {
   return (float2)(a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x);
 }
 
@@ -115,7 +106,7 @@ float2 conjugate(float2 a) {
 }
 
 // exp(-pi i x)
-float2 turned(float x) {
+float2 twiddle(float x) {
   return (float2)(cospi(x), -sinpi(x));
 }
 
@@ -131,11 +122,11 @@ static inline __attribute__((always_inline)) void butterfly(__global const float
   float2 values[16];
   float2 factors[16];
   factors[0] = (float2)(1, 0);
-  factors[1] = turned(ldexp((float)within, 1 - bits - (int)(63 - clz(done))));
+  factors[1] = twiddle(ldexp((float)within, 1 - bits - (int)(63 - clz(done))));
 #pragma unroll
   for (int r = 0; r < radix; ++r) {
-    if (r > 1) factors[r] = times(factors[r / 2], factors[r - r / 2]);
-    values[r] = times(from[index + r * (size >> bits)], factors[r]);
+    if (r > 1) factors[r] = cmul(factors[r / 2], factors[r - r / 2]);
+    values[r] = cmul(from[index + r * (size >> bits)], factors[r]);
   }
   const float cosines[9] = {
       1, 0.92387953f, 0.70710678f, 0.38268343f, 0, -0.38268343f, -0.70710678f, -0.92387953f, -1};
@@ -148,7 +139,7 @@ static inline __attribute__((always_inline)) void butterfly(__global const float
       const float2 root =
           (float2)(cosines[sixteenths], -cosines[sixteenths < 4 ? 4 - sixteenths : sixteenths - 4]);
       const float2 other = values[r + (1 << bit)];
-      values[r + (1 << bit)] = times(values[r] - other, root);
+      values[r + (1 << bit)] = cmul(values[r] - other, root);
       values[r] += other;
     }
   }
@@ -159,7 +150,7 @@ static inline __attribute__((always_inline)) void butterfly(__global const float
   }
 }
 
-__kernel void transform_pass(__global const WorkRecord* restrict works,
+__kernel void fft_pass(__global const WorkRecord* restrict works,
                              __global const float2* restrict from, __global float2* restrict to,
                              ulong size, ulong done, uint bits) {
   from = OWN_FRAME(from, size);
@@ -174,7 +165,7 @@ float4 unpacked(__global const float2* pairs, ulong size, ulong k) {
   const float2 own = pairs[k];
   const float2 mirrored = conjugate(pairs[(size - k) & (size - 1)]);
   const float2 even = (own + mirrored) / 2;
-  const float2 odd = times((own - mirrored) / 2, times((float2)(0, -1), turned((float)k / size)));
+  const float2 odd = cmul((own - mirrored) / 2, cmul((float2)(0, -1), twiddle((float)k / size)));
   return (float4)(even + odd, conjugate(even - odd));
 }
 
@@ -254,7 +245,7 @@ __kernel void keep_removed(__constant PyramidRecord* plan,
   const float2 mirrored =
       conjugate(bins.zw) * removed_share(plan, work, spans + work->first_span, size - k);
   const float2 odd =
-      times(own - mirrored, times((float2)(0, 1), conjugate(turned((float)k / size))));
+      cmul(own - mirrored, cmul((float2)(0, 1), conjugate(twiddle((float)k / size))));
   kept = OWN_FRAME(kept, size);
   kept[k] = conjugate(own + mirrored + odd);
   if (k > 0 && 2 * k < size) kept[size - k] = own + mirrored - odd;
@@ -282,7 +273,7 @@ __kernel void subtract_removed(SERIES_PARAMETERS, __global const float* restrict
     const float own = removed_at(removed, index);
     const float other = removed_at(removed, (index + (offset < 0 ? -1 : 1)) & (plan->fft_size - 1));
     const float sample = (series.samples[first + i] - series.pivot - level) * unit;
-    series.samples[first + i] = sample * faded(&series, 2 * (first + i) + 1) -
+    series.samples[first + i] = sample -
                                 (own + fabs(offset) * (other - own)) * rsqrt((float)step);
   }
 }

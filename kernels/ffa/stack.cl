@@ -11,6 +11,6 @@ __kernel void add_evidence(__global const float* restrict envelopes, ulong first
   if (trial < 0) return;
   const float snr = envelopes[first_trial + trial];
   const float log_expected = log_chances - snr * snr / 2;
-  grid[(first_row + get_global_id(1)) * cells + cell] -=
-      log_expected < -10 ? log_expected : log(-expm1(-exp(log_expected)));
+  const float log_chance = log_expected < -10 ? log_expected : log(-expm1(-exp(log_expected)));
+  grid[(first_row + get_global_id(1)) * cells + cell] += rint(-1024 * log_chance) * (1.0f / 1024);
 }

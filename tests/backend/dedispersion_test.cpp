@@ -5,7 +5,8 @@
 #include "backend/cpu/cpu_backend.hpp"
 #include "backend/opencl/opencl_backend.hpp"
 #include "backend/reference/brute_force.hpp"
-#include "search/driver.hpp"
+#include "search/inputs/spectra_inputs.hpp"
+#include "search/named_series.hpp"
 #include "support/searches.hpp"
 #include "verify/dedispersion_check.hpp"
 #include "verify/simulate/filterbank.hpp"
@@ -58,8 +59,7 @@ Observation with_coarse_group(Observation observation) {
   DedispersionPlan::Request request = group.dedispersion->request();
   request.factor = 3;
   request.resolution *= 4;
-  group.dedispersion =
-      std::make_shared<DedispersionPlan>(observation.source->spectra()->header(), request);
+  group.dedispersion = std::make_shared<DedispersionPlan>(observation.spectra->header(), request);
   group.decimation = group.dedispersion->decimation();
   group.shape = group.dedispersion->shape();
   observation.groups.push_back(group);
@@ -151,7 +151,7 @@ TEST_P(Channels, SeriesDoNotDependOnMemory) {
       with({}, {"dm=0:200:4", "dedisperse.subbands=8", "dedisperse.decimation=2"});
   const Settings tight = with(roomy, {"memory.limit_mb=6"});
   const Observation cramped = observe_spectra(source, {tight, Purpose::series_only});
-  ASSERT_FALSE(cramped.source->memory(cramped, {backend(), tight.machine}).is_whole);
+  ASSERT_FALSE(residual_memory(cramped, {backend(), tight.machine}).is_whole);
   EXPECT_TRUE(series_of(source, roomy) == series_of(source, tight));
 }
 

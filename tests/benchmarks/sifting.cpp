@@ -56,10 +56,10 @@ class Workload {
     std::vector<KnownPulsar> catalogue(4000);
     for (KnownPulsar& pulsar : catalogue) pulsar = {"known", uniform(0.1, 30), uniform(2, 1000)};
     const auto [user_before, system_before] = cpu_seconds();
-    const std::vector<Candidate> candidates = sift(findings_, settings, catalogue);
+    sift(findings_, settings, catalogue);
     const auto [user, system] = cpu_seconds();
     fmt::print("{:<26} {:>8} peaks {:>8} candidates {:5.2f} s user {:5.2f} s system\n", name,
-               findings_.peaks.size(), candidates.size(), user - user_before,
+               findings_.peaks.size(), findings_.candidates.size(), user - user_before,
                system - system_before);
   }
 

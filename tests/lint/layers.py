@@ -18,6 +18,8 @@ LAYERS = (
     "plan",
     "clean",
     "backend",
+    "pulses",
+    "residual",
     "candidates",
     "search",
     "results",
@@ -28,7 +30,7 @@ LAYERS = (
 )
 # Only these may name a back end in backend/*/. The rest, other back ends too, use the interface.
 CHOOSE_A_BACKEND = ("verify", "api")
-KNOW_NO_BACKEND = ("config", "candidates", "results")
+KNOW_NO_BACKEND = ("config", "pulses", "candidates", "results")
 OPEN_TO_APP = ("include", "base", "model", "config", "formats", "results", "verify", "api")
 
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')

@@ -89,7 +89,8 @@ TEST(Ranges, DefaultToAThirdOfTheObservationWithBinsThatFollowThePeriod) {
 
 TEST(Ranges, PlainOnesGoFromATenthOfASecondToAnEighthOfTheObservation) {
   const Shape shape{1 << 23, 64e-6};
-  const Plan plan = make_plan({.plain = true}, shape);
+  const Plan plan =
+      make_plan({.period_grid = PeriodGrid::riptide, .clean = {.whiten = false}}, shape);
   EXPECT_TRUE(plan.warnings.empty());
   double reached = 0.1;
   for (const RangePlan& part : plan.ranges) {
@@ -258,7 +259,8 @@ TEST(NoiseFloor, LiesAboveWhiteNoiseAndUnderAModestPulsar) {
 TEST(NoiseFloor, RemovesThePeaksOfRedNoise) {
   const Shape shape{50'000, 2e-3};
   const auto peaks = [&](const char* floor) {
-    const Plan plan = make_plan(ffa_settings({0.1, 2}, {32, 36}, {floor, "plain=true"}), shape);
+    const Plan plan =
+        make_plan(ffa_settings({0.1, 2}, {32, 36}, {floor, "score.max_duty=0.2"}), shape);
     std::size_t count = 0;
     for (std::uint64_t seed = 1; seed <= 3; ++seed) {
       count +=

@@ -4,7 +4,7 @@
 #include "backend/cpu/cpu_backend.hpp"
 #include "run/journal.hpp"
 #include "run/stored_search.hpp"
-#include "search/driver.hpp"
+#include "search/pipeline.hpp"
 #include "support/scratch_folder.hpp"
 #include "support/searches.hpp"
 

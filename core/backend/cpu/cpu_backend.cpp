@@ -61,14 +61,14 @@ Count bytes_for(const Plan& plan, const Usage& usage, const Arrangement& arrange
 
 /// The fastest arrangement that fits. Throws a LimitError if none does.
 Arrangement arrange(const Plan& plan, const Usage& usage, int threads) {
-  const Count budget = memory_budget(plan.machine.memory_mb, host_memory());
+  Ledger ledger(plan.machine.memory_mb);
   Arrangement chosen;
   for (const Arrangement& arrangement : arrangements(plan, usage, threads)) {
     chosen = arrangement;
     chosen.footprint.host_bytes = bytes_for(plan, usage, chosen);
-    if (chosen.footprint.host_bytes <= budget) break;
+    if (chosen.footprint.host_bytes <= ledger.left(Memory::host)) break;
   }
-  require_memory(chosen.footprint.host_bytes, budget, "host");
+  ledger.lease(Memory::host, chosen.footprint.host_bytes);
   return chosen;
 }
 

@@ -138,8 +138,8 @@ bool PreparedSeries::measure(std::span<const float> samples, const SampleScale& 
   }
   offset_ += mean;
   const double spread = std::sqrt(std::max(0.0, all.squares / all.count - mean * mean));
-  deviation_ = scale.noise > 0 ? scale.noise : spread;
-  spread_ = scale.noise > 0 ? spread / deviation_ : 1;
+  deviation_ = scale.noise > 0 ? scale.noise : spread / std::sqrt(scale.unfiltered);
+  spread_ = spread / deviation_;
   reach_ = 0;
   double total = 0;
   for (Count index = 0; index < std::ssize(chunk_moments_); ++index) {

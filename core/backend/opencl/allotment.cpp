@@ -83,8 +83,9 @@ Allotment allot(const Plan& plan, const Usage& usage, const DeviceInfo& device) 
   if (settings.queue == QueueOrder::out_of_order && !device.has_out_of_order_queue) {
     throw LimitError("opencl.queue is out_of_order, but {} has only in-order queues", device.name);
   }
-  const Count budget = memory_budget(plan.machine.memory_mb, device_memory(device));
-  const Count host_budget = memory_budget(plan.machine.memory_mb, host_memory());
+  Ledger ledger(plan.machine.memory_mb, {.bytes = device_memory(device), .is_host = false});
+  const Count budget = ledger.left(Memory::backend);
+  const Count host_budget = ledger.left(Memory::host);
   const Count series_bytes = bytes_of<float>(plan.shape.samples);
   // Long launches suit a GPU, and each chunk reads the whole series again. A processor is better
   // off with work that stays in its cache.
@@ -117,8 +118,8 @@ Allotment allot(const Plan& plan, const Usage& usage, const DeviceInfo& device) 
     } else if (slots > 1) {
       slots -= 1;
     } else {
-      require_memory(least, budget, "device");
-      require_memory(host_bytes, host_budget, "host");
+      ledger.lease(Memory::backend, least);
+      ledger.lease(Memory::host, host_bytes);
       throw LimitError("the search needs a buffer of {} MiB; the limit of {} is {} MiB",
                        ceil_div(largest_buffer, kMebibyte), device.name,
                        device.max_buffer_bytes / kMebibyte);

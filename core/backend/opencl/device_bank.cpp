@@ -52,19 +52,19 @@ Count Resampler::bytes_per_series(Count length) {
   return bytes_of<Run>(most_runs(length) + 1);
 }
 
-void Resampler::draw(const DeviceBank& bank, std::span<const Draw> draws,
-                     const Buffer<float>& batch) {
+void Resampler::resample(const DeviceBank& bank, std::span<const RowToResample> rows,
+                         const Buffer<float>& batch) {
   Count pitch = 0;
-  for (const Draw& draw : draws) pitch = std::max(pitch, std::ssize(draw.runs) + 1);
+  for (const RowToResample& wanted : rows) pitch = std::max(pitch, std::ssize(wanted.runs) + 1);
   auto* records = static_cast<Run*>(records_.host());
-  for (const Draw& draw : draws) {
-    *records = {draw.row, std::ssize(draw.runs)};
-    std::copy(draw.runs.begin(), draw.runs.end(), records + 1);
+  for (const RowToResample& wanted : rows) {
+    *records = {wanted.row, std::ssize(wanted.runs)};
+    std::copy(wanted.runs.begin(), wanted.runs.end(), records + 1);
     records += pitch;
   }
-  dispatcher_.follow(records_.send(bytes_of<Run>(pitch * std::ssize(draws))));
+  dispatcher_.follow(records_.send(bytes_of<Run>(pitch * std::ssize(rows))));
   dispatcher_.run(kernel_,
-                  {ceil_div(length_, kResampledSpan), group_, std::ssize(draws),
+                  {ceil_div(length_, kResampledSpan), group_, std::ssize(rows),
                    bytes_of<cl_float>(2 * length_)},
                   bank.buffer(), length_, records_.as<Run>(), pitch, batch);
 }

@@ -28,7 +28,8 @@ class Resampler {
 
   static Count bytes_per_series(Count length);
   /// Joins the dispatcher's chain.
-  void draw(const DeviceBank& bank, std::span<const Draw> draws, const Buffer<float>& batch);
+  void resample(const DeviceBank& bank, std::span<const RowToResample> rows,
+                const Buffer<float>& batch);
 
  private:
   Dispatcher& dispatcher_;

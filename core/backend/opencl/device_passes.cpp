@@ -11,7 +11,7 @@ namespace {
 constexpr Count kItemsEach = 8;  // samples or cells for each work-item
 constexpr Count kMostSummingGroups = 256;
 
-static_assert(sizeof(JumpRecord) == sizeof(Jump) && sizeof(Cell) == sizeof(cl_float2) &&
+static_assert(sizeof(JumpRecord) == sizeof(Jump) && sizeof(BlockMean) == sizeof(cl_float2) &&
               sizeof(StepSums) == sizeof(cl_float4) && kMostKnots == Curve::kMostKnots);
 
 PyramidRecord pyramid_record(const ConditioningPlan& plan) {
@@ -40,7 +40,8 @@ std::vector<ulong> probed_cells(const ConditioningPlan& plan) {
 }
 
 ProgramSpec passes_program(Count group) {
-  ProgramSpec spec{.files = {"condition/pyramid.cl", "condition/spectrum.cl"}};
+  ProgramSpec spec{
+      .files = {"condition/pyramid.cl", "condition/spectrum.cl", "condition/lines.cl"}};
   spec.define("GROUP", group).define("SPAN", kItemsEach * group).define("PROBES", kLevelProbes);
   spec.define("BAND_PROBES", kBandProbes).define("BAND_ROUNDS", kBandRounds);
   for (const auto& [name, value] : {std::pair("LINE_POWER", kLinePower),
@@ -90,11 +91,15 @@ class DevicePasses : public SeriesPasses {
     build(make_steps_, "make_steps");
     build(window_steps_, "window_steps");
     build(frame_steps_, "frame_steps");
-    build(transform_pass_, "transform_pass");
+    build(fft_pass_, "fft_pass");
     build(find_powers_, "find_powers");
     build(measure_bands_, "measure_bands");
     build(keep_removed_, "keep_removed");
     build(subtract_removed_, "subtract_removed");
+    build(frame_residuals_, "frame_residuals");
+    build(sum_lines_, "sum_lines");
+    build(turn_direction_, "turn_direction");
+    build(subtract_lines_, "subtract_lines");
   }
 
   void use(SeriesBank& bank) override { rows_ = dynamic_cast<DeviceBank&>(bank).buffer(); }
@@ -113,14 +118,14 @@ class DevicePasses : public SeriesPasses {
     for (SeriesWork* work : works) {
       work->probes.assign(own, own + probes);
       work->probed.assign(own + probes, own + probes + kLevelProbes);
-      work->coarse = as<Cell>(own + probes + kLevelProbes, plan_.cells[plan_.coarse_level]);
+      work->coarse = as<BlockMean>(own + probes + kLevelProbes, plan_.cells[plan_.coarse_level]);
       own += pitch;
     }
   }
 
-  std::vector<Cell> exposure(const SeriesWork& work) override {
-    std::vector<Cell> cells(plan_.cells[plan_.exposure_level]);
-    dispatcher_.read(pyramids_.as<Cell>(),
+  std::vector<BlockMean> exposure(const SeriesWork& work) override {
+    std::vector<BlockMean> cells(plan_.cells[plan_.exposure_level]);
+    dispatcher_.read(pyramids_.as<BlockMean>(),
                      work.place * plan_.starts.back() + plan_.starts[plan_.exposure_level],
                      std::ssize(cells), cells.data());
     dispatcher_.finish();
@@ -155,16 +160,13 @@ class DevicePasses : public SeriesPasses {
               room_for(2 * std::ssize(span_records_)).as<cl_float2>());
     const float* own = found(2 * std::ssize(span_records_)).data();
     for (SeriesWork* work : works) {
-      work->averages = as<Cell>(own, std::ssize(work->stretches));
+      work->averages = as<BlockMean>(own, std::ssize(work->stretches));
       own += 2 * work->stretches.size();
     }
   }
 
   void edit(Works works) override {
-    if (!has_copies_ && std::ranges::any_of(works, &SeriesWork::on_copy)) {
-      copies_ = device_.allocate<float>(places_ * plan_.shape.samples);
-      has_copies_ = true;
-    }
+    if (std::ranges::any_of(works, &SeriesWork::on_copy)) make_copies();
     instruct(works, &SeriesWork::limits, &SeriesWork::patches);
     on_series(edit_samples_, ceil_div(plan_.shape.samples, kItemsEach), spans_);
     dispatcher_.finish();
@@ -173,27 +175,18 @@ class DevicePasses : public SeriesPasses {
   void transform(Works works) override {
     const Count most = instruct(works, &SeriesWork::trust, &SeriesWork::bands);
     on_series(make_steps_, plan_.steps, frames_[0]);
-    const Count groups =
-        std::min(kMostSummingGroups, ceil_div(plan_.fft_size, kItemsEach * group_));
+    const Count groups = summing_groups(plan_.fft_size);
     dispatcher_.run(window_steps_, grid(groups * group_), record_, works_, frames_[0], frames_[1],
                     step_sums_);
     swap_frames();
-    run_transform();
+    run_fft();
     dispatcher_.run(find_powers_, grid(plan_.fft_size / 4 + 1), record_, works_,
                     frames_[0].as<cl_float2>(), frames_[1]);
     swap_frames();
     launch_bands(most);
-    found_sums_.resize(groups * works.size());
-    dispatcher_.read(step_sums_, 0, std::ssize(found_sums_), found_sums_.data());
+    read_sums(groups);
     collect_bands(works);
-    const cl_float4* own = found_sums_.data();
-    for (SeriesWork* work : works) {
-      std::array<double, 4> sums{};
-      for (Count i = 0; i < 4 * groups; ++i) sums.at(i % 4) += own[i / 4].s[i % 4];
-      work->sums = {static_cast<float>(sums[0]), static_cast<float>(sums[1]),
-                    static_cast<float>(sums[2]), static_cast<float>(sums[3])};
-      own += groups;
-    }
+    collect_sums(works, &SeriesWork::sums);
   }
 
   void measure_bands(Works works) override {
@@ -201,17 +194,32 @@ class DevicePasses : public SeriesPasses {
     collect_bands(works);
   }
 
-  void filter(Works works) override {
-    instruct(works, &SeriesWork::trust, &SeriesWork::notches);
+  void whiten(Works works) override {
+    instruct(works, &SeriesWork::trust);
     on_series(make_steps_, plan_.steps, frames_[0]);
     on_series(frame_steps_, ceil_div(plan_.fft_size, kItemsEach), frames_[0], frames_[1]);
     swap_frames();
-    run_transform();
-    dispatcher_.run(keep_removed_, grid(plan_.fft_size / 4 + 1), record_, works_, spans_,
-                    frames_[0].as<cl_float2>(), frames_[1].as<cl_float2>());
-    swap_frames();
-    run_transform();
+    find_removed();
     on_series(subtract_removed_, ceil_div(plan_.shape.samples, kItemsEach), frames_[0]);
+    dispatcher_.finish();
+  }
+
+  void fit_lines(Works works) override {
+    make_copies();
+    instruct(works, &SeriesWork::trust, &SeriesWork::notches);
+    on_series(frame_residuals_, ceil_div(plan_.fft_size, kItemsEach), frames_[0]);
+    find_removed();
+    const Count groups = summing_groups(plan_.steps);
+    on_series(sum_lines_, groups * group_, frames_[0], step_sums_);
+    read_sums(groups);
+    dispatcher_.finish();
+    collect_sums(works, &SeriesWork::line_sums);
+  }
+
+  void subtract_lines(Works works) override {
+    instruct(works, &SeriesWork::trust);
+    on_series(turn_direction_, ceil_div(plan_.steps, kItemsEach), frames_[0]);
+    on_series(subtract_lines_, ceil_div(plan_.shape.samples, kItemsEach));
     dispatcher_.finish();
   }
 
@@ -240,8 +248,8 @@ class DevicePasses : public SeriesPasses {
           work_records_.emplace_back(WorkRecord{.row = u64(work->row),
                                                 .place = u64(work->place),
                                                 .least_run = u64(work->least_run),
-                                                .fade = u64(work->fade),
                                                 .on_copy = work->on_copy ? 1U : 0U,
+                                                .baseline_level = u32(work->baseline_level),
                                                 .first_span = u32(std::ssize(span_records_)),
                                                 .spans = u32(std::ssize(own)),
                                                 .knots = u32(std::ssize(work->gains.logs)),
@@ -249,7 +257,9 @@ class DevicePasses : public SeriesPasses {
                                                 .level = work->level,
                                                 .unit = work->unit,
                                                 .present = work->present,
-                                                .fill = work->fill});
+                                                .fill = work->fill,
+                                                .carried = work->move.carried,
+                                                .length = work->move.length});
       std::ranges::copy(work->trend, record.trend);
       std::ranges::copy(work->*by_level, record.by_level);
       std::ranges::copy(work->gains.logs, record.gains);
@@ -312,13 +322,50 @@ class DevicePasses : public SeriesPasses {
     }
   }
 
+  void make_copies() {
+    if (!std::exchange(has_copies_, true))
+      copies_ = device_.allocate<float>(places_ * plan_.shape.samples);
+  }
+
+  [[nodiscard]] Count summing_groups(Count items) const {
+    return std::min(kMostSummingGroups, ceil_div(items, kItemsEach * group_));
+  }
+
+  void read_sums(Count groups) {
+    found_sums_.resize(groups * work_records_.size());
+    dispatcher_.read(step_sums_, 0, std::ssize(found_sums_), found_sums_.data());
+  }
+
+  /// Once they have been read.
+  template <typename Sums>
+  void collect_sums(Works works, Sums SeriesWork::*member) const {
+    const std::size_t groups = found_sums_.size() / works.size();
+    const cl_float4* own = found_sums_.data();
+    for (SeriesWork* work : works) {
+      std::array<double, 4> sums{};
+      for (std::size_t i = 0; i < 4 * groups; ++i) sums.at(i % 4) += own[i / 4].s[i % 4];
+      work->*member = {static_cast<float>(sums[0]), static_cast<float>(sums[1]),
+                       static_cast<float>(sums[2]), static_cast<float>(sums[3])};
+      own += groups;
+    }
+  }
+
+  /// Turns the first frame into what its gains or its notches take out of it.
+  void find_removed() {
+    run_fft();
+    dispatcher_.run(keep_removed_, grid(plan_.fft_size / 4 + 1), record_, works_, spans_,
+                    frames_[0].as<cl_float2>(), frames_[1].as<cl_float2>());
+    swap_frames();
+    run_fft();
+  }
+
   void swap_frames() { std::swap(frames_[0], frames_[1]); }
 
-  void run_transform() {
+  void run_fft() {
     const Count size = plan_.fft_size / 2;
     for (Count done = 1; done < size; swap_frames()) {
       const int bits = size / done >= 16 ? 4 : size / done >= 4 ? 2 : 1;
-      dispatcher_.run(transform_pass_, grid(size >> bits), works_, frames_[0].as<cl_float2>(),
+      dispatcher_.run(fft_pass_, grid(size >> bits), works_, frames_[0].as<cl_float2>(),
                       frames_[1].as<cl_float2>(), size, done, bits);
       done <<= bits;
     }
@@ -359,11 +406,15 @@ class DevicePasses : public SeriesPasses {
   SeriesKernel<Floats> make_steps_;
   Kernel<Plan, Records, Floats, Floats, Buffer<cl_float4>> window_steps_;
   SeriesKernel<Floats, Floats> frame_steps_;
-  Kernel<Records, Pairs, Pairs, ulong, ulong, uint> transform_pass_;
+  Kernel<Records, Pairs, Pairs, ulong, ulong, uint> fft_pass_;
   Kernel<Plan, Records, Pairs, Floats> find_powers_;
   Kernel<Plan, Records, Floats, Spans, Floats> measure_bands_;
   Kernel<Plan, Records, Spans, Pairs, Pairs> keep_removed_;
   SeriesKernel<Floats> subtract_removed_;
+  SeriesKernel<Floats> frame_residuals_;
+  SeriesKernel<Floats, Buffer<cl_float4>> sum_lines_;
+  SeriesKernel<Floats> turn_direction_;
+  SeriesKernel<> subtract_lines_;
 };
 
 }  // namespace

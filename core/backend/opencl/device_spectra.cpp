@@ -235,9 +235,9 @@ class DeviceDedisperser : public WindowedDedisperser {
     return store_.sum_steps(summation, step_bits, first, steps);
   }
 
-  void add(const Layer& layer, const std::vector<LayerPlace>& places, int sign,
+  void add(const Components& model, const std::vector<ComponentPlace>& places, int sign,
            Count length) override {
-    store_.add(layer, places, sign, length);
+    store_.add(model, places, sign, length);
   }
 
   void clear(Interval samples) override { store_.clear(samples); }

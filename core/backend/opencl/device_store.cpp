@@ -4,7 +4,7 @@ namespace pleat::opencl {
 namespace {
 
 constexpr Count kStoreTile = Count{1} << kMostStepBits;
-static_assert(sizeof(LayerPlace) == sizeof(cl_long2));
+static_assert(sizeof(ComponentPlace) == sizeof(cl_long2));
 
 }  // namespace
 
@@ -24,11 +24,11 @@ void DeviceStore::build(auto& kernel, const char* name) {
 }
 
 // OpenCL keeps a released buffer until the commands that use it have run.
-void DeviceStore::add(const Layer& layer, const std::vector<LayerPlace>& places, int sign,
+void DeviceStore::add(const Components& model, const std::vector<ComponentPlace>& places, int sign,
                       Count length) {
   std::vector<ComponentRecord> records;
   std::vector<float> numbers;
-  for (const Component& own : layer) {
+  for (const Component& own : model) {
     records.push_back({numbers.size(), numbers.size() + own.values.size(),
                        u32(std::ssize(own.values) - 1), u32(own.step_bits), u32(own.part_bits),
                        u32(own.subbands)});

@@ -14,7 +14,8 @@ class DeviceStore {
 
   [[nodiscard]] const Buffer<cl_short>& buffer() const { return counts_; }
 
-  void add(const Layer& layer, const std::vector<LayerPlace>& places, int sign, Count length);
+  void add(const Components& model, const std::vector<ComponentPlace>& places, int sign,
+           Count length);
   void clear(Interval samples);
   std::span<const float> sum_steps(const Summation& summation, Count step_bits, Count first,
                                    Count steps);
@@ -31,8 +32,8 @@ class DeviceStore {
   Buffer<float> steps_;
   std::optional<PinnedMemory> fetched_;
   Count steps_size_ = 0;
-  Kernel<Buffer<cl_short>, ulong, ulong, uint, Buffer<ComponentRecord>, uint, Buffer<LayerPlace>,
-         Buffer<float>, float, int>
+  Kernel<Buffer<cl_short>, ulong, ulong, uint, Buffer<ComponentRecord>, uint,
+         Buffer<ComponentPlace>, Buffer<float>, float, int>
       add_layer_;
   Kernel<Buffer<cl_short>, ulong, ulong, ulong> clear_samples_;
   Kernel<Buffer<cl_short>, ulong, ulong, Buffer<RowSum>, uint, Buffer<std::int32_t>, uint, uint,

@@ -82,13 +82,14 @@ class DeviceSearcher : public Searcher {
     });
   }
 
-  void draw(Count index, const SeriesBank& bank, std::span<const Draw> draws) override {
+  void resample(Count index, const SeriesBank& bank, std::span<const RowToResample> rows) override {
     Slot& slot = *slots_[index];
-    std::vector<SampleScale> scales(draws.size());
-    std::ranges::transform(draws, scales.begin(), &Draw::scale);
+    std::vector<SampleScale> scales(rows.size());
+    std::ranges::transform(rows, scales.begin(), &RowToResample::scale);
     explained("resampling", [&] {
       send_scales(slot, scales);
-      slot.resampler.value().draw(dynamic_cast<const DeviceBank&>(bank), draws, slot.batch.samples);
+      slot.resampler.value().resample(dynamic_cast<const DeviceBank&>(bank), rows,
+                                      slot.batch.samples);
     });
   }
 
@@ -136,6 +137,10 @@ class DeviceSearcher : public Searcher {
       for (const EvidenceTarget& target : targets)
         stacker_.value().add(slots_[index]->batch.envelopes, series * plan_.trials(), target);
     });
+  }
+
+  void finish() override {
+    explained("finishing a search", [&] { dispatcher_.finish(); });
   }
 
  private:

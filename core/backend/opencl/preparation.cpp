@@ -39,7 +39,8 @@ ScaleRecord scale_record(const SampleScale& scale, const Plan& plan) {
           scaled(plan.is_raw_power() ? 0 : kAbsent),
           scaled(plan.settings.direct.noise_mean.value_or(kAbsent)),
           scale.noise * scale.gain,
-          scale.skew};
+          scale.skew,
+          scale.unfiltered};
 }
 
 StageRecord stage_record(const Stage& stage, Count target) {

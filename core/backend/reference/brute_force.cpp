@@ -90,7 +90,7 @@ void for_each_cleaned(const CleanedSpectra& spectra, const StoreLayout& layout,
   const SpectraHeader& header = spectra.source.header();
   const std::vector<Count> channels = channels_by_row(header);
   const Subtraction& subtraction = spectra.subtraction;
-  Layer all = subtraction.interference;
+  Components all = subtraction.interference;
   for (const BrightSource& source : subtraction.sources)
     all.insert(all.end(), source.model.begin(), source.model.end());
 

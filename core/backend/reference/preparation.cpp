@@ -68,11 +68,12 @@ Series trend(const Series& samples, const Detrend& detrend) {
   return result;
 }
 
-Series normalise(Series samples, double least, double noise) {
+Series normalise(Series samples, double least, const SampleScale& scale) {
   const double mean = mean_of_present(samples);
   Series squares = samples;
   for (double& value : squares) value = (value - mean) * (value - mean);
-  const double deviation = noise > 0 ? noise : std::sqrt(mean_of_present(squares));
+  const double deviation =
+      scale.noise > 0 ? scale.noise : std::sqrt(mean_of_present(squares) / scale.unfiltered);
   if (!(deviation > least)) return {};
   for (double& value : samples) value = std::isnan(value) ? 0 : (value - mean) / deviation;
   return samples;
@@ -89,7 +90,7 @@ Series prepare(std::span<const float> samples, const SampleScale& scale, const P
     const Series baseline = trend(series, detrend);
     for (Count i = 0; i < std::ssize(series); ++i) series[i] -= baseline[i];
   }
-  return normalise(std::move(series), kFlatness / scale.gain, scale.noise);
+  return normalise(std::move(series), kFlatness / scale.gain, scale);
 }
 
 Series downsample(const Series& samples, const Stage& stage) {

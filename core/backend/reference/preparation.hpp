@@ -16,7 +16,7 @@ Series trend(const Series& samples, const Detrend& detrend);
 
 /// To mean 0 and variance 1, with 0 for missing samples. Empty if the deviation is at most `least`.
 /// A `noise` over 0 takes the place of the standard deviation.
-Series normalise(Series samples, double least, double noise = 0);
+Series normalise(Series samples, double least, const SampleScale& scale = {});
 
 /// The series as a range searches it. Empty if it is flat.
 Series prepare(std::span<const float> samples, const SampleScale& scale, const Plan& plan,

@@ -100,7 +100,7 @@ class ReferenceBackend : public Backend {
 
   [[nodiscard]] Footprint footprint(const Plan& plan, const Usage& usage) const override {
     const Count bytes = least_bytes(plan, usage);
-    require_memory(bytes, memory_budget(plan.machine.memory_mb, host_memory()), "host");
+    Ledger(plan.machine.memory_mb).lease(Memory::host, bytes);
     return {.host_bytes = bytes};
   }
 

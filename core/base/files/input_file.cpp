@@ -62,7 +62,7 @@ Count InputFile::whole_samples(Count offset, Count sample_bytes) const {
 }
 
 void require_room(const std::string& path, double bytes, std::string_view purpose) {
-  const Count budget = memory_budget(std::nullopt, host_memory());
+  const Count budget = Ledger().left(Memory::host);
   if (bytes <= static_cast<double>(budget)) return;
   throw LimitError("{}: {} needs {:.0f} MiB of memory, and the limit is {} MiB", path, purpose,
                    bytes / kMebibyte + 0.5, budget / kMebibyte);

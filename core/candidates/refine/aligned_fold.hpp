@@ -2,9 +2,9 @@
 
 #include <optional>
 
-#include "candidates/refine/cube.hpp"
 #include "candidates/refine/noise_spectrum.hpp"
 #include "model/settings.hpp"
+#include "pulses/cube.hpp"
 #include "timing/motion_axes.hpp"
 
 namespace pleat::refine {

@@ -1,6 +1,6 @@
 #include "candidates/refine/fold_jobs.hpp"
 
-#include "clean/series/series_filter.hpp"
+#include "base/maths/spans.hpp"
 #include "plan/skew.hpp"
 
 namespace pleat::refine {
@@ -15,7 +15,7 @@ constexpr double kSubintsInOrbit = 16;
 
 }  // namespace
 
-FoldJob Folder::plan(Count series, const Guess& guess, FitOptions options) const {
+FoldJob FoldFitter::plan(Count series, const Guess& guess, FitOptions options) const {
   const SeriesHeader& header = findings_.header(series);
   const Shape& shape = header.shape;
   const double reach = options.width_unknown ? kLongestReach : kReachInWidths * guess.ducy;
@@ -27,21 +27,24 @@ FoldJob Folder::plan(Count series, const Guess& guess, FitOptions options) const
   if (const Orbit& orbit = guess.motion.orbit; orbit.size != 0)
     subints =
         std::max(subints, static_cast<Count>(kSubintsInOrbit * shape.duration() / orbit.period));
-  return {.series = series, .plan = source_.plan(guess, header, subints), .options = options};
+  return {
+      .series = series, .plan = residual_.plan_fold(series, guess, subints), .options = options};
 }
 
-void Folder::run(std::span<FoldJob> jobs) const {
+void FoldFitter::run(std::span<FoldJob> jobs) const {
   std::vector<FoldJob*> possible;
-  std::vector<FoldSource::Request> requests;
+  std::vector<FoldRequest> requests;
   for (FoldJob& job : jobs) {
     if (!job.can_fold()) continue;
     possible.push_back(&job);
     requests.push_back({job.series, job.plan});
   }
-  source_.fold(requests, settings_, threads_, [&](Count i, Cube& cube) {
+  residual_.fold(requests, settings_.refine.subbands, [&](Count i, Cube& cube) {
     FoldJob& job = *possible[i];
-    cube.lines.insert(cube.lines.end(), lines_.begin(), lines_.end());
-    const std::vector<Bounds<double>> lines = merge_lines(std::move(cube.lines));
+    // Spectra are folded with any hum that their series showed.
+    if (residual_.observation().is_filterbank()) cube.lines = findings_.found_lines;
+    cube.lines.insert(cube.lines.end(), findings_.lines.begin(), findings_.lines.end());
+    const std::vector<Bounds<double>> lines = in_order_and_apart(std::move(cube.lines));
     FitOptions options = job.options;
     options.lines = lines;
     job.fit = fit_pulse(cube, options);

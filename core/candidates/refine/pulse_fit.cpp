@@ -7,8 +7,8 @@
 
 #include "base/parallel.hpp"
 #include "candidates/refine/aligned_fold.hpp"
+#include "candidates/refine/parts.hpp"
 #include "candidates/refine/portraits.hpp"
-#include "candidates/refine/scrutiny.hpp"
 #include "candidates/refine/snr_grid.hpp"
 #include "timing/source_clock.hpp"
 

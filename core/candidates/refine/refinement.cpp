@@ -3,11 +3,10 @@
 #include <numeric>
 
 #include "base/errors.hpp"
-#include "base/memory.hpp"
 #include "base/parallel.hpp"
+#include "candidates/judge.hpp"
 #include "candidates/refine/false_alarm.hpp"
 #include "candidates/refine/review.hpp"
-#include "candidates/refine/scrutiny.hpp"
 #include "timing/source_clock.hpp"
 
 namespace pleat {
@@ -36,21 +35,24 @@ std::vector<Count> choose(const std::vector<Candidate>& candidates, const Settin
   std::iota(chosen.begin(), chosen.end(), 0);
   const auto flagged = std::ranges::stable_partition(
       chosen, [&](Count i) { return !candidates[i].is_flagged() || candidates[i].subtracted; });
-  Count most = kUsuallyRefined;
-  if (!settings.is_plain()) {
-    std::ranges::stable_partition(flagged, [&](Count i) { return !candidates[i].harmonic; });
-    most = std::clamp(flagged.begin() - chosen.begin() + kFlaggedRefined, most, kMostRefined);
-  }
+  std::ranges::stable_partition(flagged, [&](Count i) { return !candidates[i].harmonic; });
+  const Count most =
+      std::clamp(flagged.begin() - chosen.begin() + kFlaggedRefined, kUsuallyRefined, kMostRefined);
   chosen.resize(std::min(std::ssize(chosen), settings.refine.candidates.value_or(most)));
   return chosen;
 }
 
-/// Spectra are folded with any hum that their series showed.
-std::vector<Bounds<double>> lines_in(const Findings& findings, const FoldSource& source) {
-  std::vector<Bounds<double>> lines = findings.lines;
-  if (source.has_subbands())
-    lines.insert(lines.end(), findings.found_lines.begin(), findings.found_lines.end());
-  return lines;
+/// The data as they were before the candidate was subtracted.
+Residual before_subtracting(const Candidate& candidate, const Residual& residual) {
+  Subtraction earlier = residual.subtraction();
+  earlier.sources.erase(std::ranges::find_if(earlier.sources,
+                                             [&](const BrightSource& source) {
+                                               return std::ranges::count(source.peaks,
+                                                                         candidate.peak,
+                                                                         &SeriesPeak::peak) > 0;
+                                             }),
+                        earlier.sources.end());
+  return residual.without(std::move(earlier));
 }
 
 Freedom freedom_of(const Findings& findings, const Settings& settings) {
@@ -65,41 +67,42 @@ Freedom freedom_of(const Findings& findings, const Settings& settings) {
 /// Refines candidates in batches whose traces fit in memory.
 class Refiner {
  public:
-  Refiner(Findings& findings, const Settings& settings, const FoldInput& input)
+  Refiner(Findings& findings, const Settings& settings, int threads, bool shown)
       : findings_(findings),
         settings_(settings),
-        threads_(input.threads),
+        threads_(threads),
         spaces_(refine::searched_spaces(findings, settings)),
-        options_{.freedom = freedom_of(findings, settings),
-                 .snr_grid = input.is_shown && !settings.is_plain()},
-        echoes_(settings, input.threads) {}
+        options_{.freedom = freedom_of(findings, settings), .snr_grid = shown},
+        echoes_(settings, threads),
+        judge_(findings, settings) {}
 
   /// `places` rise. With `is_last`, no more will follow.
-  void run(std::span<const Count> places, FoldSource& source, bool is_last) {
-    const refine::Folder folder(findings_, source, lines_in(findings_, source), settings_,
-                                threads_);
-    const Count room = memory_budget(settings_.machine.memory_mb, host_memory()) / 4;
+  void run(std::span<const Count> places, const Residual& residual, bool is_last) {
+    const refine::FoldFitter fitter(findings_, residual, settings_);
+    const Count room = residual.fold_room().bytes;
     while (!places.empty()) {
       std::vector<FoldJob> jobs;
-      for (Count bytes = 0; jobs.size() < places.size() && bytes <= room;) {
+      for (Count bytes = 0; jobs.size() < places.size();) {
         const Candidate& own = findings_.candidates[places[jobs.size()]];
-        jobs.push_back(plan(folder, own.series, guess_for(own)));
-        bytes += jobs.back().plan.trace_bytes();
+        FoldJob job = plan(fitter, own.series, guess_for(own));
+        if (job.plan.keeps_trace) bytes += FoldPlan::trace_bytes(job.plan.starts.back());
+        if (bytes > room && !jobs.empty()) break;
+        jobs.push_back(std::move(job));
       }
-      folder.run(jobs);
+      fitter.run(jobs);
       const std::span batch = places.first(jobs.size());
       places = places.subspan(jobs.size());
-      if (settings_.is_plain()) {
+      if (!settings_.sift.folds) {
         for (std::size_t i = 0; i < jobs.size(); ++i)
           keep_fit(jobs[i], findings_.candidates[batch[i]]);
       } else {
-        review(batch, jobs, folder, is_last && places.empty());
+        review(batch, jobs, fitter, is_last && places.empty());
       }
     }
   }
 
  private:
-  [[nodiscard]] refine::Guess guess_for(const Candidate& candidate) const {
+  [[nodiscard]] Guess guess_for(const Candidate& candidate) const {
     return {.period = candidate.peak.period,
             .dm = findings_.header(candidate.series).dm.value_or(0),
             .motion = candidate.motion,
@@ -108,10 +111,10 @@ class Refiner {
             .snr = candidate.peak.snr};
   }
 
-  [[nodiscard]] FoldJob plan(const refine::Folder& folder, Count series,
-                             const refine::Guess& guess) const {
-    FoldJob job = folder.plan(series, guess, options_);
-    job.plan.keeps_trace = !settings_.is_plain();
+  [[nodiscard]] FoldJob plan(const refine::FoldFitter& fitter, Count series,
+                             const Guess& guess) const {
+    FoldJob job = fitter.plan(series, guess, options_);
+    job.plan.keeps_trace = settings_.sift.folds;
     return job;
   }
 
@@ -127,8 +130,8 @@ class Refiner {
     }
   }
 
-  void review(std::span<const Count> places, std::span<FoldJob> jobs, const refine::Folder& folder,
-              bool is_last) {
+  void review(std::span<const Count> places, std::span<FoldJob> jobs,
+              const refine::FoldFitter& fitter, bool is_last) {
     std::vector<std::optional<refine::PulseView>> views(jobs.size());
     parallel_for(std::ssize(jobs), threads_, [&](Count i, int) {
       if (!jobs[i].fit) return;
@@ -136,21 +139,21 @@ class Refiner {
       // Whether a model is needed is known only in turn, which would leave the other threads idle.
       if (threads_ >= kThreadsToSpare && i < std::min(echoes_.room(), std::ssize(jobs) - 1) &&
           !findings_.candidates[places[i]].harmonic)
-        view.sighting.make_model();
+        view.traced.make_model();
     });
     for (std::size_t i = 0; i < jobs.size(); ++i) {
       std::optional<refine::PulseView>& view = views[i];
       if (!view || settled_.contains(places[i])) continue;
       Candidate& candidate = findings_.candidates[places[i]];
       keep_fit(jobs[i], candidate);
-      echoes_.judge(candidate, *view);
-      if (!candidate.harmonic && !candidate.echo) {
+      echoes_.test(candidate, *view);
+      if (!candidate.harmonic && !candidate.refined.value().vanishes) {
         // The catalogue has already said which period a known pulsar has.
         if (!view->ratio.is_one() && settings_.sift.harmonics && candidate.known.empty())
-          correct_period(places[i], jobs[i], *view, folder);
-        if (jobs[i].fitting_events > 0) give_back(candidate, *view, folder);
+          correct_period(places[i], jobs[i], *view, fitter);
+        if (jobs[i].fitting_events > 0) give_back(candidate, *view, fitter);
       }
-      refine::scrutinise(candidate, findings_, settings_);
+      candidate.verdict = judge_(candidate);
       if (!is_last || i + 1 < jobs.size())
         echoes_.accept(candidate, places[i] + 1, std::move(*view));
       view.reset();
@@ -158,12 +161,12 @@ class Refiner {
   }
 
   void correct_period(Count place, FoldJob& job, refine::PulseView& view,
-                      const refine::Folder& folder) {
+                      const refine::FoldFitter& fitter) {
     Candidate& candidate = findings_.candidates[place];
-    FoldJob other = plan(folder, candidate.series,
+    FoldJob other = plan(fitter, candidate.series,
                          pulses::at_frequency(refine::guess_from(candidate.refined.value()),
-                                              view.ratio, view.sighting.trace, view.meter));
-    folder.run({&other, 1});
+                                              view.ratio, view.traced.trace, view.meter));
+    fitter.run({&other, 1});
     if (!other.fit || other.fit->refinement.snr < kSinglePulseSnr) return;
     if (const auto twin = refine::change_period(findings_, place, view.ratio, other.fit->unrefined))
       settled_.insert(*twin);
@@ -173,12 +176,12 @@ class Refiner {
   }
 
   /// Only a source that shows pulses of its own has a claim to those that mending left out.
-  void give_back(Candidate& candidate, refine::PulseView& view, const refine::Folder& folder) {
+  void give_back(Candidate& candidate, refine::PulseView& view, const refine::FoldFitter& fitter) {
     const Refinement& before = candidate.refined.value();
     if (!(before.single_pulses >= kFewestOwnPulses)) return;
-    FoldJob job = plan(folder, candidate.series, refine::guess_from(before));
+    FoldJob job = plan(fitter, candidate.series, refine::guess_from(before));
     job.plan.gives_back = true;
-    folder.run({&job, 1});
+    fitter.run({&job, 1});
     const double gain = job.fit ? job.fit->refinement.snr / before.snr : 0;
     if (!job.fit || gain <= 1 || gain > kMostGivenBack) return;
     candidate.peak.snr *= static_cast<float>(gain);
@@ -192,27 +195,9 @@ class Refiner {
   std::vector<refine::SearchedSpace> spaces_;
   refine::FitOptions options_;
   refine::EchoSifter echoes_;
+  Judge judge_;
   std::set<Count> settled_;  // places that have been given another's fold
 };
-
-void check_named_values(const SeriesHeader& header, double period, const Motion& motion) {
-  const double duration = header.shape.duration();
-  if (!(period >= 2 * header.shape.tsamp && period <= duration / 2)) {
-    throw InputError(
-        "{}: cannot fold at {:g} s: the period must be from {:g} s (two samples) to {:g} s "
-        "(half the data)",
-        header.path, period, 2 * header.shape.tsamp, duration / 2);
-  }
-  if (!(std::abs(frequency_drift(motion, duration)) < 0.1)) {
-    throw InputError(
-        "{}: an acceleration of {:g} m/s^2 changes the period by over a tenth in {:g} s",
-        header.path, motion.accel, duration);
-  }
-  if (!(greatest_rate(motion, duration) < 0.05)) {
-    throw InputError("{}: a jerk of {:g} m/s^3 changes the period by over a twentieth in {:g} s",
-                     header.path, motion.jerk, duration);
-  }
-}
 
 /// What a job's first scans cover.
 refine::SearchedSpace scanned_space(const FoldJob& job, bool free_dm) {
@@ -238,27 +223,28 @@ refine::SearchedSpace scanned_space(const FoldJob& job, bool free_dm) {
 
 }  // namespace
 
-void refine_candidates(Findings& findings, const FoldInput& input, const Settings& settings) {
+void refine_candidates(Findings& findings, const Residual& residual, const Settings& settings,
+                       bool shown) {
   std::vector<Count> chosen = choose(findings.candidates, settings);
   if (chosen.empty()) return;
-  const ScopedSpan span(input.timeline, "refine");
-  if (!settings.is_plain()) std::ranges::sort(chosen);
+  const ScopedSpan span(residual.machine().timeline, "refine");
+  std::ranges::sort(chosen);
   const auto others = std::ranges::stable_partition(
       chosen, [&](Count i) { return findings.candidates[i].subtracted; });
-  Refiner refiner(findings, settings, input);
+  Refiner refiner(findings, settings, residual.machine().threads, shown);
   for (auto own = chosen.begin(); own != others.begin(); ++own)
-    refiner.run({own, 1}, *input.before(findings.candidates[*own]), own + 1 == chosen.end());
-  refiner.run(others, *input.source, true);
+    refiner.run({own, 1}, before_subtracting(findings.candidates[*own], residual),
+                own + 1 == chosen.end());
+  refiner.run(others, residual, true);
 }
 
 PulseTrain focus_on(PulseTrain train, Count series, const Findings& findings,
-                    const FoldInput& input, const Settings& settings) {
-  const refine::Folder folder(findings, *input.source, lines_in(findings, *input.source), settings,
-                              input.threads);
+                    const Residual& residual, const Settings& settings) {
+  const refine::FoldFitter fitter(findings, residual, settings);
   const Freedom freedom = freedom_of(findings, settings);
   for (int round = 0; round < kMostFocusings; ++round) {
-    FoldJob job = folder.plan(series, train, {.freedom = freedom});
-    folder.run({&job, 1});
+    FoldJob job = fitter.plan(series, train, {.freedom = freedom});
+    fitter.run({&job, 1});
     if (!job.fit) break;
     const double before = std::exchange(train, refine::guess_from(job.fit->refinement)).snr;
     if (train.snr < kFocusGain * before) break;
@@ -266,23 +252,44 @@ PulseTrain focus_on(PulseTrain train, Count series, const Findings& findings,
   return train;
 }
 
-Candidate fold_candidate(const Findings& findings, const NamedFold& named, const FoldInput& input,
+void check_named_values(const SeriesHeader& header, const NamedFold& named) {
+  const double period = named.period;
+  const Motion& motion = named.motion;
+  const double duration = header.shape.duration();
+  if (!(period >= 2 * header.shape.tsamp && period <= duration / 2)) {
+    throw InputError(
+        "{}: cannot fold at {:g} s: the period must be from {:g} s (two samples) to {:g} s "
+        "(half the data)",
+        header.path, period, 2 * header.shape.tsamp, duration / 2);
+  }
+  if (!(std::abs(frequency_drift(motion, duration)) < 0.1)) {
+    throw InputError(
+        "{}: an acceleration of {:g} m/s^2 changes the period by over a tenth in {:g} s",
+        header.path, motion.accel, duration);
+  }
+  if (!(greatest_rate(motion, duration) < 0.05)) {
+    throw InputError("{}: a jerk of {:g} m/s^3 changes the period by over a twentieth in {:g} s",
+                     header.path, motion.jerk, duration);
+  }
+}
+
+Candidate fold_candidate(const Findings& findings, const NamedFold& named, const Residual& residual,
                          const Settings& settings) {
   const double period = named.period;
   const Motion& motion = named.motion;
-  const ScopedSpan span(input.timeline, "refine");
+  const ScopedSpan span(residual.machine().timeline, "refine");
   const SeriesHeader& header = findings.header(0);
-  check_named_values(header, period, motion);
-  const refine::Folder folder(findings, *input.source, findings.lines, settings, input.threads);
-  const auto run = [&](const refine::Guess& guess, bool blind) {
-    FoldJob job = folder.plan(0, guess,
+  check_named_values(header, named);
+  const refine::FoldFitter fitter(findings, residual, settings);
+  const auto run = [&](const Guess& guess, bool blind) {
+    FoldJob job = fitter.plan(0, guess,
                               {.freedom = motion.jerk != 0    ? Freedom::jerk
                                           : motion.accel != 0 ? Freedom::accel
                                                               : Freedom::none,
                                .is_fixed = named.is_fixed,
                                .width_unknown = blind,
-                               .snr_grid = !settings.is_plain()});
-    folder.run({&job, 1});
+                               .snr_grid = true});
+    fitter.run({&job, 1});
     return job;
   };
 
@@ -302,22 +309,22 @@ Candidate fold_candidate(const Findings& findings, const NamedFold& named, const
   // The pulse's phase and width shape a fold, and are only now known.
   const FoldJob second = run(refine::guess_from(first.fit->refinement), false);
   refine::PulseFit best = second.fit.value_or(*first.fit);
-  const refine::SearchedSpace space = scanned_space(first, input.source->has_subbands());
+  const refine::SearchedSpace space = scanned_space(first, residual.observation().is_filterbank());
   best.refinement.log10_false_alarm = refine::log10_false_alarm(best.sigma, {&space, 1});
   return {.peak = first.fit->unrefined, .motion = motion, .refined = std::move(best.refinement)};
 }
 
 std::vector<std::optional<Refinement>> fold_fixed(const Findings& findings,
                                                   std::span<const SeriesTrain> trains,
-                                                  const FoldInput& input,
+                                                  const Residual& residual,
                                                   const Settings& settings) {
-  const ScopedSpan span(input.timeline, "refine");
-  const refine::Folder folder(findings, *input.source, findings.lines, settings, input.threads);
+  const ScopedSpan span(residual.machine().timeline, "refine");
+  const refine::FoldFitter fitter(findings, residual, settings);
   std::vector<FoldJob> jobs;
   jobs.reserve(trains.size());
   for (const auto& [series, train] : trains)
-    jobs.push_back(folder.plan(series, train, {.is_fixed = true}));
-  folder.run(jobs);
+    jobs.push_back(fitter.plan(series, train, {.is_fixed = true}));
+  fitter.run(jobs);
   std::vector<std::optional<Refinement>> folds(jobs.size());
   for (std::size_t i = 0; i < jobs.size(); ++i) {
     if (!jobs[i].fit) continue;

@@ -6,11 +6,13 @@ namespace pleat {
 
 /// Fills in `refined` for the best settings.refine.candidates, unflagged ones first, and flags or
 /// clears them by what their folds show. The result does not depend on the number of threads.
-void refine_candidates(Findings& findings, const FoldInput& input, const Settings& settings);
+/// A subtracted source is folded with itself put back. Folds that are not `shown` have no S/N grid.
+void refine_candidates(Findings& findings, const Residual& residual, const Settings& settings,
+                       bool shown = true);
 
 /// Folds a source that may lie some way from its fit again and again, until it is in focus.
 PulseTrain focus_on(PulseTrain train, Count series, const Findings& findings,
-                    const FoldInput& input, const Settings& settings);
+                    const Residual& residual, const Settings& settings);
 
 struct NamedFold {
   double period = 0;  // seconds
@@ -18,9 +20,12 @@ struct NamedFold {
   bool is_fixed = false;  // as in FitOptions
 };
 
+/// Throws an InputError if the series cannot be folded so.
+void check_named_values(const SeriesHeader& header, const NamedFold& named);
+
 /// For `pleat fold`: the candidate at a named period and motion, and at the DM of series 0 of
 /// `findings`, which has no ranges. Its peak is the best boxcar at just those values.
-Candidate fold_candidate(const Findings& findings, const NamedFold& named, const FoldInput& input,
+Candidate fold_candidate(const Findings& findings, const NamedFold& named, const Residual& residual,
                          const Settings& settings);
 
 struct SeriesTrain {
@@ -31,6 +36,7 @@ struct SeriesTrain {
 /// Folds at just these values. Each false-alarm chance is that of the choice of phase and width.
 std::vector<std::optional<Refinement>> fold_fixed(const Findings& findings,
                                                   std::span<const SeriesTrain> trains,
-                                                  const FoldInput& input, const Settings& settings);
+                                                  const Residual& residual,
+                                                  const Settings& settings);
 
 }  // namespace pleat

@@ -21,13 +21,13 @@ constexpr double kSurvivingShare = 0.85;
 constexpr double kSurvivingSnr = 8.5;
 
 /// By the fold's sub-bands or, for a series, evenly over the band that its header gives.
-std::vector<pulses::Sighting::BandShare> band_of(const Refinement& refined,
-                                                 const SeriesHeader& header) {
+std::vector<pulses::TracedSource::BandShare> band_of(const Refinement& refined,
+                                                     const SeriesHeader& header) {
   constexpr Count kEvenParts = 32;
   if (!header.band) return {};
   const bool is_measured = !refined.subband_frequencies.empty();
   const Count parts = is_measured ? std::ssize(refined.subband_frequencies) : kEvenParts;
-  std::vector<pulses::Sighting::BandShare> band;
+  std::vector<pulses::TracedSource::BandShare> band;
   double total = 0;
   for (Count f = 0; f < parts; ++f) {
     double frequency = std::lerp(header.band->lowest, header.band->highest,
@@ -45,11 +45,11 @@ std::vector<pulses::Sighting::BandShare> band_of(const Refinement& refined,
   return band;
 }
 
-pulses::Sighting sighting_of(FoldJob& job, const Findings& findings) {
+pulses::TracedSource traced_in(FoldJob& job, const Findings& findings) {
   const Refinement& refined = job.fit.value().refinement;
-  pulses::Sighting seen{std::move(job.trace), guess_from(refined),
-                        band_of(refined, findings.header(job.series)),
-                        findings.channelised_files.empty() ? job.series : 0};
+  pulses::TracedSource seen{std::move(job.trace), guess_from(refined),
+                            band_of(refined, findings.header(job.series)),
+                            findings.channelised_files.empty() ? job.series : 0};
   // The trace is at the DM that was folded at, which moves the pulse and widens it.
   const double change = (seen.train.dm - job.plan.guess.dm) / seen.train.period;
   double mean = 0;
@@ -68,11 +68,11 @@ pulses::Sighting sighting_of(FoldJob& job, const Findings& findings) {
 }  // namespace
 
 PulseView::PulseView(FoldJob& job, const Findings& findings)
-    : sighting(sighting_of(job, findings)), meter(sighting.trace, sighting.train) {
+    : traced(traced_in(job, findings)), meter(traced.trace, traced.train) {
   // It may be this source that skews the series, so the noise between its pulses is what counts.
   const double skew = job.skew > 0 ? meter.skew() : 0;
   if (!(skew < kPulseSkews.max)) return;
-  std::vector<float> snrs = meter.snrs(sighting.trace, sighting.train);
+  std::vector<float> snrs = meter.snrs(traced.trace, traced.train);
   for (float& snr : snrs) {
     if (skew > 0 && snr > 0) snr = static_cast<float>(deviate_of(snr, skew));
   }
@@ -81,7 +81,7 @@ PulseView::PulseView(FoldJob& job, const Findings& findings)
   Bounds<double> periods{HUGE_VAL, 0};
   for (const SearchedRange& range : findings.ranges)
     periods = {std::min(periods.min, range.period_min), std::max(periods.max, range.period_max)};
-  ratio = pulses::true_frequency(sighting.trace, sighting.train, meter, periods);
+  ratio = pulses::true_frequency(traced.trace, traced.train, meter, periods);
 }
 
 std::optional<Count> change_period(Findings& findings, Count place, pulses::Ratio ratio,
@@ -125,9 +125,9 @@ std::optional<Count> change_period(Findings& findings, Count place, pulses::Rati
   return twin;
 }
 
-void EchoSifter::judge(Candidate& candidate, const PulseView& view) const {
+void EchoSifter::test(Candidate& candidate, const PulseView& view) const {
   if (candidate.subtracted || sources_.empty()) return;
-  const pulses::Remainder rest = sources_.remainder(view.sighting, view.meter);
+  const pulses::Remainder rest = sources_.remainder(view.traced, view.meter);
   const double left = rest.share * candidate.peak.snr;
   const double least =
       std::clamp(settings_.threshold.snr_min - 1, kVanishedSnr.min, kVanishedSnr.max);
@@ -140,15 +140,13 @@ void EchoSifter::judge(Candidate& candidate, const PulseView& view) const {
       rest.share > kSurvivingShare && left > kSurvivingSnr) {
     candidate.harmonic.reset();
   }
-  if (vanishes && !candidate.harmonic && candidate.known.empty()) {
-    candidate.echo = true;
-  }
+  candidate.refined.value().vanishes = vanishes && !candidate.harmonic && candidate.known.empty();
 }
 
 void EchoSifter::accept(const Candidate& candidate, Count rank, PulseView view) {
-  if (!settings_.sift.harmonics || candidate.harmonic || candidate.echo) return;
-  view.sighting.was_subtracted = candidate.subtracted;
-  if (sources_.add(std::move(view.sighting)) && !candidate.subtracted) clearing_.insert(rank);
+  if (!settings_.sift.harmonics || candidate.is_trace()) return;
+  view.traced.was_subtracted = candidate.subtracted;
+  if (sources_.add(std::move(view.traced)) && !candidate.subtracted) clearing_.insert(rank);
 }
 
 }  // namespace pleat::refine

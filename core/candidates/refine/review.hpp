@@ -2,9 +2,9 @@
 
 #include <set>
 
-#include "candidates/pulses/echoes.hpp"
-#include "candidates/pulses/true_period.hpp"
 #include "candidates/refine/fold_jobs.hpp"
+#include "pulses/echoes.hpp"
+#include "pulses/true_period.hpp"
 
 // What is done with candidates once they are folded, turn by turn. docs/candidates.md gives the
 // rules.
@@ -15,7 +15,7 @@ struct PulseView {
   /// Takes the job's trace, and lists the pulses in its fit.
   PulseView(FoldJob& job, const Findings& findings);
 
-  pulses::Sighting sighting;
+  pulses::TracedSource traced;
   pulses::PulseMeter meter;
   pulses::Ratio ratio;  // of the frequency that explains its pulses best, to its own
 };
@@ -32,7 +32,7 @@ class EchoSifter {
  public:
   EchoSifter(const Settings& settings, int threads) : settings_(settings), sources_(threads) {}
 
-  void judge(Candidate& candidate, const PulseView& view) const;
+  void test(Candidate& candidate, const PulseView& view) const;
   /// As a source to be taken out of later ones, unless it is a harmonic or an echo.
   void accept(const Candidate& candidate, Count rank, PulseView view);
   /// How many more may be accepted.

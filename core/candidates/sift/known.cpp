@@ -30,7 +30,7 @@ constexpr Count kMostComplexity = 32;
 constexpr Count kLeastComplexityWithDm = 4;
 
 /// A frequency at which a pulsar may show.
-struct Sighting {
+struct KnownHarmonic {
   double frequency = 0;
   double slack = 0;  // as a share of that
   const KnownPulsar* pulsar = nullptr;
@@ -45,7 +45,7 @@ struct Sighting {
 
 /// Its frequency when the field was observed, and how far glitches, braking and its orbit may have
 /// moved that.
-Sighting expected_of(const KnownPulsar& pulsar, const SeriesHeader& field) {
+KnownHarmonic expected_of(const KnownPulsar& pulsar, const SeriesHeader& field) {
   const auto change_in = [&](double days) { return pulsar.spin_down * days * kSecondsInDay; };
   const bool is_dated = pulsar.epoch && field.mjd > kDatedMjds.min && field.mjd < kDatedMjds.max;
   const double change = is_dated ? change_in(*field.mjd - *pulsar.epoch) : 0;
@@ -55,8 +55,8 @@ Sighting expected_of(const KnownPulsar& pulsar, const SeriesHeader& field) {
 }
 
 /// By rising frequency.
-std::vector<Sighting> sightings_in(const SeriesHeader& field,
-                                   const std::vector<KnownPulsar>& catalogue) {
+std::vector<KnownHarmonic> harmonics_in(const SeriesHeader& field,
+                                        const std::vector<KnownPulsar>& catalogue) {
   std::vector<const KnownPulsar*> pulsars;
   for (const KnownPulsar& pulsar : catalogue) {
     if (!field.position || !pulsar.position ||
@@ -64,23 +64,23 @@ std::vector<Sighting> sightings_in(const SeriesHeader& field,
       pulsars.push_back(&pulsar);
     }
   }
-  std::vector<Sighting> sightings;
+  std::vector<KnownHarmonic> harmonics;
   for (const KnownPulsar* pulsar : pulsars) {
     const Count complexity =
         std::clamp(kComplexityInAll / std::ssize(pulsars),
                    field.dm && pulsar->dm ? kLeastComplexityWithDm : 1, kMostComplexity);
-    const Sighting own = expected_of(*pulsar, field);
+    const KnownHarmonic own = expected_of(*pulsar, field);
     for (Count p = 1; p <= complexity; ++p) {
       for (Count q = 1; p * q <= complexity; ++q) {
         const double ratio = static_cast<double>(p) / static_cast<double>(q);
         if (std::gcd(p, q) == 1)
-          sightings.push_back({own.frequency * ratio, own.slack, pulsar, p, q});
+          harmonics.push_back({own.frequency * ratio, own.slack, pulsar, p, q});
       }
     }
   }
-  std::stable_sort(sightings.begin(), sightings.end(),
+  std::stable_sort(harmonics.begin(), harmonics.end(),
                    [](const auto& a, const auto& b) { return a.frequency < b.frequency; });
-  return sightings;
+  return harmonics;
 }
 
 bool could_have_dm(const Candidate& candidate, const SeriesHeader& header, double dm) {
@@ -93,18 +93,19 @@ bool could_have_dm(const Candidate& candidate, const SeriesHeader& header, doubl
 }
 
 /// The simplest ratio that fits, and of those the nearest.
-Sighting identify(const Candidate& candidate, const SeriesHeader& header,
-                  const std::vector<Sighting>& sightings, double most_slack) {
+KnownHarmonic identify(const Candidate& candidate, const SeriesHeader& header,
+                       const std::vector<KnownHarmonic>& harmonics, double most_slack) {
   const double frequency = 1 / candidate.peak.period;
   const double reach =
       kEarthDoppler * frequency + candidate.peak.duty_cycle() / header.shape.duration();
-  const auto misfit = [&](const Sighting& s) {
+  const auto misfit = [&](const KnownHarmonic& s) {
     return std::pair(s.numerator * s.denominator, std::abs(s.frequency - frequency));
   };
-  Sighting best;
+  KnownHarmonic best;
   const double widest = reach + most_slack * frequency / (1 - most_slack);
-  auto next = std::ranges::lower_bound(sightings, frequency - widest, {}, &Sighting::frequency);
-  for (; next != sightings.end() && next->frequency <= frequency + widest; ++next) {
+  auto next =
+      std::ranges::lower_bound(harmonics, frequency - widest, {}, &KnownHarmonic::frequency);
+  for (; next != harmonics.end() && next->frequency <= frequency + widest; ++next) {
     if (std::abs(next->frequency - frequency) > reach + next->slack * next->frequency) continue;
     if (best.pulsar != nullptr && misfit(best) <= misfit(*next)) continue;
     const auto& dm = next->pulsar->dm;
@@ -113,7 +114,7 @@ Sighting identify(const Candidate& candidate, const SeriesHeader& header,
   return best;
 }
 
-Sighting harmonic_of(Sighting parent, const Harmonic& harmonic) {
+KnownHarmonic harmonic_of(KnownHarmonic parent, const Harmonic& harmonic) {
   const Count numerator = parent.numerator * harmonic.numerator;
   const Count denominator = parent.denominator * harmonic.denominator;
   const Count common = std::gcd(numerator, denominator);
@@ -127,10 +128,10 @@ Sighting harmonic_of(Sighting parent, const Harmonic& harmonic) {
 void flag_known(std::vector<Candidate>& candidates, const Findings& findings,
                 const std::vector<KnownPulsar>& catalogue) {
   if (candidates.empty() || catalogue.empty()) return;
-  const auto sightings = sightings_in(findings.header(candidates.front().series), catalogue);
-  if (sightings.empty()) return;
-  const double most_slack = std::ranges::max(sightings, {}, &Sighting::slack).slack;
-  std::map<Count, Sighting> parents;  // by rank
+  const auto harmonics = harmonics_in(findings.header(candidates.front().series), catalogue);
+  if (harmonics.empty()) return;
+  const double most_slack = std::ranges::max(harmonics, {}, &KnownHarmonic::slack).slack;
+  std::map<Count, KnownHarmonic> parents;  // by rank
   Count rank = 0;
   for (Candidate& candidate : candidates) {
     ++rank;
@@ -139,8 +140,8 @@ void flag_known(std::vector<Candidate>& candidates, const Findings& findings,
       if (parent != parents.end()) candidate.known = harmonic_of(parent->second, *harmonic).label();
       continue;
     }
-    const Sighting seen =
-        identify(candidate, findings.header(candidate.series), sightings, most_slack);
+    const KnownHarmonic seen =
+        identify(candidate, findings.header(candidate.series), harmonics, most_slack);
     if (seen.pulsar == nullptr) continue;
     candidate.known = seen.label();
     parents.emplace_hint(parents.end(), rank, seen);

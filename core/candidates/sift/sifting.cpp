@@ -4,8 +4,8 @@
 #include <cmath>
 #include <map>
 
+#include "candidates/judge.hpp"
 #include "candidates/sift/families.hpp"
-#include "candidates/sift/interference.hpp"
 #include "candidates/sift/known.hpp"
 #include "plan/skew.hpp"
 
@@ -19,7 +19,6 @@ std::vector<Candidate> sift_as_gaussian(const Findings& findings, const Settings
   const double core = std::clamp(settings.threshold.peak_radius, radius / 20, radius);
   const PeakGroups groups(findings, core, settings.threshold.snr_min);
   std::vector<Candidate> candidates = find_families(groups, findings, settings);
-  if (settings.sift.interference) flag_interference(candidates, findings);
   flag_known(candidates, findings, catalogue);
   return candidates;
 }
@@ -39,12 +38,10 @@ std::optional<Harmonic> leftover_of(const PulseTrain& source, Count rank, const 
   return std::nullopt;
 }
 
-}  // namespace
-
 // In skewed noise, a few counts in a narrow boxcar have a high S/N but mean little. So peaks are
 // compared by how rare they are.
-std::vector<Candidate> sift(const Findings& findings, const Settings& settings,
-                            const std::vector<KnownPulsar>& catalogue) {
+std::vector<Candidate> sift_peaks(const Findings& findings, const Settings& settings,
+                                  const std::vector<KnownPulsar>& catalogue) {
   const auto is_skewed = [](const SeriesCondition& own) { return own.condition.skew > 0; };
   if (std::ranges::none_of(findings.conditions, is_skewed))
     return sift_as_gaussian(findings, settings, catalogue);
@@ -78,7 +75,6 @@ void add_subtracted(Findings& findings, std::span<const BrightSource> sources,
       best = std::max(best, own.peak.snr);
     }
     added[0].snr_by_dm.assign(by_dm.begin(), by_dm.end());
-    if (settings.sift.interference) flag_interference(added, findings);
     flag_known(added, findings, catalogue);
 
     std::vector<Candidate>& all = findings.candidates;
@@ -98,6 +94,16 @@ void add_subtracted(Findings& findings, std::span<const BrightSource> sources,
     findings.peaks.insert(findings.peaks.end(), peaks.begin(), peaks.end());
   }
   if (!sources.empty()) std::ranges::stable_sort(findings.peaks, {}, &SeriesPeak::series);
+}
+
+}  // namespace
+
+void sift(Findings& findings, const Settings& settings, const std::vector<KnownPulsar>& catalogue,
+          std::span<const BrightSource> subtracted) {
+  findings.candidates = sift_peaks(findings, settings, catalogue);
+  add_subtracted(findings, subtracted, settings, catalogue);
+  const Judge judge(findings, settings);
+  for (Candidate& candidate : findings.candidates) candidate.verdict = judge(candidate);
 }
 
 }  // namespace pleat

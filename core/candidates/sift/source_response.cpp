@@ -53,7 +53,6 @@ SourceResponse::SourceResponse(const PeakGroup& source, const SeriesHeader& head
     : source_(source),
       duration_(header.shape.duration()),
       on_grid_(method == Method::direct),
-      is_plain_(condition == nullptr),
       snr_(source.snr * (on_grid_ ? kGridLoss : 1)) {
   if (header.band && sweep_per_dm(*header.band) > 0) sweep_ = sweep_per_dm(*header.band);
   // Gaps may leave a fold only the pulses that add up. Each stretch between them has sidelobes of
@@ -81,7 +80,7 @@ double SourceResponse::in_boxcar_of(const PeakGroup& other) const {
 double SourceResponse::drift_error(const PeakGroup& group) const {
   const double by_noise = std::min(1.0, 4.0 / group.snr);
   // With few turns, noise may choose a boxcar that is far narrower than the pulse.
-  const double beyond_boxcar = is_plain_ ? 0 : std::max<double>(0, source_.width - group.width);
+  const double beyond_boxcar = std::max<double>(0, source_.width - group.width);
   return group.width * ((on_grid_ ? 1 : 0.1 + 1.4 / group.width_bins) + by_noise) +
          beyond_boxcar * by_noise;
 }
@@ -91,8 +90,7 @@ double SourceResponse::drift_error(const PeakGroup& group) const {
 double SourceResponse::alias_drift(Count complexity) const {
   const double alias_snr =
       snr_ * (1 - 1 / alias_gain_) / std::sqrt(static_cast<double>(complexity));
-  return is_plain_ || alias_snr < kNoiseAllowance ? 0
-                                                  : kAliasWidths * source_.width * sidelobe_gain_;
+  return alias_snr < kNoiseAllowance ? 0 : kAliasWidths * source_.width * sidelobe_gain_;
 }
 
 // The source's own curve covers scintillation and narrow-band signals, which fade slowly with DM.
@@ -160,7 +158,7 @@ bool SourceResponse::has_lone_pulse(const PeakGroup& other) const {
 
 double SourceResponse::lone_pulse_reach(double snr) const {
   const double turns = alias_gain_ * kLonePulses * snr_ / std::max(1.0, snr - kLoneNoise);
-  return is_plain_ ? 0 : std::pow(turns / duration_, 2) / source_.frequency;
+  return std::pow(turns / duration_, 2) / source_.frequency;
 }
 
 bool SourceResponse::reaches_dm_of(const PeakGroup& other) const {
@@ -169,7 +167,7 @@ bool SourceResponse::reaches_dm_of(const PeakGroup& other) const {
 
 bool SourceResponse::is_apart_in_dm(const PeakGroup& other) const {
   const double sweep = std::abs(other.dm - source_.dm) * sweep_.value_or(0);
-  return !is_plain_ && sweep * other.snr > kDmSweepSnr * std::max(source_.width, other.width);
+  return sweep * other.snr > kDmSweepSnr * std::max(source_.width, other.width);
 }
 
 bool SourceResponse::lies_at(const PeakGroup& other, double frequency, Count complexity) const {

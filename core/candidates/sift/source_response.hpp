@@ -10,7 +10,7 @@ namespace pleat {
 class SourceResponse {
  public:
   /// Keeps a reference to `source`, which was found in the series of `header`.
-  /// `condition` tells of gaps that the header does not. A plain search has none.
+  /// `condition` tells of gaps that the header does not. It may be null.
   SourceResponse(const PeakGroup& source, const SeriesHeader& header, const Condition* condition,
                  Method method);
 
@@ -55,7 +55,6 @@ class SourceResponse {
   const PeakGroup& source_;
   double duration_;
   bool on_grid_;
-  bool is_plain_;
   double snr_;                   // the most that the source can have
   std::optional<double> sweep_;  // seconds for each unit of DM
   double alias_gain_ = 1;

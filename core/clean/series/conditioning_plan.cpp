@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/errors.hpp"
+#include "clean/series/lines.hpp"
+
 namespace pleat {
 namespace {
 
@@ -12,14 +15,54 @@ constexpr Count kMostExposureCells = 1 << 16;
 constexpr double kLeastStepRate = 400;  // Hz, so that mains and its first harmonics do not alias
 /// In turns over the series. The trend stands for anything slower.
 constexpr double kLowestBand = 2.3;
+/// Steps must resolve so many harmonics of named mains, as later ones are faint.
+constexpr double kResolvedHarmonics = 24;
+constexpr double kMostRemovedShare = 0.9;
+constexpr Count kLeastBaselineCycles = 4;  // of a line, in a cell
+
+/// The widest part of a band that lies in no notch.
+Interval between_notches(const Interval& band, std::span<const Interval> notches) {
+  Interval widest;
+  auto notch = std::ranges::upper_bound(notches, band.begin, {}, &Interval::end);
+  for (Count begin = band.begin; begin < band.end; begin = notch++->end) {
+    const bool is_last = notch == notches.end();
+    const Interval free{begin, is_last ? band.end : std::min(band.end, notch->begin)};
+    if (free.size() > widest.size()) widest = free;
+    if (is_last) break;
+  }
+  return widest;
+}
 
 }  // namespace
+
+Conditioning conditioning_of(const Observation& observation, const RangeGroup& group) {
+  const Settings& settings = observation.settings;
+  const CleanSettings& clean = settings.clean;
+  const bool is_direct = settings.method == Method::direct;
+  const bool measures =
+      !group.ranges.empty() && !(is_direct && settings.direct.noise == NoiseModel::power);
+  Conditioning what{
+      .shape = group.shape,
+      .mends = measures && clean.mend,
+      .whitens = measures && clean.whiten,
+      .finds_mains = measures && !clean.mains,
+      .finest_bin = group.ranges.empty() || is_direct ? 0 : group.shape.duration(),
+      .lines = observation.lines,
+      .line_rate = clean.zap.empty() ? 2 * kResolvedHarmonics * clean.mains.value_or(0) : HUGE_VAL};
+  for (const Range& range : group.ranges) {
+    what.finest_bin = std::min(
+        what.finest_bin, range.native ? 0 : range.period.min / static_cast<double>(range.bins.min));
+  }
+  return what;
+}
 
 ConditioningPlan::ConditioningPlan(const Conditioning& conditioning)
     : shape(conditioning.shape),
       cells{shape.samples},
       starts{0, 0},
       most_jumps(std::max<Count>(1024, shape.samples / 32)) {
+  if (shape.samples < kFewestTestedCells)
+    throw InputError("{} samples are too few for --mains or --zap", shape.samples);
   while (cells.back() > 4) {
     tested_levels += cells.back() >= kFewestTestedCells ? 1 : 0;
     coarse_level += cells.back() > kMostCoarseCells ? 1 : 0;
@@ -28,18 +71,60 @@ ConditioningPlan::ConditioningPlan(const Conditioning& conditioning)
     starts.push_back(starts.back() + cells.back());
   }
 
-  const double longest_step = std::min(conditioning.finest_bin / 2, 1 / kLeastStepRate);
+  const double longest_step =
+      std::min(conditioning.finest_bin / 2, 1 / std::max(kLeastStepRate, conditioning.line_rate));
   step = std::clamp<Count>(static_cast<Count>(longest_step / shape.tsamp), 1,
                            ceil_div(shape.samples, 4096));
   steps = ceil_div(shape.samples, step);
-  fft_size = Count{1} << ceil_log2(steps + steps / 8);
+
+  // The transform is circular, and a line needs a few times 1 / width to come round to its phase.
+  const std::vector<Bounds<double>> lines = lines_as_sampled(conditioning.lines, 1 / shape.tsamp);
+  Count padding = steps / 8;
+  for (const Bounds<double>& line : lines) {
+    const double turning = 4 * step_rate() / (line.max - line.min);
+    padding = std::max(padding, static_cast<Count>(std::min(turning, static_cast<double>(steps))));
+  }
+  fft_size = Count{1} << ceil_log2(steps + padding);
+  notches = notches_of(lines);
+  if (const double share = share_of(notches); share > kMostRemovedShare)
+    throw InputError("--mains and --zap would remove {:.0f}% of the spectrum", 100 * share);
 
   const Count narrowest = std::llround(oversampling());
   const Count widest = std::max<Count>(8192, fft_size / 512);
-  for (auto bin = static_cast<Count>(std::ceil(kLowestBand * oversampling())); bin < fft_size / 2;
-       bin = bands.back().end) {
-    bands.push_back({bin, std::min(bin + std::clamp(bin / 12, narrowest, widest), fft_size / 2)});
+  for (Interval band{0, static_cast<Count>(std::ceil(kLowestBand * oversampling()))};
+       band.end < fft_size / 2;) {
+    band = {band.end,
+            std::min(band.end + std::clamp(band.end / 12, narrowest, widest), fft_size / 2)};
+    if (const Interval free = between_notches(band, notches); free.size() > 0)
+      bands.push_back(free);
   }
+}
+
+Interval ConditioningPlan::bins_of(Bounds<double> hz) const {
+  const Count last = fft_size / 2;
+  return {std::clamp<Count>(static_cast<Count>(hz.min / bin_hz()), 1, last),
+          std::clamp<Count>(static_cast<Count>(std::ceil(hz.max / bin_hz())), 1, last) + 1};
+}
+
+std::vector<Interval> ConditioningPlan::notches_of(std::span<const Bounds<double>> lines) const {
+  std::vector<Interval> all;
+  for (const Bounds<double>& line : lines) {
+    if (line.min > step_rate() / 2) break;
+    const Interval bins = bins_of(line);
+    if (all.empty() || bins.begin > all.back().end) all.push_back(bins);
+    all.back().end = bins.end;
+  }
+  return all;
+}
+
+int ConditioningPlan::level_beneath(Count bin) const {
+  return (ceil_log2(ceil_div(kLeastBaselineCycles * fft_size * step, bin)) + 1) / 2;
+}
+
+double ConditioningPlan::share_of(std::span<const Interval> bins) const {
+  Count count = 0;
+  for (const Interval& own : bins) count += own.size();
+  return 2 * static_cast<double>(count) / static_cast<double>(fft_size);
 }
 
 // Probes are moved at random within their even shares, so that no period can hide among them.

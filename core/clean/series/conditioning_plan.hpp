@@ -1,8 +1,9 @@
 #pragma once
 
+#include <span>
 #include <vector>
 
-#include "model/series.hpp"
+#include "plan/observation.hpp"
 
 namespace pleat {
 
@@ -13,21 +14,22 @@ struct Conditioning {
   bool whitens = false;
   bool finds_mains = false;
   double finest_bin = 0;  // seconds; the noise is measured up to the frequencies that this resolves
+  std::vector<Bounds<double>> lines;  // Hz, sorted: those that the user has named
+  double line_rate = 0;               // Hz; steps at this rate resolve those that matter
 
-  // What the user has named is left to a SeriesFilter.
-  std::vector<Bounds<double>> lines;  // Hz, sorted
-  bool filter_whitens = false;
-  double longest_period = 0;  // seconds
-
-  [[nodiscard]] bool is_filtered() const { return !lines.empty() || filter_whitens; }
   /// Whether it measures the series. A few samples say too little about their noise.
   [[nodiscard]] bool measures() const {
     return (mends || whitens || finds_mains) && shape.samples >= 256;
   }
+  [[nodiscard]] bool is_idle() const { return lines.empty() && !measures(); }
 };
 
+/// What is done to a group's series. With no ranges, they are only written out, and lose just the
+/// lines that the user has named.
+Conditioning conditioning_of(const Observation& observation, const RangeGroup& group);
+
 /// The samples of a stretch that are present.
-struct Cell {
+struct BlockMean {
   float mean = 0;  // less the series' pivot; 0 if there are none
   float count = 0;
 };
@@ -39,6 +41,7 @@ constexpr Count kLevelProbes = 512;
 /// level 0 are the samples, and each cell joins four of the level below. For its spectrum, the
 /// series is summed in steps of several samples.
 struct ConditioningPlan {
+  /// Throws an InputError if the lines would leave next to nothing.
   explicit ConditioningPlan(const Conditioning& conditioning);
 
   [[nodiscard]] int levels() const { return static_cast<int>(cells.size()); }
@@ -53,6 +56,14 @@ struct ConditioningPlan {
   }
   /// Where straight lines join the steps, the weight of each neighbour in the mean over a step.
   [[nodiscard]] double neighbour_weight() const;
+  /// The Fourier bins that some frequencies touch.
+  [[nodiscard]] Interval bins_of(Bounds<double> hz) const;
+  /// The same for several lines, in order and apart. Those above the steps' reach are left out.
+  [[nodiscard]] std::vector<Interval> notches_of(std::span<const Bounds<double>> lines) const;
+  /// The first level whose cells are so long that they hold nothing of this Fourier bin.
+  [[nodiscard]] int level_beneath(Count bin) const;
+  /// Of the steps' spectrum.
+  [[nodiscard]] double share_of(std::span<const Interval> bins) const;
 
   Shape shape;
   std::vector<Count> cells;   // by level
@@ -64,8 +75,9 @@ struct ConditioningPlan {
 
   Count step = 1;  // samples
   Count steps = 0;
-  Count fft_size = 0;           // a power of two, with room to lead from the end round to the start
-  std::vector<Interval> bands;  // of Fourier bins, in which the noise is measured
+  Count fft_size = 0;             // a power of two, with room for padding
+  std::vector<Interval> notches;  // the Fourier bins of the named lines
+  std::vector<Interval> bands;    // of Fourier bins, between those, in which the noise is measured
 };
 
 }  // namespace pleat

@@ -154,9 +154,9 @@ std::vector<Event> gather_events(std::vector<Jump> jumps, const ConditioningPlan
   return events;
 }
 
-std::vector<Interval> sides_of(std::span<const Event> events, const Scatter& scatter,
+std::vector<Interval> sides_of(std::span<const Event> events, const NoiseByScale& noise,
                                const ConditioningPlan& plan) {
-  const int level = scatter.steadiest_level();
+  const int level = noise.steadiest_level();
   const Count reach =
       level + 1 == plan.tested_levels ? plan.shape.samples : ConditioningPlan::cell_samples(level);
   std::vector<Interval> sides;
@@ -171,8 +171,8 @@ std::vector<Interval> sides_of(std::span<const Event> events, const Scatter& sca
   return sides;
 }
 
-Mending mend_events(std::span<const Event> events, std::span<const Cell> sides,
-                    const Scatter& scatter) {
+Mending mend_events(std::span<const Event> events, std::span<const BlockMean> sides,
+                    const NoiseByScale& noise) {
   Mending mending{.patches = {{}}};
   std::vector<double> levels{0};  // after each patch
   // All are brought to the level nearest to the pivot, as another may be that of a fill value.
@@ -182,12 +182,12 @@ Mending mend_events(std::span<const Event> events, std::span<const Cell> sides,
   const bool blanks_faint = std::ssize(sides) / 2 >= kFewestStrays;
   for (const Event& event : events) {
     if (event.repeats) continue;
-    const Cell before = sides[0];
-    const Cell after = sides[1];
+    const BlockMean before = sides[0];
+    const BlockMean after = sides[1];
     sides = sides.subspan(2);
     const bool is_step =
         std::abs(scaled_difference<double>(before.mean, before.count, after.mean, after.count)) >
-        kStepSigmas * scatter.at(scatter.steadiest_level());
+        kStepSigmas * noise.at(noise.steadiest_level());
     // At an end it may be what a filter left, and is at most one pulse.
     const bool is_at_end = before.count == 0 || after.count == 0;
     const bool blanks = event.kind != Event::Kind::faint || blanks_faint || is_at_end;

@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "clean/series/scatter.hpp"
+#include "clean/series/noise_by_scale.hpp"
 
 // Spikes, bursts, fill values, steps and bright pulses all show as jumps between neighbouring cells
 // of a series' pyramid. Jumps are gathered into events, and those that do not repeat are mended.
@@ -44,11 +44,11 @@ struct Mending {
 };
 
 /// The stretches before and after each event that does not repeat, whose means tell a step.
-std::vector<Interval> sides_of(std::span<const Event> events, const Scatter& scatter,
+std::vector<Interval> sides_of(std::span<const Event> events, const NoiseByScale& noise,
                                const ConditioningPlan& plan);
 
-Mending mend_events(std::span<const Event> events, std::span<const Cell> sides,
-                    const Scatter& scatter);
+Mending mend_events(std::span<const Event> events, std::span<const BlockMean> sides,
+                    const NoiseByScale& noise);
 
 /// Blanks the events, with their wings, so that the noise can be measured without them.
 std::vector<Patch> hide_pulses(std::vector<Event> events, Count samples);

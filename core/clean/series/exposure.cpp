@@ -13,14 +13,14 @@ constexpr double kLeastCovered = 0.25;
 
 }  // namespace
 
-Exposure::Exposure(std::span<const Cell> cells, const ConditioningPlan& plan)
+Exposure::Exposure(std::span<const BlockMean> cells, const ConditioningPlan& plan)
     : counts_before_{0},
       cell_seconds_(static_cast<double>(ConditioningPlan::cell_samples(plan.exposure_level)) *
                     plan.shape.tsamp),
       duration_(plan.shape.duration()) {
   const Count long_gap = ceil_div(std::ssize(cells), 1024);
   Count empty = 0;
-  for (const Cell& cell : cells) {
+  for (const BlockMean& cell : cells) {
     counts_before_.push_back(counts_before_.back() + cell.count);
     empty = cell.count == 0 ? empty + 1 : 0;
     long_gaps_ += empty == long_gap ? 1 : 0;

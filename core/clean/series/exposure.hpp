@@ -15,7 +15,7 @@ class Exposure {
   /// Of a series with next to no gaps.
   Exposure() = default;
   /// `cells` are those of the plan's exposure level.
-  Exposure(std::span<const Cell> cells, const ConditioningPlan& plan);
+  Exposure(std::span<const BlockMean> cells, const ConditioningPlan& plan);
 
   /// Those that are at least 1/1024 of the series.
   [[nodiscard]] Count long_gaps() const { return long_gaps_; }

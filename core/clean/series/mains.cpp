@@ -6,7 +6,7 @@
 #include <numbers>
 #include <utility>
 
-#include "clean/series/series_filter.hpp"
+#include "base/maths/spans.hpp"
 
 namespace pleat {
 namespace {
@@ -36,12 +36,6 @@ bool has_line(const BandPower& power, const Interval& band, const NoiseFit& nois
 
 }  // namespace
 
-Interval bins_of(Bounds<double> hz, const ConditioningPlan& plan) {
-  const Count last = plan.fft_size / 2;
-  return {std::clamp<Count>(static_cast<Count>(hz.min / plan.bin_hz()), 1, last),
-          std::clamp<Count>(static_cast<Count>(std::ceil(hz.max / plan.bin_hz())), 1, last) + 1};
-}
-
 MainsFinder::MainsFinder(const ConditioningPlan& plan) : plan_(&plan) {
   if (plan.step_rate() < kLeastRate) return;
   for (const double nominal : kNominals) {
@@ -61,10 +55,6 @@ void MainsFinder::answer(std::span<const BandPower> powers, const NoiseFit& nois
   if (step_ == Step::presence) return take_presence(powers, noise);
   if (step_ == Step::wander) return take_wander(powers, noise);
   take_harmonics(powers, noise);
-}
-
-double MainsFinder::fade() const {
-  return std::min(2.0, plan_->shape.duration() / 32);
 }
 
 void MainsFinder::take_presence(std::span<const BandPower> powers, const NoiseFit& noise) {
@@ -118,29 +108,30 @@ void MainsFinder::take_harmonics(std::span<const BandPower> powers, const NoiseF
   const std::vector<Interval> bands = std::exchange(question_, {});
   const double duration = plan_->shape.duration();
   const double nyquist = plan_->step_rate() / 2;
-  double removed = 0;  // Hz
+  const double steady = std::min(2.0, duration / 32);  // seconds in which hum hardly changes
+  double removed = 0;                                  // Hz
   for (std::size_t i = 0; i < bands.size(); ++i) {
     const auto draws = static_cast<double>(bands[i].size()) / plan_->oversampling();
     const double excess = (excess_of(powers[i].mean, bands[i], noise) - 1) * draws;
     if (!has_line(powers[i], bands[i], noise, 6) && excess < 6 + 6 * std::sqrt(draws)) continue;
-    // From here on, what the faded ends let leak is under a third of the noise.
-    const double leak =
-        std::max(excess, 1.0) / (5 * std::pow(std::numbers::pi * duration * fade() * fade(), 2));
-    const double margin = std::pow(leak, 1.0 / 6) + 2 / duration;
+    // A line that wanders has skirts, which stand further above the noise if it is strong.
+    const double skirts =
+        std::max(excess, 1.0) / (5 * std::pow(std::numbers::pi * duration * steady * steady, 2));
+    const double margin = std::pow(skirts, 1.0 / 6) + 2 / duration;
     const Bounds<double> own = alias_of(asked_[i]);
     const Bounds<double> line{own.min - margin, std::min(own.max + margin, nyquist)};
     if (own.min < kLowestAlias ||
         (removed > 0 && removed + line.max - line.min > kMostRemoved * nyquist))
       continue;
     lines_.push_back({std::max(line.min, kLowestAlias / 2), line.max});
-    lines_ = merge_lines(std::move(lines_));
+    lines_ = in_order_and_apart(std::move(lines_));
     removed += line.max - line.min;
   }
 }
 
 void MainsFinder::ask(Bounds<double> hz) {
   asked_.push_back(hz);
-  question_.push_back(bins_of(alias_of(hz), *plan_));
+  question_.push_back(plan_->bins_of(alias_of(hz)));
 }
 
 Bounds<double> MainsFinder::alias_of(Bounds<double> hz) const {

@@ -22,8 +22,6 @@ class MainsFinder {
   [[nodiscard]] double frequency() const { return lines_.empty() ? 0 : nominal_; }
   /// What to remove, as the steps show it. Hz, sorted and disjoint.
   [[nodiscard]] const std::vector<Bounds<double>>& lines() const { return lines_; }
-  /// Seconds over which to fade each end of the series, so that the hum keeps within those lines.
-  [[nodiscard]] double fade() const;
 
  private:
   enum class Step { presence, wander, harmonics };
@@ -43,8 +41,5 @@ class MainsFinder {
   double strongest_ = 1;               // harmonic
   std::vector<Bounds<double>> lines_;
 };
-
-/// The Fourier bins that some frequencies touch.
-Interval bins_of(Bounds<double> hz, const ConditioningPlan& plan);
 
 }  // namespace pleat

@@ -51,14 +51,14 @@ Squares squares_of(std::span<const Weighted> values, Count width) {
   return {squares.sum / static_cast<double>(width), squares.count / static_cast<double>(width)};
 }
 
-std::vector<Weighted> differences(std::span<const Cell> cells, double lag) {
+std::vector<Weighted> differences(std::span<const BlockMean> cells, double lag) {
   const auto whole = static_cast<Count>(lag);
   const double beyond = lag - static_cast<double>(whole);
   std::vector<Weighted> values;
   values.reserve(cells.size());
   for (Count i = 0; i + whole + 1 < std::ssize(cells); ++i) {
-    const Cell near = cells[i + whole];
-    const Cell far = cells[i + whole + 1];
+    const BlockMean near = cells[i + whole];
+    const BlockMean far = cells[i + whole + 1];
     const bool is_whole = cells[i].count > 0 && near.count > 0 && far.count > 0;
     values.push_back(
         {std::lerp<double>(near.mean, far.mean, beyond) - cells[i].mean,
@@ -69,12 +69,12 @@ std::vector<Weighted> differences(std::span<const Cell> cells, double lag) {
 
 }  // namespace
 
-std::optional<SlowSource> SlowSource::find(std::vector<Cell> cells, const Trend& trend,
+std::optional<SlowSource> SlowSource::find(std::vector<BlockMean> cells, const Trend& trend,
                                            double variance) {
   const float mean = joined(cells).mean;
   std::vector<Weighted> values;
   values.reserve(cells.size());
-  for (const Cell& cell : cells) values.push_back({cell.mean - mean, cell.count});
+  for (const BlockMean& cell : cells) values.push_back({cell.mean - mean, cell.count});
   Count width = 0;
   Squares best{0, 1};
   for (Count own = 1; own * kFewestSums <= std::ssize(cells); own *= 4) {

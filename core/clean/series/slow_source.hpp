@@ -15,7 +15,7 @@ class SlowSource {
  public:
   /// Empty unless the cells vary by more than white noise of about this `variance`, and do largely
   /// cancel. They are those of the coarse level, and `trend` is theirs.
-  static std::optional<SlowSource> find(std::vector<Cell> cells, const Trend& trend,
+  static std::optional<SlowSource> find(std::vector<BlockMean> cells, const Trend& trend,
                                         double variance);
 
   /// Whether all that it leaves is white noise of this variance for each sample.
@@ -27,10 +27,10 @@ class SlowSource {
   [[nodiscard]] std::vector<SlowPower> noise() const;
 
  private:
-  SlowSource(std::vector<Cell> cells, double lag, bool is_certain)
+  SlowSource(std::vector<BlockMean> cells, double lag, bool is_certain)
       : cells_(std::move(cells)), lag_(lag), is_certain_(is_certain) {}
 
-  std::vector<Cell> cells_;
+  std::vector<BlockMean> cells_;
   double lag_;  // cells
   bool is_certain_;
 };

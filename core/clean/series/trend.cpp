@@ -7,7 +7,7 @@
 namespace pleat {
 
 // Polynomials are made orthogonal over the samples that are present, one degree after another.
-Trend fit_trend(std::span<const Cell> cells, const ConditioningPlan& plan) {
+Trend fit_trend(std::span<const BlockMean> cells, const ConditioningPlan& plan) {
   using Polynomial = std::array<double, Trend::kTerms>;
   const Count width = ConditioningPlan::cell_samples(plan.coarse_level);
   // Of the powers of time, weighted by the counts, and then by the means too.
@@ -33,7 +33,7 @@ Trend fit_trend(std::span<const Cell> cells, const ConditioningPlan& plan) {
   Polynomial fit{};
   std::vector<std::pair<Polynomial, double>> done;  // with their sums of squares
   const Count filled =
-      std::ranges::count_if(cells, [](const Cell& cell) { return cell.count > 0; });
+      std::ranges::count_if(cells, [](const BlockMean& cell) { return cell.count > 0; });
   for (int degree = 0; degree < Trend::kTerms && 2 * degree < filled; ++degree) {
     Polynomial own{};
     own[degree] = 1;
@@ -55,10 +55,10 @@ Trend fit_trend(std::span<const Cell> cells, const ConditioningPlan& plan) {
   return trend;
 }
 
-Cell joined(std::span<const Cell> cells) {
+BlockMean joined(std::span<const BlockMean> cells) {
   double sum = 0;
   double count = 0;
-  for (const Cell& cell : cells) {
+  for (const BlockMean& cell : cells) {
     sum += double{cell.mean} * cell.count;
     count += cell.count;
   }

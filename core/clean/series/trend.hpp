@@ -20,9 +20,9 @@ struct Trend {
 };
 
 /// `cells` are those of the coarse level.
-Trend fit_trend(std::span<const Cell> cells, const ConditioningPlan& plan);
+Trend fit_trend(std::span<const BlockMean> cells, const ConditioningPlan& plan);
 
 /// Joins any cells into one.
-Cell joined(std::span<const Cell> cells);
+BlockMean joined(std::span<const BlockMean> cells);
 
 }  // namespace pleat

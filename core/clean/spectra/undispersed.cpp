@@ -48,6 +48,13 @@ std::vector<Interval> blanks_for(RowSet residual, Count block, Count step_bits, 
   return blanks;
 }
 
+constexpr Count kCopiesOfMode = 5;  // of its series, while it is filtered
+
+Count preview_bits(Count samples) {
+  return std::min<Count>(ceil_log2(ceil_div(std::max<Count>(samples, 1), kPreviewSteps)),
+                         kMostStepBits);
+}
+
 }  // namespace
 
 bool can_suppress(const SpectraHeader& header) {
@@ -56,8 +63,12 @@ bool can_suppress(const SpectraHeader& header) {
 }
 
 SubbandSums preview_of(const StoreLayout& layout) {
-  const Count bits = ceil_log2(ceil_div(std::max<Count>(layout.shape().samples, 1), kPreviewSteps));
-  return layout.sums(0, kPreviewSubbands, std::min(bits, kMostStepBits));
+  return layout.sums(0, kPreviewSubbands, preview_bits(layout.shape().samples));
+}
+
+Count suppression_bytes(Count rows, Count samples, Count modes) {
+  return bytes_of<float>((samples >> preview_bits(samples)) *
+                         (std::min(rows, kPreviewSubbands) + kCopiesOfMode * modes));
 }
 
 Suppression suppress_undispersed(RowSet preview, const StoreLayout& layout,

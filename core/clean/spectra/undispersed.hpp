@@ -12,8 +12,11 @@ bool can_suppress(const SpectraHeader& header);
 /// The coarse copy of the store that it is measured in.
 SubbandSums preview_of(const StoreLayout& layout);
 
+/// Host bytes, for a store of that many rows and samples.
+Count suppression_bytes(Count rows, Count samples, Count modes);
+
 struct Suppression {
-  Layer interference;            // a component for each mode
+  Components interference;       // a component for each mode
   std::vector<Interval> blanks;  // samples of the store that are still not noise without those
 };
 

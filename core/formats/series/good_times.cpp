@@ -4,17 +4,6 @@
 
 namespace pleat {
 
-GoodTimes in_order_and_apart(GoodTimes all) {
-  std::erase_if(all, [](const Bounds<double>& own) { return !(own.max > own.min); });
-  std::ranges::sort(all, {}, &Bounds<double>::min);
-  GoodTimes apart;
-  for (const Bounds<double>& own : all) {
-    if (apart.empty() || own.min > apart.back().max) apart.push_back(own);
-    apart.back().max = std::max(apart.back().max, own.max);
-  }
-  return apart;
-}
-
 GoodTimes common_to(const GoodTimes& first, const GoodTimes& second) {
   GoodTimes both;
   for (auto a = first.begin(), b = second.begin(); a != first.end() && b != second.end();) {

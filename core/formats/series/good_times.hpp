@@ -2,15 +2,13 @@
 
 #include <vector>
 
-#include "base/numbers.hpp"
+#include "base/maths/spans.hpp"
 
 namespace pleat {
 
 /// Intervals in which a detector recorded. They are in order, and apart.
 using GoodTimes = std::vector<Bounds<double>>;
 
-/// From any intervals. Those that are empty or NaN are dropped.
-GoodTimes in_order_and_apart(GoodTimes all);
 GoodTimes common_to(const GoodTimes& first, const GoodTimes& second);
 GoodTimes either_of(GoodTimes first, const GoodTimes& second);
 /// How much of `span` is good.

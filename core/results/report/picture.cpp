@@ -208,7 +208,7 @@ std::string candidate_picture(const Findings& findings, Count index) {
   Picture picture;
   picture.write(
       fmt::format("Candidate {}: {} {}", index + 1, own.is_flagged() ? own.flags() : "unflagged",
-                  own.known.empty() ? own.reason : own.known),
+                  own.known.empty() ? own.verdict.reason() : own.known),
       16, 26, 19);
   std::string numbers =
       fmt::format("Period {:.9g} s   DM {:.5g}   S/N {:.1f}   duty {:.2g}%", own.peak.period,

@@ -10,7 +10,7 @@
 
 #include "base/embedded.hpp"
 #include "base/errors.hpp"
-#include "clean/series/series_filter.hpp"
+#include "clean/series/lines.hpp"
 #include "results/candidate_json.hpp"
 #include "results/prepfold.hpp"
 #include "results/report/thinning.hpp"
@@ -178,13 +178,18 @@ Json observation_json(const Findings& findings) {
     frames.insert(header->barycentric);
   }
   const SeriesHeader first = headers.empty() ? SeriesHeader() : *headers.front();
-  Json json{
-      {"source", text_json(first.source)}, {"telescope", text_json(first.telescope)},
-      {"format", text_json(first.format)}, {"mjd", optional_json(first.mjd)},
-      {"samples", first.shape.samples},    {"tsamp", first.shape.tsamp},
-      {"followed", first.is_followed},     {"channelised", !findings.channelised_files.empty()},
-      {"fileCount", files.size()},         {"files", Json::array()},
-      {"frames", Json::array()},           {"dms", {{"count", dms.size()}}}};
+  Json json{{"source", text_json(first.source)},
+            {"telescope", text_json(first.telescope)},
+            {"format", text_json(first.format)},
+            {"mjd", optional_json(first.mjd)},
+            {"samples", first.shape.samples},
+            {"tsamp", first.shape.tsamp},
+            {"followed", first.has_known_delays},
+            {"channelised", !findings.channelised_files.empty()},
+            {"fileCount", files.size()},
+            {"files", Json::array()},
+            {"frames", Json::array()},
+            {"dms", {{"count", dms.size()}}}};
   files.resize(std::min(kMostFilesListed, std::ssize(files)));
   for (const std::string& file : files) json["files"].push_back(text_json(file));
   for (const std::optional<bool>& frame : frames) json["frames"].push_back(optional_json(frame));

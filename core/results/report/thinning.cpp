@@ -10,7 +10,8 @@ std::vector<Count> shown_candidates(const std::vector<Candidate>& candidates, Co
   std::vector<Count> shown(candidates.size());
   std::iota(shown.begin(), shown.end(), 0);
   std::stable_partition(shown.begin(), shown.end(), [&](Count i) {
-    return candidates[i].refined || !(candidates[i].harmonic || candidates[i].interference);
+    return candidates[i].refined ||
+           !(candidates[i].harmonic || candidates[i].verdict.has(Flag::interference));
   });
   shown.resize(std::min<Count>(most, std::ssize(shown)));
   std::sort(shown.begin(), shown.end());

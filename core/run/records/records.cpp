@@ -18,7 +18,8 @@ namespace records {
     BOOST_PP_SEQ_FOR_EACH(PLEAT_FIELD_OF, Type, BOOST_PP_VARIADIC_TO_SEQ(__VA_ARGS__)) \
   }
 
-PLEAT_FIELDS(RunIdentity, setup, inputs, spectra, lines, listed, costs, replaces)
+PLEAT_FIELDS(RunIdentity, setup, inputs, spectra, lines, listed, costs, replaces, epochs,
+             filter_version)
 PLEAT_FIELDS(RunSetup, version, settings, input, periodograms, shard, side_files, backend, device,
              directory)
 PLEAT_FIELDS(InputOptions, raw, type, tsamp, time_unit, column, dataset, invert, energy, weights,
@@ -49,6 +50,8 @@ PLEAT_FIELDS(Drift, levels, slopes, curves, weights)
 PLEAT_FIELDS(FlagSummary, channels, flagged_channels, blocks, flagged_blocks, share)
 PLEAT_FIELDS(TrialResult, key, motion, failure, peaks, hits, periodograms, overview, condition,
              found_lines, noise)
+PLEAT_FIELDS(RoundTrial, residual, trial)
+PLEAT_FIELDS(EpochStart, index)
 PLEAT_FIELDS(Condition, outliers, runs, steps, pulses, missing, gaps, knee, skew, mains)
 PLEAT_FIELDS(NoisePoint, frequency, power, model)
 PLEAT_FIELDS(TrialKey, series, range, motion)
@@ -70,6 +73,12 @@ template <typename T>
 constexpr Kind kKind{};
 template <>
 constexpr Kind kKind<RunIdentity>{"identity", 1};
+template <>
+constexpr Kind kKind<Cleaning>{"weights", 1};
+template <>
+constexpr Kind kKind<RoundTrial>{"round", 1};
+template <>
+constexpr Kind kKind<EpochStart>{"epoch", 1};
 template <>
 constexpr Kind kKind<Decisions>{"decisions", 1};
 template <>
@@ -142,6 +151,9 @@ bool same_header(std::string_view first, std::string_view second) {
 }
 
 template std::string encode(const RunIdentity&);
+template std::string encode(const Cleaning&);
+template std::string encode(const RoundTrial&);
+template std::string encode(const EpochStart&);
 template std::string encode(const Decisions&);
 template std::string encode(const TrialResult&);
 template std::string encode(const ObservationRow&);

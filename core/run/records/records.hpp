@@ -4,15 +4,28 @@
 
 #include "model/observation_row.hpp"
 #include "run/run_identity.hpp"
-#include "search/sources/series_source.hpp"
+#include "search/pipeline.hpp"
 
 namespace pleat {
 
 /// Says that all of a run's work is in its journal.
 struct Finished {};
 
+/// Says which epoch of a stack the stages that follow it are of.
+struct EpochStart {
+  Count index = 0;
+};
+
+/// The model stage's record. Releases before 0.3.0 put the weights in it too.
+struct Decisions {
+  Subtraction subtraction;
+  std::optional<Overview> overview;
+  std::optional<Cleaning> cleaning;
+};
+
 /// What a journal holds. docs/stored-formats.md describes each.
-using JournalRecord = std::variant<RunIdentity, Decisions, TrialResult, ObservationRow, Finished>;
+using JournalRecord = std::variant<RunIdentity, Cleaning, RoundTrial, Decisions, TrialResult,
+                                   EpochStart, ObservationRow, Finished>;
 
 /// For the kinds of JournalRecord, SeriesHeader and SpectraHeader.
 template <typename T>

@@ -71,8 +71,8 @@ Json pack(const T& value) {
     json = packed_array<typename T::value_type>(value);
   } else if constexpr (Table<T>) {
     using Row = typename T::value_type;
-    const auto add_column = [&]<typename Cell>(const char* name, Cell Row::*member) {
-      std::vector<Cell> column(value.size());
+    const auto add_column = [&]<typename Value>(const char* name, Value Row::*member) {
+      std::vector<Value> column(value.size());
       std::ranges::transform(value, column.begin(), member);
       json[name] = pack(column);
     };
@@ -105,9 +105,9 @@ void unpack(const Json& json, T& value) {
   } else if constexpr (Table<T>) {
     using Row = typename T::value_type;
     value.clear();
-    const auto read_column = [&]<typename Cell>(const char* name, Cell Row::*member) {
+    const auto read_column = [&]<typename Value>(const char* name, Value Row::*member) {
       if (!json.contains(name)) return;
-      std::vector<Cell> column;
+      std::vector<Value> column;
       unpack(json.at(name), column);
       if (!value.empty() && value.size() != column.size()) refuse_damaged();
       value.resize(column.size());

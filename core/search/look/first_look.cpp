@@ -5,6 +5,7 @@
 #include "candidates/refine/refinement.hpp"
 #include "candidates/sift/sifting.hpp"
 #include "clean/spectra/undispersed.hpp"
+#include "residual/spectra_store.hpp"
 #include "search/look/swept_model.hpp"
 #include "search/look/trial_choice.hpp"
 #include "search/peak_collector.hpp"
@@ -20,7 +21,7 @@ constexpr double kShieldedStrength = 15;
 /// trials.
 constexpr double kLeastSeenShare = 0.6;
 /// A source of this S/N has many echoes, so the look is taken again without it.
-constexpr double kDazzlingSnr = 40;
+constexpr double kLookAgainSnr = 40;
 constexpr int kMostLooks = 4;
 constexpr Count kFirstSuspects = 1;
 constexpr Count kMostSuspects = 16;
@@ -53,14 +54,14 @@ bool is_sporadic(const Refinement& refined) {
 
 class Look {
  public:
-  Look(const LookJob& job, Decisions& decisions)
-      : job_(job),
-        observation_(job.observation),
-        decisions_(decisions),
-        found_(decisions.subtraction),
-        settings_(job.observation.settings),
+  Look(const Residual& loaded, const RoundRunner& run, bool keeps_sources)
+      : loaded_(loaded),
+        run_(run),
+        observation_(loaded.observation()),
+        machine_(loaded.machine()),
+        settings_(observation_.settings),
         suppresses_(suppresses(observation_)) {
-    if (settings_.subtracts() && !job.periodograms) least_subtracted_ = settings_.subtract.snr;
+    if (settings_.subtracts() && !keeps_sources) least_subtracted_ = settings_.subtract.snr;
     least_modelled_ =
         suppresses_ ? std::min(least_subtracted_, kShieldedStrength) : least_subtracted_;
     // What is decided must not depend on keys that a merge may change.
@@ -68,47 +69,29 @@ class Look {
     settings_.refine = {.subbands = kLookSubbands};
   }
 
-  std::vector<TrialResult> take() && {
-    if (std::isinf(least_modelled_)) return {};
+  DataModel take() && {
+    if (std::isinf(least_modelled_) || !observation_.is_searched()) return {};
     for (int round = 0; round < kMostLooks && find_sources(); ++round) {
     }
     if (suppresses_) suppress();
     keep_brightest();
-    return job_.periodograms ? std::vector<TrialResult>() : std::move(searched());
+    return {std::move(found_), std::move(overview_)};
   }
 
  private:
-  [[nodiscard]] FoldInput folds(const Subtraction& without) const {
-    return {job_.feed.folds(without), job_.machine.threads, job_.machine.timeline, nullptr, false};
-  }
-
-  /// The trials so far of data that are without what has been found.
-  std::vector<TrialResult>& searched() {
-    std::vector<double> periods;
-    periods.reserve(found_.sources.size());
-    for (const BrightSource& source : found_.sources) periods.push_back(source.train.period);
-    return results_[periods];
-  }
-
-  /// Adds to those, and puts the best first.
-  const std::vector<TrialResult>& search(const TrialFilter& wanted) {
-    std::vector<TrialResult>& results = searched();
-    std::set<TrialKey> known;
-    for (const TrialResult& result : results) known.insert(result.key);
-    const auto is_new = [&](const TrialKey& key) { return wanted(key) && !known.contains(key); };
-    std::ranges::move(job_.run(is_new, found_), std::back_inserter(results));
-    std::ranges::sort(results, {}, &TrialResult::standing);
-    return results;
+  /// The trials so far of data that are without what has been found, best first.
+  [[nodiscard]] std::vector<TrialResult> search(const TrialFilter& wanted) const {
+    return run_(loaded_.without(found_), wanted);
   }
 
   /// Returns whether one was so bright that its echoes may have hidden others.
   bool find_sources() {
-    const std::vector<TrialResult>& results = search(spread_trials(observation_));
+    std::vector<TrialResult> results = search(spread_trials(observation_));
     const double least_snr = kLeastSeenShare * least_modelled_;
     if (-results.front().standing().first < least_snr) return false;
     // A fit cannot find its way from a wrong jerk or orbit, so the best series gets them all.
     if (settings_.jerk || settings_.orbit) {
-      search([series = results.front().key.series](const TrialKey& key) {
+      results = search([series = results.front().key.series](const TrialKey& key) {
         return key.series == series;
       });
     }
@@ -117,24 +100,25 @@ class Look {
     for (const TrialResult& result : results) {
       if (result.failure.empty()) collector.take(result);
     }
-    findings_ = collector.findings(decisions_, true);
+    findings_ = collector.findings(true);
     std::vector<Candidate>& candidates = findings_.candidates;
-    candidates = sift(findings_, settings_, {});
+    sift(findings_, settings_, {});
     while (!candidates.empty() && candidates.back().peak.snr < least_snr) candidates.pop_back();
 
     // The first will do if it is a source, as there is then another look.
     const std::vector<Candidate> sifted = candidates;
+    const Residual residual = loaded_.without(found_);
     for (const Count most : {kFirstSuspects, kMostSuspects}) {
-      if (most == kFirstSuspects && (best < kDazzlingSnr || std::ssize(sifted) <= most)) continue;
+      if (most == kFirstSuspects && (best < kLookAgainSnr || std::ssize(sifted) <= most)) continue;
       candidates = sifted;
       settings_.refine.candidates = most;
-      refine_candidates(findings_, folds(found_), settings_);
+      refine_candidates(findings_, residual, settings_, false);
       for (const Candidate& own : candidates) {
-        if (!is_source(own) || (most == kFirstSuspects && own.peak.snr < kDazzlingSnr)) continue;
+        if (!is_source(own) || (most == kFirstSuspects && own.peak.snr < kLookAgainSnr)) continue;
         sources_.push_back(own);
         found_.sources.push_back({refine::guess_from(own.refined.value())});
         fit_source(std::ssize(sources_) - 1);
-        if (own.peak.snr >= kDazzlingSnr) return true;
+        if (own.peak.snr >= kLookAgainSnr) return true;
       }
     }
     return false;
@@ -144,16 +128,16 @@ class Look {
   [[nodiscard]] bool varies(const Candidate& own) const {
     const Refinement& refined = own.refined.value();
     return is_sporadic(refined) || std::max<double>(strength_of(refined), own.peak.snr) >=
-                                       std::min(least_subtracted_, kDazzlingSnr);
+                                       std::min(least_subtracted_, kLookAgainSnr);
   }
 
   [[nodiscard]] bool is_source(const Candidate& own) const {
-    if (!own.refined || own.harmonic || own.echo || own.transient ||
+    if (!own.refined || own.is_trace() || own.verdict.has(Flag::transient) ||
         std::ssize(sources_) == kMostBrightSources)
       return false;
     // Bursts that line up by chance, and whatever is not broadband, are better left to the modes.
-    if (own.interference &&
-        (own.reason != kUndispersed ||
+    if (own.verdict.has(Flag::interference) &&
+        (!own.verdict.has(Reason::undispersed) ||
          (is_sporadic(*own.refined) && own.refined->single_pulses < kFewestRegularBursts)))
       return false;
     // A dispersed pulse is no mode, unless it is a burst.
@@ -163,7 +147,7 @@ class Look {
             kUndispersedWidths * own.refined->ducy.value * own.peak.period)
       return false;
     // Sparse counts, in which no pulse can be measured, would no longer be counts.
-    if (std::isnan(own.refined->single_pulses) && !observation_.is_one_whole) return false;
+    if (std::isnan(own.refined->single_pulses) && !observation_.is_filterbank()) return false;
     // What is left of a source is not another one.
     const double radius = kOwnPeakRadius / header.shape.duration();
     const auto is_same = [&](const BrightSource& other) {
@@ -177,20 +161,17 @@ class Look {
 
   /// In data that are without everything else that has been found.
   void fit_source(Count index) {
-    const ScopedSpan span(job_.machine.timeline, "model");
+    const ScopedSpan span(machine_.timeline, "model");
     Subtraction others = found_;
     others.sources.erase(others.sources.begin() + index);
+    const Residual residual = loaded_.without(std::move(others));
     BrightSource& source = found_.sources[index];
-    source.train =
-        focus_on(source.train, sources_[index].series, findings_, folds(others), settings_);
-    if (std::optional<SpectraStore> store = job_.feed.store()) {
-      store->delays = job_.observation.inputs[sources_[index].series].value().delays;
-      source.train.dm = std::min(source.train.dm, store->most_dm);
-      store->dedisperser.take_out(others);
-      source.model = model_in_store(*store, source.train,
-                                    varies(sources_[index]) ? Turns::varying : Turns::alike,
-                                    job_.machine.threads);
-    }
+    const Count series = sources_[index].series;
+    source.train = focus_on(source.train, series, findings_, residual, settings_);
+    if (!observation_.is_filterbank()) return;
+    source.train.dm = std::min(source.train.dm, observation_.most_dm);
+    source.model = model_in_store(residual, series, source.train,
+                                  varies(sources_[index]) ? Turns::varying : Turns::alike);
   }
 
   /// The sources and the interference each bias the other's fit, so both are fitted twice.
@@ -201,29 +182,26 @@ class Look {
       blanks = fit_interference();
     }
     found_.blanks = std::move(blanks);
-    if (!found_.interference.empty() || !found_.blanks.empty()) results_.clear();
   }
 
-  /// Returns the blanks, which cannot be undone.
+  /// Returns the blanks, as a store must be read again to undo those.
   std::vector<Interval> fit_interference() {
-    const ScopedSpan span(job_.machine.timeline, "suppress");
-    const SpectraStore store = job_.feed.store().value();
+    const ScopedSpan span(machine_.timeline, "suppress");
+    const StoreLayout layout = loaded_.layout();
     found_.interference.clear();
-    store.dedisperser.take_out(found_);
-    const SubbandSums shape = preview_of(store.layout);
+    const SubbandSums shape = preview_of(layout);
     RowSet preview(shape.subbands);
-    store.dedisperser.read_subbands(
-        {&shape, 1}, [&](Count, Interval steps, std::span<const float> rows) {
-          parallel_for(shape.subbands, job_.machine.threads, [&](Count f, int) {
-            preview[f].reserve(shape.steps);
-            const std::span row = rows.subspan(f * steps.size(), steps.size());
-            preview[f].insert(preview[f].end(), row.begin(), row.end());
-          });
-        });
+    loaded_.without(found_).sum(shape, [&](Count, Interval steps, std::span<const float> rows) {
+      parallel_for(shape.subbands, machine_.threads, [&](Count f, int) {
+        preview[f].reserve(shape.steps);
+        const std::span row = rows.subspan(f * steps.size(), steps.size());
+        preview[f].insert(preview[f].end(), row.begin(), row.end());
+      });
+    });
+    const Count block = ceil_div(loaded_.weights()->block, observation_.store_decimation());
     Suppression suppression = suppress_undispersed(
-        std::move(preview), store.layout,
-        {settings_.subtract.modes, settings_.clean.flag_sigma > 0 ? store.block : 0},
-        job_.machine.threads);
+        std::move(preview), layout,
+        {settings_.subtract.modes, settings_.clean.flag_sigma > 0 ? block : 0}, machine_.threads);
     found_.interference = std::move(suppression.interference);
     return std::move(suppression.blanks);
   }
@@ -235,7 +213,8 @@ class Look {
       const Candidate& seen = sources_[i];
       Refinement focused = seen.refined.value();
       focused.snr = modelled[i].train.snr;
-      if (strength_of(focused) < least_subtracted_ && !seen.interference) continue;
+      if (strength_of(focused) < least_subtracted_ && !seen.verdict.has(Flag::interference))
+        continue;
       modelled[i].peaks = {{seen.series, seen.peak, seen.motion}};
       search_near(modelled[i]);
       found_.sources.push_back(std::move(modelled[i]));
@@ -244,12 +223,12 @@ class Look {
 
   /// Gives a source its peaks, from the search's own trials of data without the brighter ones.
   void search_near(BrightSource& source) {
-    const std::vector<TrialResult>& results =
+    const std::vector<TrialResult> results =
         search(trials_near(observation_, source.train, source.peaks.front()));
     gather_peaks(results, source);
     if (results.empty() || !found_.sources.empty()) return;
     if (const TrialResult& best = results.front(); best.overview)
-      decisions_.overview = {best.key.series, best.motion, *best.overview, best.noise};
+      overview_ = {best.key.series, best.motion, *best.overview, best.noise};
   }
 
   void gather_peaks(std::span<const TrialResult> results, BrightSource& source) const {
@@ -274,25 +253,25 @@ class Look {
     if (!peaks.empty()) source.peaks = std::move(peaks);
   }
 
-  const LookJob& job_;
+  const Residual& loaded_;
+  const RoundRunner& run_;
   const Observation& observation_;
-  Decisions& decisions_;
-  Subtraction& found_;
+  const Machine& machine_;
+  Subtraction found_;
+  std::optional<Overview> overview_;
   Settings settings_;
   bool suppresses_;
   double least_subtracted_ = HUGE_VAL;  // strengths
   double least_modelled_ = 0;
-  /// By the periods of the sources that the data were without.
-  std::map<std::vector<double>, std::vector<TrialResult>> results_;
   Findings findings_;               // of the last look that saw anything
   std::vector<Candidate> sources_;  // as the look saw each that is found
 };
 
 }  // namespace
 
-std::vector<TrialResult> take_first_look(const LookJob& job, Decisions& decisions) {
-  std::vector<TrialResult> results = Look(job, decisions).take();
-  const Subtraction& found = decisions.subtraction;
+DataModel take_first_look(const Residual& loaded, const RoundRunner& run, bool keeps_sources) {
+  DataModel model = Look(loaded, run, keeps_sources).take();
+  const Subtraction& found = model.subtraction;
   if (!found.interference.empty())
     log::info("suppressed undispersed interference in {} of the band's modes",
               found.interference.size());
@@ -302,7 +281,17 @@ std::vector<TrialResult> take_first_look(const LookJob& job, Decisions& decision
     log::info("subtracted a bright source at {:.6g} s, with S/N {:.0f}", source.train.period,
               source.peaks.front().peak.snr);
   }
-  return results;
+  return model;
+}
+
+void lease_first_look(const Observation& observation, Ledger& ledger) {
+  if (!suppresses(observation)) return;
+  const SpectraHeader& header = observation.spectra->header();
+  ledger.lease_some(
+      suppression_bytes(header.channels(),
+                        header.observation.shape.samples / observation.store_decimation(),
+                        observation.settings.subtract.modes),
+      1);
 }
 
 }  // namespace pleat

@@ -1,23 +1,17 @@
 #pragma once
 
-#include "search/sources/series_source.hpp"
-#include "search/trials.hpp"
+#include "search/pipeline.hpp"
 
-// Before the search, a few of its trials show what is bright. docs/subtraction.md has the method.
+// Before the scan, a few of its trials show what is bright. docs/subtraction.md has the method.
 namespace pleat {
 
-/// Searches those trials in data that are without that subtraction.
-using TrialRunner = std::function<std::vector<TrialResult>(const TrialFilter&, const Subtraction&)>;
+/// Searches those trials of a residual. Returns all that it has searched of that one, best first.
+using RoundRunner = std::function<std::vector<TrialResult>(const Residual&, const TrialFilter&)>;
 
-struct LookJob {
-  const Observation& observation;
-  SeriesFeed& feed;
-  const Machine& machine;
-  TrialRunner run;
-  bool periodograms = false;  // they are to show the sources, which are then left in
-};
+/// With `keeps_sources`, they are modelled only to shield them from what is done to interference.
+DataModel take_first_look(const Residual& loaded, const RoundRunner& run, bool keeps_sources);
 
-/// Sets what the search is to be without. Returns the trials that it need not search again.
-std::vector<TrialResult> take_first_look(const LookJob& job, Decisions& decisions);
+/// Adds the host memory that it takes besides its trials and its folds.
+void lease_first_look(const Observation& observation, Ledger& ledger);
 
 }  // namespace pleat

@@ -4,8 +4,8 @@
 #include <numeric>
 
 #include "base/parallel.hpp"
-#include "candidates/pulses/source_model.hpp"
 #include "clean/spectra/row_set.hpp"
+#include "pulses/source_model.hpp"
 
 namespace pleat {
 namespace {
@@ -31,16 +31,16 @@ double width_of(std::span<const float> pulses) {
 
 class SweptFit {
  public:
-  SweptFit(const SpectraStore& store, const PulseTrain& train, Turns turns, int threads)
-      : store_(store),
-        sums_(store.layout.sums(
+  SweptFit(const Residual& residual, Count series, const PulseTrain& train, Turns turns)
+      : residual_(residual),
+        layout_(residual.layout()),
+        sums_(layout_.sums(
             train.dm, kModelSubbands,
-            std::min<Count>(
-                ceil_log2(pulses::model_factor(train, store.layout.shape().tsamp) + 1) - 1,
-                kMostStepBits))),
-        live_(store.layout.live_rows(sums_.subbands)),
-        lead_((store.layout.delay(store.layout.rows() - 1, train.dm) >> sums_.step_bits) + 2) {
-    const pulses::Trace trace = read_trace();
+            std::min<Count>(ceil_log2(pulses::model_factor(train, layout_.shape().tsamp) + 1) - 1,
+                            kMostStepBits))),
+        live_(layout_.live_rows(sums_.subbands)),
+        lead_((layout_.delay(layout_.rows() - 1, train.dm) >> sums_.step_bits) + 2) {
+    const pulses::Trace trace = read_trace(series);
     row_variance_ =
         std::pow(trace.white_sigma(), 2) / std::accumulate(live_.begin(), live_.end(), 0.0);
     pulses_ = (turns == Turns::alike ? pulses::model_steady_source : pulses::model_source)(
@@ -50,17 +50,17 @@ class SweptFit {
     parts_ = ((std::ssize(pulses_) - 1) >> part_bits_) + 1;
     make_probes(
         std::max(1.0, std::fmin(train.ducy * train.period / trace.step, width_of(pulses_))));
-    measure(threads);
+    measure(residual.machine().threads);
   }
 
-  Layer layer() && {
+  Components model() && {
     const std::vector<double> heights = totals(kHeight);
     const double all = std::accumulate(heights.begin(), heights.end(), 0.0);
     if (!(all > 0)) return {};
     shares_ = heights;
     for (double& share : shares_) share /= all;
 
-    Layer layer;
+    Components model;
     for (const Probe probe : {kTime, kWidth}) {
       // Less what it has in common with the pulses, which their heights account for.
       std::vector<float> shape = probes_[probe];
@@ -68,7 +68,7 @@ class SweptFit {
       std::vector<double> sizes = totals(probe);
       if (!keep_differences(sizes, dot(probes_[probe], probes_[probe]), dot(probes_[probe], shape)))
         continue;
-      layer.push_back(component(std::move(shape), sizes));
+      model.push_back(component(std::move(shape), sizes));
     }
 
     std::vector<double> spectra;
@@ -83,24 +83,24 @@ class SweptFit {
     // Each channel's mean was taken off with the source in it.
     const auto mean = static_cast<float>(std::accumulate(pulses_.begin(), pulses_.end(), 0.0) /
                                          static_cast<double>(pulses_.size()));
-    layer.push_back(component({-mean}, shares_));
-    layer.push_back(component(std::move(pulses_), spectra));
-    layer.back().part_bits = part_bits_;
-    return layer;
+    model.push_back(component({-mean}, shares_));
+    model.push_back(component(std::move(pulses_), spectra));
+    model.back().part_bits = part_bits_;
+    return model;
   }
 
  private:
   /// Series that measure those traits of the pulses, and are deaf to drifts.
   enum Probe { kHeight, kTime, kWidth, kProbes };
 
-  [[nodiscard]] pulses::Trace read_trace() const {
+  [[nodiscard]] pulses::Trace read_trace(Count series) const {
     SubbandSums whole = sums_;
     whole.subbands = 1;
-    const Shape& shape = store_.layout.shape();
+    const Shape& shape = layout_.shape();
     pulses::Trace trace{{},
                         std::ldexp(shape.tsamp, static_cast<int>(sums_.step_bits)),
-                        {shape.duration(), store_.delays}};
-    store_.dedisperser.read_subbands({&whole, 1}, [&](Count, Interval, std::span<const float> row) {
+                        {shape.duration(), residual_.observation().inputs[series].value().delays}};
+    residual_.sum(whole, [&](Count, Interval, std::span<const float> row) {
       trace.values.insert(trace.values.end(), row.begin(), row.end());
     });
     return trace;
@@ -129,23 +129,22 @@ class SweptFit {
   /// Term by term, so that the sums do not depend on how the steps are handed over.
   void measure(int threads) {
     for (std::vector<double>& own : products_) own.resize(parts_ * sums_.subbands);
-    store_.dedisperser.read_subbands(
-        {&sums_, 1}, [&](Count, Interval steps, std::span<const float> rows) {
-          parallel_for(sums_.subbands, threads, [&](Count f, int) {
-            for (Count i = steps.begin + lead_, end = steps.end + lead_; i < end;) {
-              const Count cell = (i >> part_bits_) * sums_.subbands + f;
-              std::array totals{products_[kHeight][cell], products_[kTime][cell],
-                                products_[kWidth][cell]};
-              for (const Count stop = std::min(end, ((i >> part_bits_) + 1) << part_bits_);
-                   i < stop; ++i) {
-                const double value = rows[f * steps.size() + i - lead_ - steps.begin];
-                for (int probe = 0; probe < kProbes; ++probe)
-                  totals[probe] += value * probes_[probe][i];
-              }
-              for (int probe = 0; probe < kProbes; ++probe) products_[probe][cell] = totals[probe];
-            }
-          });
-        });
+    residual_.sum(sums_, [&](Count, Interval steps, std::span<const float> rows) {
+      parallel_for(sums_.subbands, threads, [&](Count f, int) {
+        for (Count i = steps.begin + lead_, end = steps.end + lead_; i < end;) {
+          const Count cell = (i >> part_bits_) * sums_.subbands + f;
+          std::array totals{products_[kHeight][cell], products_[kTime][cell],
+                            products_[kWidth][cell]};
+          for (const Count stop = std::min(end, ((i >> part_bits_) + 1) << part_bits_); i < stop;
+               ++i) {
+            const double value = rows[f * steps.size() + i - lead_ - steps.begin];
+            for (int probe = 0; probe < kProbes; ++probe)
+              totals[probe] += value * probes_[probe][i];
+          }
+          for (int probe = 0; probe < kProbes; ++probe) products_[probe][cell] = totals[probe];
+        }
+      });
+    });
   }
 
   /// By sub-band.
@@ -188,7 +187,8 @@ class SweptFit {
     return own;
   }
 
-  const SpectraStore& store_;
+  const Residual& residual_;
+  StoreLayout layout_;
   SubbandSums sums_;
   std::vector<double> live_;  // rows, by sub-band
   Count lead_;                // steps of margin on each side
@@ -203,8 +203,9 @@ class SweptFit {
 
 }  // namespace
 
-Layer model_in_store(const SpectraStore& store, const PulseTrain& train, Turns turns, int threads) {
-  return SweptFit(store, train, turns, threads).layer();
+Components model_in_store(const Residual& residual, Count series, const PulseTrain& train,
+                          Turns turns) {
+  return SweptFit(residual, series, train, turns).model();
 }
 
 }  // namespace pleat

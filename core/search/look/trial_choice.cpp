@@ -64,7 +64,7 @@ TrialFilter trials_near(const Observation& observation, const PulseTrain& train,
     if (std::ranges::none_of(group.ranges, holds)) continue;
     // Only spectra tell a source's DM.
     const Interval members =
-        observation.is_one_whole
+        observation.is_filterbank()
             ? around_nearest(group.series, kNeighbourDms, dm_error)
             : around_nearest(group.series,
                              std::min(stride_for(std::ssize(group.series)), kLongestStride) - 1,

@@ -7,7 +7,7 @@
 #include "base/parallel.hpp"
 #include "results/result_files.hpp"
 #include "results/results_h5.hpp"
-#include "search/following.hpp"
+#include "search/inputs/following.hpp"
 #include "survey/beams.hpp"
 #include "survey/shortlist/repeats.hpp"
 
@@ -28,7 +28,7 @@ void take(const ResultsFile& file, Findings findings, Gathered& all,
   if (!header.dating) header.dating = dating_of(header);
   for (Count i = 0; i < std::ssize(findings.candidates); ++i) {
     Candidate& own = findings.candidates[i];
-    if (own.harmonic || own.echo) continue;
+    if (own.is_trace()) continue;
     SeriesHeader series = findings.header(own.series);
     series.observation = file.name;
     if (!series.dating && series.mjd == header.mjd) series.dating = header.dating;

@@ -56,7 +56,7 @@ Spot spot_of(const Sighting& seen, Count index) {
       sweep > 0 ? own.peak.period * own.peak.duty_cycle() / sweep : 2 + 0.05 * best.dm;
   if (own.refined && own.refined->dm.error > 0)
     dm_tolerance = std::max(dm_tolerance / 3, 3 * own.refined->dm.error);
-  if (!header.dm || own.reason == kNarrowband) dm_tolerance = HUGE_VAL;
+  if (!header.dm || own.verdict.has(Reason::narrowband)) dm_tolerance = HUGE_VAL;
   return {frequency,
           frequency / barycentric_rate(header),
           frequency_tolerance(seen),
@@ -66,8 +66,8 @@ Spot spot_of(const Sighting& seen, Count index) {
           seen.beam,
           seen.search,
           index,
-          own.reason == kUndispersed,
-          own.noise || own.transient,
+          own.verdict.has(Reason::undispersed),
+          own.verdict.has(Flag::noise) || own.verdict.has(Flag::transient),
           !own.known.empty(),
           own.refined.has_value()};
 }
@@ -142,7 +142,7 @@ class Matcher {
     }
     for (const bool of_interference : {true, false}) {
       for (Count i = 0; i < std::ssize(signals_); ++i) {
-        if ((signals_[i].interference != nullptr) == of_interference && !signals_[i].harmonic)
+        if ((signals_[i].interference.has_value()) == of_interference && !signals_[i].harmonic)
           mark_harmonics(i);
       }
     }
@@ -212,8 +212,7 @@ class Matcher {
   /// Whether a spot at the same frequency is a sign of interference.
   [[nodiscard]] bool speaks_against(const Spot& best, Count place) const {
     const Spot& other = spots_[place];
-    const bool is_source =
-        owners_[place] != kFree && signals_[owners_[place]].interference == nullptr;
+    const bool is_source = owners_[place] != kFree && !signals_[owners_[place]].interference;
     if (other.is_doubted || other.is_known || is_source) return false;
     if (!share_dm(best, other)) return !other.is_undispersed && !is_in_lobe(best, other);
     return !is_within_sight(best, other);
@@ -257,15 +256,15 @@ class Matcher {
     spots_[leader].reach = reach_of(spots_[leader]);
     const Spot& best = spots_[leader];
     Signal signal;
-    if (!best.is_known && is_in_far_beams(best)) signal.interference = kFarBeams;
-    if (!best.is_known && recurs(best)) signal.interference = kRecurs;
+    if (!best.is_known && is_in_far_beams(best)) signal.interference = Reason::far_beams;
+    if (!best.is_known && recurs(best)) signal.interference = Reason::recurs;
     const double reach = 2 * best.tolerance + (kEarthShare + kBinaryShare) * best.frequency;
     for (const Count place : all_.around(best.frequency, reach)) {
       if (owners_[place] != kFree) continue;
       const Spot& other = spots_[place];
       // Interference wanders more than a pulsar does.
       const bool is_its_interference =
-          signal.interference != nullptr && !other.is_known && share_dm(best, other) &&
+          signal.interference.has_value() && !other.is_known && share_dm(best, other) &&
           std::abs(other.frequency - best.frequency) <= 2 * best.tolerance;
       if (place == leader || is_its_interference || is_same_source(best, other))
         signal.sightings.push_back(place);
@@ -278,7 +277,7 @@ class Matcher {
   /// A beam in which a signal is faint may have listed only a multiple or a fraction of it.
   void mark_harmonics(Count parent) {
     const Signal& signal = signals_[parent];
-    const bool is_interference = signal.interference != nullptr;
+    const bool is_interference = signal.interference.has_value();
     Count last = -1;
     for (const Count place : signal.sightings) {
       const Spot& own = spots_[place];
@@ -295,7 +294,7 @@ class Matcher {
             const bool is_its =
                 is_interference || (owners_[near] > parent && other.search != own.search &&
                                     is_within_sight(own, other));
-            if (is_its && child.sightings.front() == near && child.interference == nullptr &&
+            if (is_its && child.sightings.front() == near && !child.interference &&
                 !child.harmonic && !other.is_known && share_dm(own, other))
               child.harmonic = {parent, p, q};
           }

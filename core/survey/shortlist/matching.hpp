@@ -7,7 +7,7 @@ namespace pleat::shortlist {
 /// The sightings of one signal.
 struct Signal {
   std::vector<Count> sightings;        // best first
-  const char* interference = nullptr;  // why it is, by what the other beams show
+  std::optional<Reason> interference;  // why it is, by what the other beams show
   std::optional<Harmonic> harmonic;    // its parent is a place among the signals, from 0
   std::vector<Count> near;  // those of its sightings that are in the main lobe of the best
 };

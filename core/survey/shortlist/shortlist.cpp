@@ -57,7 +57,7 @@ class ListMaker {
     std::iota(order_.begin(), order_.end(), 0);
     std::ranges::stable_sort(order_, {}, [&](Count i) {
       const Candidate& own = best_of(signals_[i]).candidate;
-      const bool is_doubted = own.harmonic || own.interference || own.transient || own.noise;
+      const bool is_doubted = own.harmonic || own.is_doubted();
       return std::tuple(own.is_flagged(), is_doubted, -own.listing.evidence);
     });
   }
@@ -71,7 +71,7 @@ class ListMaker {
     std::string text =
         "# Periods that came in beams far apart, or in unrelated pointings.\n# Hz  width in Hz\n";
     for (const Signal& signal : signals_) {
-      if (signal.interference == nullptr) continue;
+      if (!signal.interference) continue;
       const Sighting& best = best_of(signal);
       const double frequency = best_ephemeris(best.candidate, best.header).frequency;
       const double harmonics = std::clamp(1 / best.candidate.peak.duty_cycle(), 1.0, kMostZapped);
@@ -126,9 +126,8 @@ class ListMaker {
     row.listing = {std::sqrt(power), count,
                    fmt::format("{}{}", fmt::join(names, "; "), count > kMostNamed ? "; ..." : "")};
     row.harmonic = signal.harmonic;
-    if (signal.interference != nullptr) {
-      row.interference = true;
-      row.reason = signal.interference;
+    if (signal.interference) {
+      row.verdict = row.verdict.with(*signal.interference);
     } else if (best.header.position && near.size() > 1) {
       best.header.position = mean_position(near);
     }

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "search/sources/inputs.hpp"
+#include "search/inputs/inputs.hpp"
 
 namespace pleat::stack {
 

@@ -1,6 +1,5 @@
 #include "survey/stack/grid.hpp"
 
-#include "base/memory.hpp"
 #include "base/parallel.hpp"
 #include "survey/stack/statistic.hpp"
 
@@ -46,7 +45,7 @@ std::vector<Count> fellow_series(const Observation& observation, const Scheduled
 
 }  // namespace
 
-Grid::Grid(const Epoch& model, double reach, const Machine& machine) : model_(model) {
+Grid::Grid(const Epoch& model, double reach, std::span<const Machine> machines) : model_(model) {
   std::map<Count, Sheet> by_range;
   for (const ScheduledGroup& group : model.observation.groups) {
     for (const SearchedRange& range : group.described) {
@@ -54,8 +53,12 @@ Grid::Grid(const Epoch& model, double reach, const Machine& machine) : model_(mo
       sheet.series.insert(sheet.series.end(), group.series.begin(), group.series.end());
     }
   }
-  const Capacity capacity = machine.backend.capacity();
-  const Count room = memory_budget(machine.settings.memory_mb, capacity.bytes) / 2;
+  Count room = std::numeric_limits<Count>::max();
+  Count largest_buffer = room;
+  for (const Machine& machine : machines) {
+    room = std::min(room, machine.ledger().left(Memory::backend) / 2);
+    largest_buffer = std::min(largest_buffer, machine.backend.capacity().largest_buffer);
+  }
   for (auto& [number, sheet] : by_range) {
     const SearchedRange& range = sheet.range;
     sheet.first = 1 / range.period_max;
@@ -65,20 +68,21 @@ Grid::Grid(const Epoch& model, double reach, const Machine& machine) : model_(mo
     const double cells = std::ceil((1 / range.period_min - sheet.first) / sheet.step);
     const double bytes = cells * static_cast<double>(bytes_of<float>(sheet.rows()));
     if (cells > kMostCells / 2 ||
-        bytes > static_cast<double>(std::min(room - bytes_, capacity.largest_buffer))) {
+        bytes > static_cast<double>(std::min(room - bytes_, largest_buffer))) {
       throw LimitError(
           "the stack's grid needs over {:.0f} MiB, and {} MiB are free for it; stack fewer DMs, "
           "periods or spin-downs at a time",
           (bytes + static_cast<double>(bytes_)) / kMebibyte,
-          std::min(room, capacity.largest_buffer) / kMebibyte);
+          std::min(room, largest_buffer) / kMebibyte);
     }
     sheet.cells = static_cast<Count>(cells);
     bytes_ += static_cast<Count>(bytes);
     sheets_.push_back(std::move(sheet));
   }
   for (Sheet& sheet : sheets_) {
-    sheet.sums = machine.backend.make_bank(sheet.rows(), sheet.cells);
-    sheet.sums->clear(sheet.rows());
+    for (const Machine& machine : machines)
+      sheet.sums.emplace_back(machine.backend.make_bank(sheet.rows(), sheet.cells))
+          ->clear(sheet.rows());
   }
 }
 
@@ -129,30 +133,63 @@ EvidenceMap Grid::map_of(const Sheet& sheet, const Plan& plan, const Epoch& epoc
   return map;
 }
 
-EvidenceTargets Grid::targets_for(const Epoch& epoch) {
+void Grid::turn_to(const Epoch& epoch) {
   targets_.clear();
-  maps_.clear();
   const Observation& observation = epoch.observation;
   for (Count index = 0; index < std::ssize(observation.groups); ++index) {
     const ScheduledGroup& group = observation.groups[index];
     const Plan plan = observation.plan_of(group);
     const std::vector<Count> series = fellow_series(observation, group);
     for (const Sheet& sheet : sheets_) {
-      EvidenceMap& map = maps_.emplace_back(map_of(sheet, plan, epoch));
-      for (Count i = 0; i < std::ssize(sheet.series) && !map.trials.empty(); ++i) {
-        targets_[{index, epoch.nearest(series, model_.dm_of(sheet.series[i]))}].push_back(
-            {&map, sheet.sums.get(), i * std::ssize(sheet.spin_downs)});
+      const auto map = std::make_shared<const EvidenceMap>(map_of(sheet, plan, epoch));
+      for (Count i = 0; i < std::ssize(sheet.series) && !map->trials.empty(); ++i) {
+        const Count own = epoch.nearest(series, model_.dm_of(sheet.series[i]));
+        for (Count machine = 0; machine < std::ssize(sheet.sums); ++machine) {
+          targets_[{machine, index, own}].push_back(
+              {map, sheet.sums[machine].get(), i * std::ssize(sheet.spin_downs)});
+        }
       }
     }
   }
-  return [this](Count group, Count series) { return targets_[{group, series}]; };
+}
+
+void Grid::take(const SearchedTrial& trial, TrialResult& result) {
+  const auto own = targets_.find({trial.machine, trial.group, result.key.series});
+  if (own != targets_.end())
+    trial.searcher.add_evidence(trial.slot, trial.place, trial.found, own->second);
+}
+
+void Grid::gather() {
+  for (Sheet& sheet : sheets_) {
+    std::vector<float> more(sheet.cells);
+    for (const auto& other : std::span(sheet.sums).subspan(1)) {
+      for (Count row = 0; row < sheet.rows(); ++row) {
+        other->get(row, more);
+        sheet.sums.front()->edit(row, false, [&](std::span<float> sums) {
+          std::ranges::transform(sums, more, sums.begin(), std::plus());
+        });
+      }
+      other->clear(sheet.rows());
+    }
+  }
+}
+
+void Grid::for_each_row(bool fresh, const SeriesBank::Edit& visit) {
+  for (Sheet& sheet : sheets_) {
+    std::vector<float> sums(sheet.cells);
+    for (Count row = 0; row < sheet.rows(); ++row) {
+      if (!fresh) sheet.sums.front()->get(row, sums);
+      visit(sums);
+      if (fresh) sheet.sums.front()->put(row, sums);
+    }
+  }
 }
 
 Grid::Calibration Grid::calibration_of(const Sheet& sheet, Count epochs) {
   std::vector<float> row(sheet.cells);
   std::vector<float> sampled;
   for (Count r = 0; r < sheet.rows(); r += ceil_div(sheet.rows(), kCalibratingRows)) {
-    sheet.sums->get(r, row);
+    sheet.sums.front()->get(r, row);
     for (Count i = 0; i < sheet.cells; i += ceil_div(sheet.cells, kCalibratingCells))
       sampled.push_back(row[i]);
   }
@@ -179,7 +216,7 @@ std::vector<SeriesPeak> Grid::peaks_in(const Sheet& sheet, Count row,
   const double spin_down = sheet.spin_downs[row % std::ssize(sheet.spin_downs)];
   thread_local std::vector<float> sums;  // fresh pages would cost more than the search
   sums.resize(sheet.cells);
-  sheet.sums->get(row, sums);
+  sheet.sums.front()->get(row, sums);
 
   std::vector<SeriesPeak> peaks;
   for (Count i = 0; i < sheet.cells; ++i) {

@@ -1,27 +1,32 @@
 #pragma once
 
-#include <list>
-
-#include "search/driver.hpp"
+#include "search/budget.hpp"
 #include "survey/stack/epoch.hpp"
 
 namespace pleat::stack {
 
 /// The sums of the epochs' evidence, by barycentric frequency, DM and spin-down. Its ranges and DMs
-/// are those of one epoch, the model.
-class Grid {
+/// are those of one epoch, the model. It is also the detector that adds an epoch's evidence.
+class Grid : public Detector {
  public:
   /// `reach` is the greatest size of an epoch's offset. Throws a LimitError if it needs more than
-  /// half of the machine's memory.
-  Grid(const Epoch& model, double reach, const Machine& machine);
+  /// half of a machine's memory, as each has sums of its own.
+  Grid(const Epoch& model, double reach, std::span<const Machine> machines);
 
   [[nodiscard]] Count bytes() const { return bytes_; }
   /// Of any range.
   [[nodiscard]] Count most_spin_downs() const;
-  /// For the search of an epoch, which must outlive them. They last until the next call.
-  EvidenceTargets targets_for(const Epoch& epoch);
-  /// Once no searcher is left. Their series are the model's, and their acceleration stands for the
-  /// spin-down. Their widths and phases are not known.
+  /// Before it is scanned.
+  void turn_to(const Epoch& epoch);
+  [[nodiscard]] Usage usage() const override { return {.envelopes = true}; }
+  void take(const SearchedTrial& trial, TrialResult& result) override;
+
+  /// Brings all the machines' sums together, as the following need.
+  void gather();
+  /// Lets `visit` read each row in turn or, with `fresh`, set it.
+  void for_each_row(bool fresh, const SeriesBank::Edit& visit);
+  /// Their series are the model's, and their acceleration stands for the spin-down. Their widths
+  /// and phases are not known.
   [[nodiscard]] std::vector<SeriesPeak> peaks(Count epochs, double least_snr, int threads) const;
 
  private:
@@ -33,7 +38,7 @@ class Grid {
     double first = 0;                // Hz
     double step = 0;
     Count cells = 0;
-    std::unique_ptr<SeriesBank> sums;
+    std::vector<std::unique_ptr<SeriesBank>> sums;  // by machine
 
     [[nodiscard]] Count rows() const { return std::ssize(series) * std::ssize(spin_downs); }
   };
@@ -52,8 +57,8 @@ class Grid {
   const Epoch& model_;
   std::vector<Sheet> sheets_;
   Count bytes_ = 0;
-  std::list<EvidenceMap> maps_;
-  std::map<std::pair<Count, Count>, std::vector<EvidenceTarget>> targets_;  // by group and series
+  /// By machine, group and series.
+  std::map<std::array<Count, 3>, std::vector<EvidenceTarget>> targets_;
 };
 
 }  // namespace pleat::stack

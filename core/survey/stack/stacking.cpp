@@ -1,17 +1,18 @@
 #include "survey/stack/stacking.hpp"
 
-#include <fstream>
 #include <numeric>
 
 #include "base/log.hpp"
-#include "base/memory.hpp"
 #include "base/parallel.hpp"
+#include "candidates/judge.hpp"
 #include "candidates/refine/false_alarm.hpp"
 #include "candidates/refine/refinement.hpp"
 #include "candidates/sift/sifting.hpp"
-#include "run/records/records.hpp"
+#include "residual/recorded_series.hpp"
+#include "results/result_files.hpp"
 #include "search/peak_collector.hpp"
 #include "survey/stack/grid.hpp"
+#include "survey/stack/saved_sums.hpp"
 #include "survey/stack/tally.hpp"
 
 namespace pleat {
@@ -21,9 +22,11 @@ namespace {
 /// In S/N. The grid only estimates it, so peaks this far under the threshold are folded too.
 constexpr double kEstimateSlack = 0.8;
 constexpr Count kUsuallyFolded = 32;
-constexpr Count kFoldingCopies = 8;  // of a series, at most
-constexpr double kStepsInBin = 6;    // of a fold, for the width that gives the search's resolution
-constexpr double kLikelyChance = 0.3;
+constexpr double kStepsInBin = 6;  // of a fold, for the width that gives the search's resolution
+/// The sums are saved after an epoch if that takes under this share of the time since they last
+/// were.
+constexpr double kSavingShare = 0.05;
+constexpr double kUsualDiskRate = 1e9;  // bytes a second
 
 void refuse_other_searches(const Settings& settings) {
   if (settings.accel || settings.jerk || settings.orbit || settings.method != Method::ffa) {
@@ -44,35 +47,6 @@ std::optional<double> centre_dates(std::span<Epoch> epochs) {
   return middle;
 }
 
-/// Keeps the epochs' decisions out of memory, as a filterbank's take tens of megabytes.
-class DecisionFile {
- public:
-  explicit DecisionFile(const std::filesystem::path& folder)
-      : path_(folder / ".decisions"),
-        file_(path_, std::ios::in | std::ios::out | std::ios::trunc | std::ios::binary) {
-    std::filesystem::remove(path_);
-  }
-
-  void put(const Decisions& decisions) {
-    const std::string bytes = encode(decisions);
-    sizes_.push_back(std::ssize(bytes));
-    if (!file_.write(bytes.data(), std::ssize(bytes)).flush())
-      throw RunError("{}: cannot be written", path_.string());
-  }
-
-  Decisions get(Count index) {
-    std::string bytes(sizes_[index], '\0');
-    file_.seekg(std::accumulate(sizes_.begin(), sizes_.begin() + index, Count{0}));
-    file_.read(bytes.data(), std::ssize(bytes));
-    return std::get<Decisions>(decode_journal_record(bytes));
-  }
-
- private:
-  std::filesystem::path path_;
-  std::fstream file_;
-  std::vector<Count> sizes_;
-};
-
 class FailureGuard : public TrialSink {
  public:
   void take(const TrialResult& result) override {
@@ -82,8 +56,7 @@ class FailureGuard : public TrialSink {
 
 class Stack {
  public:
-  Stack(std::vector<Epoch> epochs, Engine& engine, const SearchJob& job,
-        const std::filesystem::path& folder)
+  Stack(std::vector<Epoch> epochs, Engine& engine, const SearchJob& job, StoredRun& run)
       : epochs_(std::move(epochs)),
         date_(centre_dates(epochs_)),
         model_(*std::ranges::max_element(
@@ -91,16 +64,15 @@ class Stack {
         settings_(model_.observation.settings),
         engine_(engine),
         job_(job),
-        machine_(engine.machines(model_.observation, job.machines, job.timeline).at(0)),
-        decisions_(folder) {}
+        machines_(engine.machines(model_.observation, job.machines, job.timeline)),
+        run_(run) {}
 
   Findings run() && {
     describe();
-    search_epochs();
+    scan_epochs();
     std::erase_if(findings_.peaks,
                   [&](const SeriesPeak& own) { return is_bright(own.peak.period); });
-    findings_.candidates = sift(findings_, settings_, model_.observation.catalogue);
-    add_subtracted(findings_, bright_, settings_, model_.observation.catalogue);
+    sift(findings_, settings_, model_.observation.catalogue, bright_);
     fold_candidates();
     return std::move(findings_);
   }
@@ -108,9 +80,8 @@ class Stack {
  private:
   /// As the model, but barycentric and at the stack's own date.
   void describe() {
-    findings_ = empty_findings(model_.observation, {});
+    findings_ = empty_findings(model_.observation);
     findings_.kind = FindingsOf::stack;
-    findings_.is_plain = false;
     for (const ScheduledGroup& group : model_.observation.groups) {
       for (const Count series : group.series) {
         for (const SearchedRange& range : group.described)
@@ -121,7 +92,7 @@ class Stack {
     for (std::optional<SeriesHeader>& header : findings_.inputs) {
       if (!header) continue;
       header->barycentric = true;
-      header->is_followed = true;
+      header->has_known_delays = true;
       header->dating = date_ ? std::optional(Dating{*date_}) : std::nullopt;
     }
     for (const Epoch& epoch : epochs_) {
@@ -131,30 +102,57 @@ class Stack {
     }
   }
 
-  void search_epochs() {
-    const double reach = std::max(-epochs_.front().offset, epochs_.back().offset);
-    Grid grid(model_, reach, machine_);
-    spin_downs_ = grid.most_spin_downs();
+  DataModel scan_epoch(Count index, Grid& grid, Interval all) {
+    const Epoch& epoch = epochs_[index];
+    log::info("epoch {} of {}: {}", index + 1, epochs_.size(), epoch.header().path);
     FailureGuard guard;
-    SearchJob job{.machines = {machine_.settings}, .sinks = {&guard}, .timeline = job_.timeline};
-    const Count room =
-        memory_budget(machine_.settings.memory_mb, machine_.backend.capacity().bytes);
-    if (machine_.settings.memory_mb || grid.bytes() > room / 8)
-      job.machines[0].memory_mb = (room - grid.bytes()) / kMebibyte;
-    for (Count i = 0; i < std::ssize(epochs_); ++i) {
-      log::info("epoch {} of {}: {}", i + 1, epochs_.size(), epochs_[i].header().path);
-      job.stack = grid.targets_for(epochs_[i]);
-      if (job_.progress) {
-        job.progress = [&](double done) {
-          job_.progress((static_cast<double>(i) + done) / static_cast<double>(epochs_.size()));
-        };
+    SearchJob job = job_;
+    job.reserved = grid.bytes();
+    job.stages = run_.saved().stages(index);
+    job.store = &run_.journal();
+    job.sinks = {&guard};
+    if (job_.progress) {
+      job.progress = [&](double done) {
+        job_.progress((static_cast<double>(index - all.begin) + done) /
+                      static_cast<double>(all.size()));
+      };
+    }
+    run_.journal().start_epoch(index);
+    grid.turn_to(epoch);
+    Pipeline pipeline(epoch.observation, engine_, std::move(job));
+    const Residual loaded = pipeline.load();
+    DataModel model = pipeline.model(loaded);
+    pipeline.scan(loaded, model, {&grid});
+    return model;
+  }
+
+  void scan_epochs() {
+    Grid grid(model_, std::max(-epochs_.front().offset, epochs_.back().offset), machines_);
+    spin_downs_ = grid.most_spin_downs();
+    const auto path = std::filesystem::path(run_.saved().folder) / kStackSumsFile;
+    // Any sums that no journal goes with are another stack's.
+    if (run_.saved().bytes == 0) std::filesystem::remove(path);
+    const Interval left{restore_sums(grid, path), std::ssize(epochs_)};
+    if (run_.saved().bytes > 0) log::info("resuming with {} epochs already searched", left.begin);
+
+    double saving = static_cast<double>(grid.bytes()) / kUsualDiskRate;  // seconds
+    double saved_at = now();
+    for (Count i = 0; i < left.end; ++i) {
+      std::optional<DataModel> model = i < left.begin ? run_.saved().stages(i).model : std::nullopt;
+      if (i >= left.begin) model = scan_epoch(i, grid, left);
+      if (!model)
+        throw InputError("{}: lacks its journal; start again with --overwrite", path.string());
+      for (const BrightSource& source : model->subtraction.sources) note_bright(source, epochs_[i]);
+      if (const double start = now();
+          i >= left.begin && saving < kSavingShare * (start - saved_at)) {
+        run_.journal().sync();
+        grid.gather();
+        save_sums(grid, i + 1, path);
+        saving = (saved_at = now()) - start;
       }
-      const Decisions decided = search_trials(epochs_[i].observation, engine_, job);
-      decisions_.put(decided);
-      for (const BrightSource& source : decided.subtraction.sources)
-        note_bright(source, epochs_[i]);
     }
     engine_.drop_searchers();
+    grid.gather();
     const ScopedSpan span(job_.timeline, "find peaks");
     findings_.peaks = grid.peaks(std::ssize(epochs_), settings_.threshold.snr_min - kEstimateSlack,
                                  engine_.threads());
@@ -190,19 +188,22 @@ class Stack {
     const Count series = epoch.nearest(series_of(epoch), dm);
     return {series,
             {.period = 1 / (frequency * epoch.doppler()),
-             .dm = epoch.observation.is_one_whole ? dm : epoch.dm_of(series),
+             .dm = epoch.observation.is_filterbank() ? dm : epoch.dm_of(series),
              .ducy = std::min(kStepsInBin / static_cast<double>(candidate.peak.bins), 0.5)}};
   }
 
   using Folds = std::vector<std::optional<Refinement>>;
 
-  [[nodiscard]] Folds fold_epoch(const Epoch& epoch, const Decisions& decided,
+  [[nodiscard]] Folds fold_epoch(const Epoch& epoch, SavedStages stages,
                                  std::span<const Count> chosen, int threads) const {
     Folds all(chosen.size());
     Settings folding = settings_;
     folding.refine.subbands = 1;  // as the DM is not fitted
-    const auto feed = epoch.observation.source->open(epoch.observation, decided, machine_);
-    const Findings own = empty_findings(epoch.observation, {});
+    Machine machine = machines_.front();
+    machine.threads = threads;
+    const Residual loaded(epoch.observation, {&machine, 1}, std::move(stages.weights));
+    const Subtraction& subtraction = stages.model.value().subtraction;
+    const Findings own = empty_findings(epoch.observation);
     for (const bool bright : {true, false}) {
       std::vector<Count> places;
       std::vector<SeriesTrain> trains;
@@ -213,10 +214,9 @@ class Stack {
         trains.push_back(train_in(epoch, candidate));
       }
       if (places.empty()) continue;
-      const FoldInput input{
-          feed->folds(bright ? decided.subtraction.without_sources() : decided.subtraction),
-          threads, job_.timeline};
-      Folds folds = fold_fixed(own, trains, input, folding);
+      Folds folds =
+          fold_fixed(own, trains,
+                     loaded.without(bright ? subtraction.without_sources() : subtraction), folding);
       for (std::size_t i = 0; i < places.size(); ++i) all[places[i]] = std::move(folds[i]);
     }
     return all;
@@ -226,26 +226,26 @@ class Stack {
   /// device.
   [[nodiscard]] Count epochs_at_once() const {
     const auto is_one_series = [](const Epoch& own) {
-      return !own.observation.is_one_whole && own.observation.inputs.size() == 1;
+      return !own.observation.is_filterbank() && own.observation.inputs.size() == 1;
     };
     if (!std::ranges::all_of(epochs_, is_one_series)) return 1;
-    const Count each = bytes_of<float>(kFoldingCopies * model_.header().shape.samples);
-    return std::clamp<Count>(memory_budget(machine_.settings.memory_mb, host_memory()) / 2 / each,
-                             1, engine_.threads());
+    return machines_.front().ledger().lease_some(
+        mending_bytes(model_.observation, model_.observation.groups.front().series.front(), true),
+        engine_.threads());
   }
 
   std::vector<Tally> fold_epochs(std::span<const Count> chosen) {
     std::vector<Tally> tallies(chosen.size());
     const Count most = epochs_at_once();
+    // A filterbank's stages take tens of megabytes, so they wait in the journal.
+    const SavedWork saved = read_journal(run_.saved().folder);
     for (Count first = 0; first < std::ssize(epochs_) && !chosen.empty(); first += most) {
       std::vector<Folds> folds(std::min(most, std::ssize(epochs_) - first));
-      std::vector<Decisions> decided(folds.size());
-      for (Count i = 0; i < std::ssize(folds); ++i) decided[i] = decisions_.get(first + i);
       if (most == 1) {
-        folds[0] = fold_epoch(epochs_[first], decided[0], chosen, engine_.threads());
+        folds[0] = fold_epoch(epochs_[first], saved.stages(first), chosen, engine_.threads());
       } else {
         parallel_for(std::ssize(folds), engine_.threads(), [&](Count i, int) {
-          folds[i] = fold_epoch(epochs_[first + i], decided[i], chosen, 1);
+          folds[i] = fold_epoch(epochs_[first + i], saved.stages(first + i), chosen, 1);
         });
       }
       for (const Folds& own : folds) {
@@ -266,13 +266,12 @@ class Stack {
 
     std::vector<refine::SearchedSpace> spaces = refine::searched_spaces(findings_, settings_);
     for (refine::SearchedSpace& space : spaces) space.series *= static_cast<double>(spin_downs_);
+    const Judge judge(findings_, settings_);
     for (std::size_t i = 0; i < chosen.size(); ++i) {
       Candidate& own = candidates[chosen[i]];
-      tallies[i].describe(own, model_.dm_of(own.series), settings_.sift.transients);
-      const double chance = refine::log10_false_alarm(own.peak.snr, spaces);
-      own.refined.value().log10_false_alarm = chance;
-      own.noise = settings_.sift.noise && !own.is_flagged() && chance > std::log10(kLikelyChance);
-      if (own.noise) own.reason = kChance;
+      tallies[i].describe(own, model_.dm_of(own.series));
+      own.refined.value().log10_false_alarm = refine::log10_false_alarm(own.peak.snr, spaces);
+      own.verdict = judge(own);
     }
     if (chosen.size() < candidates.size() && !chosen.empty()) {
       const Candidate& last = candidates[chosen.back()];
@@ -309,8 +308,8 @@ class Stack {
   const Settings& settings_;
   Engine& engine_;
   const SearchJob& job_;
-  Machine machine_;
-  DecisionFile decisions_;
+  std::vector<Machine> machines_;
+  StoredRun& run_;
   std::vector<BrightSource> bright_;
   Count spin_downs_ = 1;
   Findings findings_;
@@ -319,11 +318,20 @@ class Stack {
 }  // namespace
 }  // namespace stack
 
-Findings stack_epochs(const std::vector<InputFiles>& inputs, const Settings& settings,
-                      Engine& engine, const SearchJob& job, const std::filesystem::path& folder) {
-  stack::refuse_other_searches(settings);
-  return stack::Stack(stack::open_epochs(inputs, settings, job.timeline), engine, job, folder)
-      .run();
+Findings stack_into(const std::string& folder, const std::vector<InputFiles>& inputs,
+                    const StoredSearch& request, Engine& engine) {
+  stack::refuse_other_searches(request.settings);
+  StoredRun run(folder, request);
+  std::vector<stack::Epoch> epochs =
+      stack::open_epochs(inputs, request.settings, request.job.timeline);
+  std::vector<const Observation*> observations;
+  observations.reserve(epochs.size());
+  for (const stack::Epoch& epoch : epochs) observations.push_back(&epoch.observation);
+  if (auto done = run.begin(identify(request.setup, observations, engine.threads())))
+    return std::move(*done);
+  Findings findings = stack::Stack(std::move(epochs), engine, request.job, run).run();
+  run.publish(findings);
+  return findings;
 }
 
 }  // namespace pleat

@@ -1,16 +1,12 @@
 #pragma once
 
-#include <filesystem>
-
-#include "search/driver.hpp"
-#include "search/sources/inputs.hpp"
+#include "run/stored_search.hpp"
 
 namespace pleat {
 
-/// Searches each epoch into one grid, and then folds the best of its peaks in each.
-/// docs/stacking.md gives the method. What is decided about each epoch waits in a nameless file in
-/// `folder`.
-Findings stack_epochs(const std::vector<InputFiles>& inputs, const Settings& settings,
-                      Engine& engine, const SearchJob& job, const std::filesystem::path& folder);
+/// Scans each epoch into one grid, folds the best of its peaks in each, and publishes the results.
+/// Saves work as it goes. docs/stacking.md gives the method.
+Findings stack_into(const std::string& folder, const std::vector<InputFiles>& inputs,
+                    const StoredSearch& request, Engine& engine);
 
 }  // namespace pleat

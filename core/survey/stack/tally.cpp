@@ -50,7 +50,7 @@ void Tally::add(const std::optional<Refinement>& fold) {
   log_ducys_ += evidence * std::log(fold->ducy.value);
 }
 
-void Tally::describe(Candidate& candidate, double dm, bool flags_transients) const {
+void Tally::describe(Candidate& candidate, double dm) const {
   Peak& peak = candidate.peak;
   const double snr = snr_of_sum(sum_, counted_, peak.bins);
   const double ducy = sum_ > 0 ? std::exp(log_ducys_ / sum_) : peak.duty_cycle();
@@ -68,9 +68,8 @@ void Tally::describe(Candidate& candidate, double dm, bool flags_transients) con
                        .model = summed_rows(models_, counted_),
                        .time_phase = profiles_,
                        .subint_snrs = snrs_};
-  candidate.transient =
-      flags_transients && log_chance_of(sum_ - best_, counted_ - 1) > std::log(kChanceOfOthers);
-  if (candidate.transient && candidate.reason.empty()) candidate.reason = kOneEpoch;
+  candidate.refined->rests_on_one_epoch =
+      log_chance_of(sum_ - best_, counted_ - 1) > std::log(kChanceOfOthers);
 }
 
 }  // namespace pleat::stack

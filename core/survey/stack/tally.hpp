@@ -10,9 +10,9 @@ class Tally {
   /// With none, the epoch had nothing to fold, and does not count.
   void add(const std::optional<Refinement>& fold);
 
-  /// Gives the candidate its S/N, its width and its folds, and flags it if one epoch is all there
-  /// is to it. Its false-alarm chance is left to the caller.
-  void describe(Candidate& candidate, double dm, bool flags_transients) const;
+  /// Gives the candidate its S/N, its width and its folds. Its false-alarm chance is left to the
+  /// caller.
+  void describe(Candidate& candidate, double dm) const;
 
  private:
   std::vector<float> snrs_;

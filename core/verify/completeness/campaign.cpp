@@ -44,7 +44,7 @@ Bounds<double> searched_periods(const Observation& observation) {
 }
 
 /// Period against duty cycle at one DM. The other DMs, and nulling, are tried at the usual duty.
-std::vector<Cell> cells_for(Bounds<double> searched, const TestBed& bed) {
+std::vector<MapPoint> cells_for(Bounds<double> searched, const TestBed& bed) {
   const Shape& shape = bed.header().shape;
   const double margin = std::min(1.15, std::cbrt(searched.max / searched.min));
   const double first = searched.min * margin;
@@ -52,7 +52,7 @@ std::vector<Cell> cells_for(Bounds<double> searched, const TestBed& bed) {
       std::max(first, std::min(searched.max / margin, shape.duration() / kFewestTurns));
   const int periods = std::min(kPeriods, 1 + static_cast<int>(std::log2(last / first) * 1.5));
   const double usual_dm = bed.dms()[bed.dms().size() / 2];
-  std::vector<Cell> cells;
+  std::vector<MapPoint> cells;
   for (int i = 0; i < periods; ++i) {
     const double period = first * std::pow(last / first, periods > 1 ? i / (periods - 1.0) : 0.5);
     for (const double ducy : kDucys) cells.push_back({period, ducy, usual_dm});
@@ -61,12 +61,12 @@ std::vector<Cell> cells_for(Bounds<double> searched, const TestBed& bed) {
     }
     cells.push_back({period, kUsualDucy, usual_dm, kNulling});
   }
-  for (Cell& cell : cells) cell.guess = kUsualShare;
+  for (MapPoint& cell : cells) cell.guess = kUsualShare;
   return cells;
 }
 
 /// The share of a pulse's S/N that noise of this spectrum leaves.
-double share_in(std::span<const NoisePoint> noise, const Cell& cell) {
+double share_in(std::span<const NoisePoint> noise, const MapPoint& cell) {
   double kept = 0;
   double all = 0;
   for (int k = 1; k * cell.ducy < 1; ++k) {
@@ -94,20 +94,20 @@ class Campaign {
     if (!bed_.is_channelised()) settings_.dm.reset();  // the files are chosen
   }
 
-  std::vector<Cell> run(Count rounds) && {
+  std::vector<MapPoint> run(Count rounds) && {
     const log::Silence silence;  // each round would say what the first look at the data has said
     for (Count round = 0; round < rounds; ++round) {
       const std::vector<Injection> injections = next_round();
       if (injections.empty()) break;
       const Findings findings = search_with(injections);
       record(injections, findings);
-      for (Cell& cell : cells_) {
+      for (MapPoint& cell : cells_) {
         if (round == 0) cell.guess *= share_in(findings.overview.noise, cell);
       }
       if (job_.progress)
         job_.progress(static_cast<double>(round + 1) / static_cast<double>(rounds));
     }
-    for (Cell& cell : cells_) estimate(cell, threshold_);
+    for (MapPoint& cell : cells_) estimate(cell, threshold_);
     return std::move(cells_);
   }
 
@@ -127,7 +127,7 @@ class Campaign {
   }
 
   Injection draw(Count index, double half) {
-    const Cell& cell = cells_[index];
+    const MapPoint& cell = cells_[index];
     const double over = uniform(kOverHalf.min, kOverHalf.max);
     const double period = uniform(
         std::max(cell.period * (1 - kPeriodJitter), std::midpoint(cell.period, periods_.min)),
@@ -184,7 +184,7 @@ class Campaign {
   std::vector<Injection> next_round() {
     std::vector<double> halves;
     std::set<std::tuple<std::size_t, double, Count>> waiting;
-    for (Cell& cell : cells_) {
+    for (MapPoint& cell : cells_) {
       const std::size_t need = std::ranges::any_of(cell.outcomes, &Outcome::is_unflagged)
                                    ? cell.outcomes.size()
                                    : cell.outcomes.size() / 2;
@@ -240,7 +240,7 @@ class Campaign {
       if (!candidate.is_flagged() && std::ranges::none_of(injections, is_it))
         occupied_.insert(frequency);
     }
-    for (Cell& cell : cells_) cell.outcomes.clear();
+    for (MapPoint& cell : cells_) cell.outcomes.clear();
     for (const auto& [cell, frequency, outcome] : tried_) {
       if (occupied_.lower_bound(frequency - reach) == occupied_.upper_bound(frequency + reach))
         cells_[cell].outcomes.push_back(outcome);
@@ -273,7 +273,7 @@ class Campaign {
   const SearchJob& job_;
   TestBed bed_;
   Bounds<double> periods_;  // that are searched
-  std::vector<Cell> cells_;
+  std::vector<MapPoint> cells_;
   double duration_;
   double sweep_;  // seconds for each unit of DM
   double threshold_;
@@ -284,9 +284,9 @@ class Campaign {
 
 }  // namespace
 
-std::vector<Cell> measure(const Observation& observation, Engine& engine, const SearchJob& job,
-                          std::optional<Count> rounds) {
-  const SpectrumSource* spectra = observation.source->spectra();
+std::vector<MapPoint> measure(const Observation& observation, Engine& engine, const SearchJob& job,
+                              std::optional<Count> rounds) {
+  const SpectrumSource* spectra = observation.spectra.get();
   if (spectra != nullptr && spectra->header().observation.inverted)
     throw InputError("{}: pulsars cannot be added to an inverted filterbank",
                      observation.files.front());

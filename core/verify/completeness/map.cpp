@@ -19,7 +19,7 @@ std::string html_text(std::string_view raw) {
   return text;
 }
 
-std::string cell_html(const Map& map, const Cell& cell) {
+std::string cell_html(const Map& map, const MapPoint& cell) {
   if (std::isnan(cell.snr_50.value)) {
     return fmt::format("<td class=\"lost\">{}</td>",
                        cell.outcomes.empty() ? "not tried" : "never came out");
@@ -48,7 +48,7 @@ double flux_unit_of(const SeriesHeader& header, double sefd) {
   return 1e3 * sefd / std::sqrt(2 * hertz * header.shape.tsamp);
 }
 
-std::vector<std::pair<const char*, double>> columns_of(const Map& map, const Cell& cell) {
+std::vector<std::pair<const char*, double>> columns_of(const Map& map, const MapPoint& cell) {
   std::vector<std::pair<const char*, double>> columns{
       {"period", cell.period},
       {"ducy", cell.ducy},
@@ -72,7 +72,7 @@ std::string map_csv(const Map& map) {
   std::string text;
   for (const auto& [name, value] : columns_of(map, {})) text += fmt::format("{},", name);
   text.back() = '\n';
-  for (const Cell& cell : map.cells) {
+  for (const MapPoint& cell : map.cells) {
     for (const auto& [name, value] : columns_of(map, cell))
       text += std::isnan(value) ? "," : fmt::format("{:.5g},", value);
     text.back() = '\n';
@@ -83,7 +83,7 @@ std::string map_csv(const Map& map) {
 std::string map_html(const Map& map) {
   std::set<double> periods;
   std::map<std::tuple<double, double, double>, std::string> rows;  // by nulling, DM and duty
-  for (const Cell& cell : map.cells) {
+  for (const MapPoint& cell : map.cells) {
     periods.insert(cell.period);
     rows[{cell.nulling, cell.dm, cell.ducy}] += cell_html(map, cell);
   }

@@ -3,13 +3,13 @@
 #include <span>
 
 #include "model/findings.hpp"
-#include "verify/completeness/cell.hpp"
+#include "verify/completeness/map_point.hpp"
 
 namespace pleat::completeness {
 
 struct Map {
   std::string file;
-  std::vector<Cell> cells;
+  std::vector<MapPoint> cells;
   /// The flux density, in mJy, of a mean signal of one standard deviation of a sample. Absent
   /// without the system's equivalent flux density.
   std::optional<double> flux_unit;
@@ -21,7 +21,7 @@ struct Map {
 double flux_unit_of(const SeriesHeader& header, double sefd);
 
 /// Each column's name and value, as in completeness.csv.
-std::vector<std::pair<const char*, double>> columns_of(const Map& map, const Cell& cell);
+std::vector<std::pair<const char*, double>> columns_of(const Map& map, const MapPoint& cell);
 std::string map_csv(const Map& map);
 std::string map_html(const Map& map);
 

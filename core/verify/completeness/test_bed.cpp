@@ -3,7 +3,6 @@
 #include "base/files/input_file.hpp"
 #include "base/maths/medians.hpp"
 #include "formats/series/samples.hpp"
-#include "search/sources/series_source.hpp"
 
 namespace pleat::completeness {
 namespace {
@@ -55,7 +54,7 @@ TestBed::TestBed(const Observation& observation) : observation_(observation) {
   }
   const auto dm_of = [](const SeriesHeader* own) { return own->dm.value_or(0); };
   std::ranges::stable_sort(by_dm, {}, dm_of);
-  const SpectrumSource* spectra = observation.source->spectra();
+  const SpectrumSource* spectra = observation.spectra.get();
   for (const double share : kDmShares) {
     const double dm = std::lerp(dm_of(by_dm.front()), dm_of(by_dm.back()), share);
     const SeriesHeader* nearest = std::ranges::min(
@@ -111,7 +110,7 @@ Inputs TestBed::with(std::span<const DispersedPulsar> pulsars,
                      std::vector<DispersedPulses> pulses) const {
   if (is_channelised()) {
     return std::shared_ptr<const SpectrumSource>(
-        std::make_shared<WithPulsars>(*observation_.source->spectra(), std::move(pulses)));
+        std::make_shared<WithPulsars>(*observation_.spectra, std::move(pulses)));
   }
   std::vector<SeriesHeader> headers;
   for (const Series& series : series_) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "search/sources/inputs.hpp"
+#include "search/inputs/inputs.hpp"
 #include "verify/simulate/dispersed_pulses.hpp"
 
 namespace pleat::completeness {

@@ -1,15 +1,11 @@
 #include "candidates/refine/refinement.hpp"
 
-#include <hwy/targets.h>
-
 #include <algorithm>
-#include <cstring>
 #include <numeric>
 #include <random>
 
 #include "base/errors.hpp"
-#include "candidates/refine/spectra_fold.hpp"
-#include "clean/series/series_filter.hpp"
+#include "support/in_memory.hpp"
 #include "support/searches.hpp"
 #include "timing/dispersion.hpp"
 #include "verify/simulate/filterbank.hpp"
@@ -38,6 +34,18 @@ Candidate candidate_near(const PulsarSpec& pulsar, double drift_in_widths) {
       .motion = {0.9 * pulsar.motion.accel}};
 }
 
+/// Folds and fits, and does nothing else.
+Settings bare_settings() {
+  return {.clean = {.mend = false, .mains = 0}};
+}
+
+Observation observation_of(const std::vector<SeriesHeader>& headers,
+                           const std::vector<Bounds<double>>& lines = {}) {
+  Observation observation = observe(headers, {bare_settings(), Purpose::series_only});
+  observation.lines = lines;
+  return observation;
+}
+
 Refinement refine_series(const std::vector<float>& samples, const PulsarSpec& pulsar,
                          const std::vector<Bounds<double>>& lines = {}) {
   Findings findings{.inputs = {SeriesHeader{.shape = kFoldedShape}},
@@ -49,15 +57,14 @@ Refinement refine_series(const std::vector<float>& samples, const PulsarSpec& pu
                                 .accel_max = 2 * pulsar.motion.accel}},
                     .lines = lines,
                     .candidates = {candidate_near(pulsar, 0.4)}};
-  refine_candidates(findings, {series_folds([&](Count) { return LoadedSeries{samples}; })}, {});
+  const test::Loaded data(observation_of({test::header_of(samples, kFoldedShape.tsamp)}, lines));
+  refine_candidates(findings, data.residual, {});
   return findings.candidates[0].refined.value();
 }
 
 Candidate fold_samples(const std::vector<float>& samples, double period, double accel = 0) {
-  const Shape shape{std::ssize(samples), kFoldedShape.tsamp};
-  return fold_candidate({.inputs = {SeriesHeader{.path = "a.dat", .shape = shape}}},
-                        {period, {accel}},
-                        {series_folds([&](Count) { return LoadedSeries{samples}; })}, {});
+  const test::Loaded data(observation_of({test::header_of(samples, kFoldedShape.tsamp)}));
+  return fold_candidate({.inputs = data.observation.inputs}, {period, {accel}}, data.residual, {});
 }
 
 /// What the noiseless pulse train gives as a template, in noise of variance 1.
@@ -147,8 +154,7 @@ TEST(Refinement, DoesNotTakeAVaryingPulseForNoise) {
 TEST(Refinement, LosesOnlyTheHarmonicsThatWereFilteredOut) {
   const PulsarSpec pulsar{.period = 0.2, .snr = 60, .duty_cycle = 0.02};
   const std::vector<Bounds<double>> lines{{22, 48}, {152, 448}};
-  std::vector<float> samples = test::pulsar_in_noise(kFoldedShape, pulsar);
-  SeriesFilter(kFoldedShape, lines, false, 1).apply(samples);
+  const std::vector<float> samples = test::pulsar_in_noise(kFoldedShape, pulsar);
   // Harmonic k has a power of exp(-0.00285 k^2). Those from 5 to 9 and from 31 hold 29% of it.
   EXPECT_NEAR(refine_series(samples, pulsar, lines).snr, 60 * std::sqrt(0.71), 3);
 }
@@ -187,23 +193,25 @@ TEST(Refinement, TakesUnflaggedCandidatesFirstAndReadsEachSeriesOnce) {
   const PulsarSpec pulsar{.period = 0.5, .snr = 20};
   const std::vector<float> samples = test::pulsar_in_noise(kFoldedShape, pulsar);
   Findings findings{.inputs = {3, SeriesHeader{.dm = 7, .shape = kFoldedShape}}};
-  std::vector<Count> asked;
-  const FoldInput input{series_folds([&](Count series) {
-    asked.push_back(series);
-    return LoadedSeries{samples};
-  })};
+  std::array<std::atomic<int>, 3> reads{};
+  std::vector<SeriesHeader> headers;
+  headers.reserve(reads.size());
+  for (std::atomic<int>& own : reads)
+    headers.push_back(test::header_of(samples, kFoldedShape.tsamp, &own));
+  const test::Loaded data(observation_of(headers));
+  const auto asked = [&] { return std::vector<int>(reads.begin(), reads.end()); };
   findings.candidates.assign(5, candidate_near(pulsar, 0));
-  findings.candidates[0].interference = true;
-  findings.candidates[1].interference = true;
+  findings.candidates[0].verdict = Verdict().with(Reason::on_line);
+  findings.candidates[1].verdict = Verdict().with(Reason::on_line);
   findings.candidates[1].series = 1;
   findings.candidates[2].snr_by_dm = {{5, 11}, {7, 20}};
   findings.candidates[3].series = 2;
   findings.candidates[4].peak.period = 20;  // under two turns
-  refine_candidates(findings, input, {.refine = {.candidates = 0}});
-  EXPECT_TRUE(asked.empty());
-  refine_candidates(findings, input, {.refine = {.candidates = 4}});
+  refine_candidates(findings, data.residual, {.refine = {.candidates = 0}});
+  EXPECT_EQ(asked(), (std::vector{0, 0, 0}));
+  refine_candidates(findings, data.residual, {.refine = {.candidates = 4}});
 
-  EXPECT_EQ(asked, (std::vector<Count>{0, 2}));
+  EXPECT_EQ(asked(), (std::vector{1, 0, 1}));
   std::vector<bool> refined;
   refined.reserve(findings.candidates.size());
   for (const Candidate& each : findings.candidates) refined.push_back(each.refined.has_value());
@@ -249,144 +257,15 @@ TEST(Refinement, FoldsAFaintPulseOfAnyWidth) {
   }
 }
 
-struct HeldSpectra final : SpectrumSource {
-  explicit HeldSpectra(const FilterbankSpec& spec) {
-    const auto source = make_simulated_spectra(spec);
-    held = source->header();
-    bytes.resize(spec.shape.samples * held.spectrum_bytes());
-    source->read({0, spec.shape.samples}, bytes);
-  }
-
-  [[nodiscard]] const SpectraHeader& header() const override { return held; }
-  void read(Interval spectra, std::span<std::byte> out) const override {
-    std::memcpy(out.data(), &bytes[spectra.begin * held.spectrum_bytes()], out.size());
-  }
-  [[nodiscard]] double value(Count index) const {
-    return held.encoding == Encoding::bytes ? std::to_integer<int>(bytes[index])
-                                            : reinterpret_cast<const float*>(bytes.data())[index];
-  }
-
-  /// Flags nothing.
-  [[nodiscard]] Cleaning cleaning() const {
-    const Count channels = held.channels();
-    const Count spectra = held.observation.shape.samples;
-    Cleaning made{.block = 1001};
-    for (Count c = 0; c < channels; ++c) {
-      double sum = 0;
-      double squares = 0;
-      for (Count t = 0; t < spectra; ++t) {
-        sum += value(t * channels + c) / spectra;
-        squares += std::pow(value(t * channels + c), 2) / spectra;
-      }
-      made.means.push_back(static_cast<float>(sum));
-      made.gains.push_back(static_cast<float>(1 / std::sqrt(squares - sum * sum)));
-    }
-    made.flagged.resize(channels * ceil_div(spectra, made.block));
-    made.fills.resize(made.flagged.size());
-    return made;
-  }
-
-  SpectraHeader held;
-  std::vector<std::byte> bytes;
-};
-
-/// Cleans, delays and bins one sample at a time.
-std::vector<double> fold_by_hand(const HeldSpectra& spectra, const Cleaning& cleaning,
-                                 const refine::FoldPlan& plan, Count subbands) {
-  const SpectraHeader& header = spectra.held;
-  const Count channels = header.channels();
-  std::vector<Count> first_cells(plan.starts.back());  // by step
-  for (Count s = 0; s < plan.subints(); ++s) {
-    plan.for_each_bin({plan.starts[s], plan.starts[s + 1]}, [&](Count step, Count bin) {
-      first_cells[step] = s * subbands * plan.bins + bin;
-    });
-  }
-  const double top = std::ranges::max(header.frequencies);
-  std::vector<double> sums(plan.subints() * subbands * plan.bins);
-  std::vector<double> values(channels);
-  for (Count t = 0; t < plan.shape.samples / plan.decimation * plan.decimation; ++t) {
-    const Count cells = t / cleaning.block * channels;
-    double sum = 0;
-    double good = 0;
-    for (Count c = 0; c < channels; ++c) {
-      values[c] = (spectra.value(t * channels + c) - cleaning.means[c]) * cleaning.gains[c];
-      if (cleaning.flagged[cells + c] != 0) values[c] = NAN;
-      if (std::isnan(values[c])) continue;
-      sum += values[c];
-      good += 1;
-    }
-    for (Count c = 0; c < channels; ++c) {
-      const double delay = plan.guess.dm * delay_per_dm(header.frequencies[c], top);
-      const Count step = t / plan.decimation - std::llround(delay / plan.step());
-      if (step < 0 || step >= plan.starts.back()) continue;
-      const Count rank = header.frequencies[0] == top ? channels - 1 - c : c;
-      const double value = values[c] - (cleaning.zero_dm ? sum / good : 0);
-      const double fill = cleaning.zero_dm ? 0 : cleaning.fills[cells + c];
-      sums[first_cells[step] + rank * subbands / channels * plan.bins] +=
-          std::isnan(value) ? fill : value;
-    }
-  }
-  return sums;
-}
-
-TEST(SpectraFold, EqualsAFoldByHandOnAnyThreadsMemoryAndVectors) {
-  for (int variant = 0; variant < 4; ++variant) {
-    SCOPED_TRACE(variant);
-    HeldSpectra spectra({.shape = {20011, 1e-3},
-                         .channels = 21,
-                         .fch1 = 800,
-                         .foff = variant % 3 == 0 ? 2 : -2,
-                         .bits = variant < 2 ? 8 : 32});
-    Cleaning cleaning = spectra.cleaning();
-    cleaning.zero_dm = variant % 2 == 1;
-    std::mt19937 random(variant);
-    for (auto& flag : cleaning.flagged) flag = random() % 5 == 0;
-    for (float& fill : cleaning.fills) fill = static_cast<float>(random() % 100) / 200;
-    if (spectra.held.encoding == Encoding::floats) {
-      const float missing = NAN;
-      for (std::size_t i = 0; i < spectra.bytes.size(); i += 4 * 97) {
-        std::memcpy(&spectra.bytes[i], &missing, 4);
-      }
-    }
-    std::vector<refine::FoldPlan> plans;
-    std::vector<std::vector<double>> expected;
-    for (const refine::Guess& guess : {refine::Guess{0.0371, 20, {500}, 0.2, 0.1},
-                                       {1.1, 3000, {}, 0.9, 0.05},
-                                       {4.3, 0, {}, 0.5, 0.2}}) {
-      if (variant == 0 && guess.period < 1) continue;  // so that the shortest step is long
-      plans.push_back(refine::plan_spectra_fold(guess, spectra.held, 8));
-      expected.push_back(fold_by_hand(spectra, cleaning, plans.back(), 4));
-    }
-    const auto fold = [&](int threads, std::optional<Count> memory_mb) {
-      std::vector<std::vector<double>> sums(plans.size());
-      refine::fold_spectra(spectra, cleaning, plans,
-                           {.refine = {.subbands = 4}, .machine = {memory_mb}}, threads,
-                           [&](Count i, refine::Cube& cube) { sums[i] = cube.sums; });
-      return sums;
-    };
-    for (const auto target : hwy::SupportedAndGeneratedTargets()) {
-      hwy::SetSupportedTargetsForTest(target);
-      const auto sums = fold(1, {});
-      for (std::size_t p = 0; p < plans.size(); ++p) {
-        EXPECT_TRUE(std::ranges::equal(sums[p], expected[p],
-                                       [](double a, double b) { return std::abs(a - b) < 5e-3; }))
-            << hwy::TargetName(target) << ", plan " << p;
-      }
-    }
-    hwy::SetSupportedTargetsForTest(0);
-    EXPECT_TRUE(fold(3, {}) == fold(1, {}));
-    EXPECT_TRUE(fold(3, 3) == fold(1, {}));
-  }
-}
-
 TEST(Refinement, FindsTheDmAndDrawsThePulseInUnitsOfNoise) {
   const PulsarSpec pulsar{.period = 0.2513, .snr = 40, .duty_cycle = 0.04, .phase = 0.3};
-  const HeldSpectra spectra({.shape = {1 << 14, 1e-3}, .channels = 64, .pulsars = {{pulsar, 60}}});
-  const Cleaning cleaning = spectra.cleaning();
-  Findings findings{.inputs = {spectra.held.observation}};
-  findings.inputs[0].value().dm = 80;
+  Observation observation = observe(
+      make_simulated_spectra({.shape = {1 << 14, 1e-3}, .channels = 64, .pulsars = {{pulsar, 60}}}),
+      {test::with({}, {"dm=80", "clean.flag_sigma=0"}), Purpose::series_only});
+  const test::Loaded data(std::move(observation));
   const Refinement fit =
-      fold_candidate(findings, {0.2515}, {spectra_folds(spectra, cleaning)}, {}).refined.value();
+      fold_candidate({.inputs = data.observation.inputs}, {0.2515}, data.residual, {})
+          .refined.value();
   EXPECT_NEAR(fit.snr, 40, 3);
   EXPECT_NEAR(fit.period.value, pulsar.period, 3 * fit.period.error);
   EXPECT_NEAR(fit.dm.value, 60, 3 * fit.dm.error);

@@ -34,7 +34,9 @@ class Sifting : public testing::Test {
   }
 
   [[nodiscard]] std::vector<Candidate> candidates() const {
-    return sift(findings, settings, catalogue);
+    Findings sifted = findings;
+    sift(sifted, settings, catalogue);
+    return sifted.candidates;
   }
 
   /// For each candidate: its S/N, and what it is flagged as.
@@ -46,7 +48,7 @@ class Sifting : public testing::Test {
         word += " " + std::to_string(h->numerator) + "/" + std::to_string(h->denominator) + " of " +
                 std::to_string(h->parent);
       }
-      if (candidate.interference) word += " interference";
+      if (candidate.verdict.has(Flag::interference)) word += " interference";
       if (!candidate.known.empty()) word += " " + candidate.known;
     }
     return words;

@@ -14,7 +14,7 @@ TEST(Thinning, HarmonicsAndInterferenceAreLeftOutFirst) {
   candidates[0].known = "B0329+54";
   candidates[1].harmonic = candidates[2].harmonic = Harmonic{1, 2, 1};
   candidates[2].refined.emplace();
-  candidates[3].interference = true;
+  candidates[3].verdict = Verdict().with(Reason::on_line);
   EXPECT_EQ(shown_candidates(candidates, 3), (std::vector<Count>{0, 2, 4}));
   EXPECT_EQ(shown_candidates(candidates, 5), (std::vector<Count>{0, 1, 2, 4, 5}));
   EXPECT_EQ(shown_candidates(candidates, 9).size(), 6);

@@ -61,9 +61,9 @@ HWY_INLINE void continue_round(float* row, Count bins, Count count) {
 
 /// Walks the tree depth first. A small node is stored whole. A large one is streamed: its parent
 /// takes its profiles in order, so it holds just one, and makes the next when asked.
-class Folder {
+class TreeWalk {
  public:
-  explicit Folder(const FoldJob& job)
+  explicit TreeWalk(const FoldJob& job)
       : sums_(job.sums),
         plain_(job.plain),
         bins_(job.bins),
@@ -250,7 +250,7 @@ class Folder {
 }  // namespace
 
 void fold_in_lanes(const FoldJob& job, const std::function<void(Count, const float*)>& visit) {
-  Folder(job).run(job, visit);
+  TreeWalk(job).run(job, visit);
 }
 
 Count scratch_size(const Transform& transform, Count overhang) {

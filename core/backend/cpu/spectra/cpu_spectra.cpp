@@ -6,7 +6,7 @@
 
 #include "backend/cell_meter.hpp"
 #include "backend/cpu/spectra/spectra_loops.hpp"
-#include "backend/cpu/spectra/store_layers.hpp"
+#include "backend/cpu/spectra/store_components.hpp"
 #include "base/parallel.hpp"
 #include "base/scratch.hpp"
 #include "clean/spectra/drifting_scales.hpp"
@@ -225,12 +225,12 @@ class CpuDedisperser : public WindowedDedisperser {
     return result;
   }
 
-  void add(const Layer& layer, const std::vector<LayerPlace>& places, int sign,
+  void add(const Components& model, const std::vector<ComponentPlace>& places, int sign,
            Count length) override {
     const ScopedSpan span(job_.timeline, "subtract",
                           bytes_of<std::int16_t>(2 * channels_ * length));
     parallel_for(ceil_div(length, kSumTile), job_.threads, [&](Count index, int) {
-      add_layer(layer, places, sign, {index * kSumTile, std::min((index + 1) * kSumTile, length)},
+      add_layer(model, places, sign, {index * kSumTile, std::min((index + 1) * kSumTile, length)},
                 store_.data(), window().width);
     });
   }

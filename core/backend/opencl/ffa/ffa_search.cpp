@@ -1,9 +1,9 @@
 #include "backend/opencl/ffa/ffa_search.hpp"
 
-#include "backend/opencl/ffa/folder.hpp"
 #include "backend/opencl/ffa/peak_finder.hpp"
 #include "backend/opencl/ffa/scorer.hpp"
 #include "backend/opencl/ffa/screen.hpp"
+#include "backend/opencl/ffa/stored_passes.hpp"
 
 namespace pleat::opencl {
 namespace {
@@ -12,7 +12,7 @@ class FfaSearch : public SearchMethod {
  public:
   explicit FfaSearch(const Resources& resources)
       : context_(resources),
-        folder_(context_),
+        stored_passes_(context_),
         screen_(context_),
         scorer_(context_),
         peak_finder_(context_) {
@@ -85,7 +85,7 @@ class FfaSearch : public SearchMethod {
       if (previous == nullptr || previous->detrend != chunk.detrend)
         c.preparation.prepare(batch, chunk.detrend);
       previous = &chunk;
-      folder_.fold(chunk, batch);
+      stored_passes_.fold(chunk, batch);
       scorer_.score(chunk, batch, screen_.screen(chunk, batch));
       // Apart from the search itself, so that its peaks are the same with a periodogram as without.
       if (c.usage.periodograms)
@@ -161,7 +161,7 @@ class FfaSearch : public SearchMethod {
 
   FfaContext context_;
   double work_ = static_cast<double>(context_.plan.work());
-  Folder folder_;
+  StoredPasses stored_passes_;
   Screen screen_;
   Scorer scorer_;
   PeakFinder peak_finder_;

@@ -10,11 +10,12 @@ Stacker::Stacker(Device& device, Dispatcher& dispatcher)
 }
 
 void Stacker::add(const Buffer<float>& envelopes, Count first, const EvidenceTarget& target) {
-  using Tables = std::array<Buffer<std::int32_t>, 2>;
-  EvidenceMap& map = *target.map;
-  if (!map.on_device.has_value())
-    map.on_device = Tables{device_.table(map.trials), device_.table(map.shifts)};
-  const auto& [trials, shifts] = std::any_cast<const Tables&>(map.on_device);
+  const EvidenceMap& map = *target.map;
+  if (!tables_.contains(target.map)) {
+    std::erase_if(tables_, [](const auto& own) { return own.first.expired(); });
+    tables_[target.map] = {device_.table(map.trials), device_.table(map.shifts)};
+  }
+  const auto& [trials, shifts] = tables_[target.map];
   const Count cells = target.grid->length();
   dispatcher_.run(
       kernel_,

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "backend/evidence.hpp"
 #include "backend/opencl/runtime/dispatcher.hpp"
 
@@ -17,6 +19,9 @@ class Stacker {
   Device& device_;
   Dispatcher& dispatcher_;
   Count group_;
+  /// The device's copies of each map's trials and shifts.
+  std::map<std::weak_ptr<const EvidenceMap>, std::array<Buffer<std::int32_t>, 2>, std::owner_less<>>
+      tables_;
   Kernel<Buffer<float>, ulong, Buffer<std::int32_t>, Buffer<std::int32_t>, float, Buffer<float>,
          ulong, ulong>
       kernel_;

@@ -1,0 +1,51 @@
+#include "config/migration.hpp"
+
+#include "base/errors.hpp"
+#include "base/text.hpp"
+#include "config/config.hpp"
+#include "config/config_keys.hpp"
+
+namespace pleat {
+
+std::set<std::string> migrate_keys(const std::map<std::string, std::string>& given,
+                                   Settings& settings) {
+  const auto is = [&](const std::string& key, std::string_view word) {
+    return given.contains(key) && lowercase(std::string(trim(given.at(key)))) == word;
+  };
+  std::set<std::string> done{"plain"};
+  for (const char* key : {"clean.mend", "clean.whiten"}) {
+    if (is(key, "auto")) done.insert(key);
+  }
+
+  const bool is_named = given.contains("plain") && !is("plain", "auto");
+  const bool is_plain = is_named
+                            ? naming_file("plain", [&] { return parse_switch(given.at("plain")); })
+                            : is("score.scale", "riptide") && !given.contains("period_grid");
+  if (!is_plain && !(is_named && settings.period_grid == PeriodGrid::riptide)) return done;
+
+  // Keys that have been set are still obeyed, and the precision was no part of it.
+  Settings preset;
+  apply_config(preset, "plain");
+  preset.machine = {};
+  for (const ConfigKey& key : config_keys()) {
+    const std::string from = key.get(is_plain ? Settings() : preset);
+    const std::string to = key.get(is_plain ? preset : Settings());
+    if (from == to) continue;
+    if (key.get(settings) == from) key.set(settings, to);
+    if (is_plain && (is(key.name, "auto") || key.name.starts_with("subtract.")))
+      done.insert(key.name);
+  }
+  return done;
+}
+
+Settings stored_settings(const std::string& text) {
+  Settings settings;
+  if (text.find("\nplain: ") == std::string::npos &&
+      text.find("\nperiod_grid: ") == std::string::npos)
+    apply_config(settings, "plain");  // the only search of 0.1.0
+  settings.barycentre = false;
+  apply_config_text(settings, text, "the saved settings");
+  return settings;
+}
+
+}  // namespace pleat

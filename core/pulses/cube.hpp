@@ -1,0 +1,112 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "pulses/dip.hpp"
+#include "pulses/trace.hpp"
+
+namespace pleat {
+
+/// What is known of a pulse before it is folded.
+using Guess = PulseTrain;
+
+/// How one candidate is folded. A step is the sum of `decimation` samples, and goes whole into the
+/// bin that holds its centre, so that bins share no noise.
+struct FoldPlan {
+  Guess guess;
+  Shape shape;
+  Frame frame;
+  Count bins = 0;        // a power of two
+  Count harmonics = 0;   // those that are fitted; the bins and the steps resolve them
+  Count decimation = 1;  // a power of two
+  /// The first step of each sub-integration, then the end. Each is half a turn from the pulse.
+  std::vector<Count> starts;
+  bool keeps_trace = false;
+  bool gives_back = false;  // the events that mending left out, where they fit the guess
+
+  [[nodiscard]] Count subints() const { return std::ssize(starts) - 1; }
+  [[nodiscard]] double step() const { return static_cast<double>(decimation) * shape.tsamp; }
+  /// Of a trace, with the sums that are made of it.
+  static Count trace_bytes(Count steps) { return bytes_of<float>(7 * steps); }
+  [[nodiscard]] double turns_at(double time) const;
+
+  /// Calls body(step, bin) for each step of `part`. A step's bin does not depend on the part.
+  template <typename Body>
+  void for_each_bin(Interval part, const Body& body) const {
+    // Steps over which the phase is taken to be linear.
+    const Count length = guess.motion.is_parabolic() && !frame.delays ? 1024 : 64;
+    const auto fixed = [](double turns) {
+      return static_cast<std::uint32_t>(static_cast<Count>((turns - std::floor(turns)) * 0x1p32));
+    };
+    const int shift = 32 - ceil_log2(bins);
+    for (Count run = part.begin / length * length; run < part.end; run += length) {
+      const double time = (static_cast<double>(run) + 0.5) * step();
+      const double turns = turns_at(time);
+      const std::uint32_t rate =
+          fixed((turns_at(time + static_cast<double>(length) * step()) - turns) /
+                static_cast<double>(length));
+      const Count first = std::max(run, part.begin);
+      const Count end = std::min(run + length, part.end);
+      std::uint32_t phase = fixed(turns) + static_cast<std::uint32_t>(first - run) * rate;
+      for (Count i = first; i < end; ++i, phase += rate) body(i, Count{phase >> shift});
+    }
+  }
+};
+
+constexpr Count kMostDecimation = 256;
+
+/// Plans to fold the first `samples` of `shape`. `smear` is the seconds by which the data are
+/// already blurred. There are fewer than two sub-integrations if there are fewer than two turns.
+FoldPlan plan_fold(const Guess& guess, const Shape& shape, Count samples, double smear,
+                   Count subints, std::shared_ptr<const KnownDelays> delays);
+
+struct Subband {
+  double frequency = 0;     // MHz
+  double delay_per_dm = 0;  // seconds; the mean of its channels'
+  double lag = 0;           // seconds of delay that shifts by whole steps leave in it
+};
+
+/// Sums by sub-integration, sub-band and phase bin. A series is one sub-band.
+struct Cube {
+  Cube(FoldPlan fold_plan, std::vector<Subband> bands);
+  /// The memory that a cube takes, with its fit.
+  static Count bytes(const FoldPlan& plan, Count subbands);
+
+  [[nodiscard]] std::span<double> row(Count subint, Count subband) {
+    return std::span(sums).subspan((subint * std::ssize(subbands) + subband) * plan.bins,
+                                   plan.bins);
+  }
+  /// Notes that a bin has had `samples` samples of one step.
+  void tally(Count subint, Count bin, Count step, double samples) {
+    counts[subint * plan.bins + bin] += samples;
+    times[subint * plan.bins + bin] += samples * (static_cast<double>(step) + 0.5) * plan.step();
+  }
+
+  FoldPlan plan;
+  std::vector<Subband> subbands;  // lowest first
+  std::vector<double> sums;
+  std::vector<double> counts;  // by sub-integration and bin; the same in every sub-band
+  std::vector<double> times;   // likewise: the sum of the samples' times
+  pulses::Trace trace;
+  // Where the data have been conditioned, for a recorded series.
+  double skew = 0;
+  std::vector<Bounds<double>> lines;
+  Count fitting_events = 0;
+  pulses::Recording for_dips;
+};
+
+/// NaN marks a missing sample.
+Cube fold_series(std::span<const float> samples, const FoldPlan& plan);
+
+/// For steps that are all whole.
+void tally_steps(Cube& cube);
+
+/// Takes each profile's mean off it, and the ramp that a drifting baseline folds into. The drift
+/// is measured away from the pulse, which therefore keeps its shape however bright it is.
+void remove_baseline(Cube& cube);
+
+}  // namespace pleat

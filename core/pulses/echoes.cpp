@@ -1,0 +1,142 @@
+#include "pulses/echoes.hpp"
+
+#include <cmath>
+
+#include "base/parallel.hpp"
+#include "pulses/source_model.hpp"
+
+namespace pleat::pulses {
+namespace {
+
+constexpr std::size_t kMostAccepted = 48;
+constexpr Count kMostModelSteps = Count{1} << 25;  // 256 MiB
+constexpr Count kMostTurnsTested = 1 << 14;
+/// A turn is touched by a subtracted source that gave it this many times the candidate's own pulse,
+/// and this S/N.
+constexpr double kTouchingPulses = 3;
+constexpr double kTouchingSnr = 1.5;
+constexpr double kLeastUntouched = 0.2;  // share of the turns
+/// Where nearly all are touched: the share of the source that its model may have missed.
+constexpr double kModelError = 0.3;
+
+double noise_in_a_second(const Trace& trace) {
+  return trace.white_sigma() * std::sqrt(trace.step);
+}
+
+/// Joins neighbouring sub-bands while the sweep within them is at most `blur`, in seconds for each
+/// unit of DM.
+std::vector<TracedSource::BandShare> coarsened(std::span<const TracedSource::BandShare> band,
+                                               double blur) {
+  std::vector<TracedSource::BandShare> parts;
+  double first = 0;
+  for (const auto& [delay, share] : band) {
+    if (!(share > 0)) continue;
+    if (parts.empty() || std::abs(delay - first) > blur) {
+      parts.emplace_back();
+      first = delay;
+    }
+    parts.back().share += share;
+    parts.back().delay_per_dm += share / parts.back().share * (delay - parts.back().delay_per_dm);
+  }
+  if (parts.empty()) parts = {{0, 1}};
+  return parts;
+}
+
+}  // namespace
+
+void TracedSource::make_model() {
+  if (!model) model.emplace(model_source(trace, train));
+}
+
+Count AcceptedSources::room() const {
+  return static_cast<Count>(kMostAccepted - sources_.size());
+}
+
+bool AcceptedSources::add(TracedSource source) {
+  const Count steps = std::ssize(source.trace.values);
+  if (!sources_.empty() && (room() == 0 || steps_ + steps > kMostModelSteps)) return false;
+  steps_ += steps;
+  source.make_model();
+  sources_.push_back(
+      {{{{}, source.trace.step}, source.train, source.band, source.file, source.was_subtracted},
+       std::move(source.model.value()),
+       noise_in_a_second(source.trace)});
+  return true;
+}
+
+std::vector<double> AcceptedSources::heights_of(const Source& source, const TracedSource& candidate,
+                                                const PulseFilter& filter,
+                                                std::span<const double> times) {
+  const TracedSource& seen = source.seen;
+  const double change = seen.train.dm - candidate.train.dm;
+  const double width = std::max(filter.width(), seen.train.ducy * seen.train.period);
+  const double scale =
+      seen.file == candidate.file ? 1 : noise_in_a_second(candidate.trace) / source.noise;
+  std::vector<double> heights(times.size());
+  if (!std::isfinite(scale)) return heights;
+  for (const auto& [delay, share] : coarsened(seen.band, width / 2 / std::abs(change))) {
+    for (std::size_t i = 0; i < times.size(); ++i)
+      heights[i] += scale * share *
+                    filter.at(source.model, seen.trace.step, times[i] - change * delay).height;
+  }
+  return heights;
+}
+
+Remainder AcceptedSources::remainder(const TracedSource& candidate, const PulseMeter& meter) const {
+  const Interval turns = turns_in(candidate.trace, candidate.train);
+  std::vector<double> times;
+  std::vector<PulseFilter::Reading> readings;
+  for (Count turn = turns.begin; turn < turns.end;
+       turn += ceil_div(turns.size(), kMostTurnsTested) | 1) {
+    const double time = arrival(candidate.train, static_cast<double>(turn), candidate.trace.frame);
+    if (const PulseFilter::Reading own = meter.at(time); own.weight > 0) {
+      times.push_back(time);
+      readings.push_back(own);
+    }
+  }
+  RunningSum::Part all;
+  for (Count turn = turns.begin; turn < turns.end; ++turn) {
+    const auto [height, weight] =
+        meter.at(arrival(candidate.train, static_cast<double>(turn), candidate.trace.frame));
+    all = all + RunningSum::Part{height * weight, weight};
+  }
+  const double height = all.mean();
+  if (!(height > 0) || times.empty()) return {.is_exact = false};
+
+  std::vector<std::vector<double>> heights(sources_.size());
+  parallel_for(std::ssize(sources_), threads_, [&](Count s, int) {
+    heights[s] = heights_of(sources_[s], candidate, meter.filter(), times);
+  });
+  RunningSum::Part theirs, doubt, left, untouched;
+  for (std::size_t i = 0; i < times.size(); ++i) {
+    const double weight = readings[i].weight;
+    double present = 0;
+    double subtracted = 0;
+    for (std::size_t s = 0; s < sources_.size(); ++s) {
+      if (!sources_[s].seen.was_subtracted) present += heights[s][i];
+      if (!sources_[s].seen.was_subtracted) continue;
+      subtracted += std::abs(heights[s][i]);
+      doubt.sum += heights[s][i] * weight;
+    }
+    theirs = theirs + RunningSum::Part{present * weight, weight};
+    doubt.count += weight;
+    const RunningSum::Part rest{(readings[i].height - present) * weight, weight};
+    left = left + rest;
+    if (subtracted < kTouchingPulses * height || meter.snr({subtracted, weight}) < kTouchingSnr)
+      untouched = untouched + rest;
+  }
+
+  Remainder result{1 - theirs.mean() / height};
+  result.with_all_turns = result.share;
+  if (untouched.count > kLeastUntouched * left.count) {
+    result.share += (untouched.mean() - left.mean()) / height;
+    result.error = std::sqrt((left.count / untouched.count - 1) * all.count / left.count);
+  } else {
+    result.share -= kModelError * std::abs(doubt.mean()) / height;
+  }
+  result.is_exact = std::ranges::all_of(
+      sources_, [&](const Source& own) { return own.seen.file == candidate.file; });
+  return result;
+}
+
+}  // namespace pleat::pulses

@@ -1,0 +1,60 @@
+#pragma once
+
+#include "pulses/pulse_meter.hpp"
+
+namespace pleat::pulses {
+
+/// A candidate's pulses in its own trace. The train's DM is the trace's.
+struct TracedSource {
+  struct BandShare {
+    double delay_per_dm = 0;  // seconds
+    double share = 0;         // of the signal
+  };
+
+  Trace trace;
+  PulseTrain train;
+  std::vector<BandShare> band;  // by frequency; empty if the band is not known
+  Count file = 0;               // traces of one file are in one unit
+  bool was_subtracted = false;  // from the data of the other traces
+  std::optional<RunningSum> model;
+
+  /// Unless it has one. It is otherwise made when the source is accepted.
+  void make_model();
+};
+
+/// How a candidate fares without the sources.
+struct Remainder {
+  double share = 1;           // of its S/N
+  double error = 0;           // that leaving out some of its turns adds to the S/N
+  bool is_exact = true;       // no source had to be carried over from another file
+  double with_all_turns = 1;  // the share without those that are in the data; it has no error
+};
+
+/// The sources that have been accepted so far, as models that can be taken out of any trace.
+class AcceptedSources {
+ public:
+  explicit AcceptedSources(int threads) : threads_(threads) {}
+
+  /// False past a limit on their number and size.
+  bool add(TracedSource source);
+  /// How many more there may be.
+  [[nodiscard]] Count room() const;
+  [[nodiscard]] bool empty() const { return sources_.empty(); }
+  [[nodiscard]] Remainder remainder(const TracedSource& candidate, const PulseMeter& meter) const;
+
+ private:
+  struct Source {
+    TracedSource seen;  // without its values
+    RunningSum model;
+    double noise;  // in a second
+  };
+  /// What the source gives under the candidate's filter at these times.
+  static std::vector<double> heights_of(const Source& source, const TracedSource& candidate,
+                                        const PulseFilter& filter, std::span<const double> times);
+
+  int threads_;
+  std::vector<Source> sources_;
+  Count steps_ = 0;
+};
+
+}  // namespace pleat::pulses

@@ -1,0 +1,110 @@
+#include "pulses/pulse_meter.hpp"
+
+#include <cmath>
+
+namespace pleat::pulses {
+namespace {
+
+constexpr double kBoxcarWidths = 1.15;  // of the width at half maximum: best for a Gaussian
+// In boxcars from the middle.
+constexpr double kNearLevel = 1;
+constexpr double kFarLevel = 3.5;
+constexpr double kLeastCover = 0.5;  // share of the boxcar that must have data
+constexpr double kNoisePlaces = 4096;
+
+/// The S/N of a typical pulse from which an empty turn can be told.
+constexpr double kTellingSnr = 4;
+constexpr double kEmptySnr = 1;
+constexpr double kEmptyShareBelow = 0.841;  // of empty turns, whose S/N is under that
+
+}  // namespace
+
+PulseFilter::PulseFilter(const PulseTrain& train, double step)
+    : half_(std::min(std::max(kBoxcarWidths * train.ducy * train.period, step), train.period / 2) /
+            2),
+      near_(std::max(half_, std::min(kNearLevel * width(), train.period / 4))),
+      far_(std::min(kFarLevel * width(), train.period / 2)) {}
+
+PulseFilter::Reading PulseFilter::at(const RunningSum& sums, double step, double time) const {
+  const auto between = [&](double from, double to) {
+    return sums.between((time + from) / step, (time + to) / step);
+  };
+  const RunningSum::Part on = between(-half_, half_);
+  const RunningSum::Part off = between(-far_, -near_) + between(near_, far_);
+  if (std::min(on.count, off.count) < kLeastCover * width() / step) return {};
+  return {on.mean() - off.mean(), 1 / (1 / on.count + 1 / off.count)};
+}
+
+PulseMeter::PulseMeter(const Trace& trace, const PulseTrain& train)
+    : sums_(trace.values), step_(trace.step), filter_(train, trace.step) {
+  // A broad pulse leaves no phase free. What its turns have in common then drops out of the
+  // difference between two, and its variations count as noise.
+  const double share = filter_.width() / train.period;
+  const bool is_broad = share > 0.5 / (kFarLevel + 1.5);
+  const double places = std::min(kNoisePlaces, trace.length() / filter_.width());
+  const auto scaled = [&](double time) {
+    const PulseFilter::Reading own = at(time);
+    return own.weight > 0 ? own.height * std::sqrt(own.weight) : NAN;
+  };
+  std::vector<double> noise;
+  for (Count i = 0; i < static_cast<Count>(places); ++i) {
+    // Uneven, so as not to keep step with the pulses.
+    const auto place = static_cast<double>(i);
+    const double time = (place + std::fmod(place * 0.618034, 0.5)) / places * trace.length();
+    const double turns = source_time(train.motion, time, trace.frame) / train.period - train.phase;
+    if (is_broad) {
+      noise.push_back((scaled(time) - scaled(time + train.period)) / std::sqrt(2));
+    } else if (std::abs(turns - std::round(turns)) > (kFarLevel + 1) * share) {
+      noise.push_back(scaled(time));
+    }
+  }
+  std::erase_if(noise, [](double own) { return std::isnan(own); });
+  double squares = 0;
+  double cubes = 0;
+  for (const double own : noise) {
+    squares += own * own;
+    cubes += own * own * own;
+  }
+  if (!is_broad) skew_ = cubes * std::sqrt(noise.size()) / std::pow(squares, 1.5);
+  sigma_ = robust_sigma(std::move(noise));
+}
+
+double PulseMeter::snr(const PulseFilter::Reading& reading) const {
+  return reading.weight > 0 && sigma_ > 0 ? reading.height * std::sqrt(reading.weight) / sigma_
+                                          : NAN;
+}
+
+std::vector<float> PulseMeter::snrs(const Trace& trace, const PulseTrain& train) const {
+  std::vector<float> all;
+  const Interval turns = turns_in(trace, train);
+  for (Count turn = turns.begin; turn < turns.end; ++turn)
+    all.push_back(
+        static_cast<float>(snr_at(arrival(train, static_cast<double>(turn), trace.frame))));
+  return all;
+}
+
+void describe_pulses(std::span<const float> snrs, Refinement& refined) {
+  const Count run = std::max<Count>(1, ceil_div(std::ssize(snrs), kMostListedPulses));
+  refined.pulse_snrs.assign(ceil_div(std::ssize(snrs), run), NAN);
+  double turns = 0;
+  double sum = 0;
+  double power = 0;
+  double sure = 0;
+  double empty = 0;
+  for (Count i = 0; i < std::ssize(snrs); ++i) {
+    const float snr = snrs[i];
+    if (std::isnan(snr)) continue;
+    refined.pulse_snrs[i / run] = std::fmax(refined.pulse_snrs[i / run], snr);
+    turns += 1;
+    sum += snr;
+    power += snr * snr - 1;
+    sure += snr >= kSinglePulseSnr;
+    empty += snr < kEmptySnr;
+  }
+  if (turns == 0) return;
+  refined.single_pulses = sure;
+  if (sure > 0 && sum > 0 && power > kTellingSnr * sum)
+    refined.empty_turns = std::min(empty / kEmptyShareBelow, turns - sure) / turns;
+}
+
+}  // namespace pleat::pulses

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cmath>
+
+#include "pulses/trace.hpp"
+
+namespace pleat::pulses {
+
+/// A boxcar as wide as one pulse, less the level on both sides of it, so that drifts do not count.
+/// Sizes are in seconds.
+class PulseFilter {
+ public:
+  struct Reading {
+    double height = 0;
+    double weight = 0;  // 1 over the height's variance, where a step has 1; 0 with too few data
+  };
+
+  /// For values in steps of `step`.
+  PulseFilter(const PulseTrain& train, double step);
+
+  [[nodiscard]] double width() const { return 2 * half_; }
+  /// The sums are of steps of `step`, which need not be the constructor's.
+  [[nodiscard]] Reading at(const RunningSum& sums, double step, double time) const;
+
+ private:
+  double half_;
+  double near_;  // from the middle to where the level is taken
+  double far_;
+};
+
+/// Measures single pulses of one width in a trace.
+class PulseMeter {
+ public:
+  PulseMeter(const Trace& trace, const PulseTrain& train);
+
+  [[nodiscard]] const PulseFilter& filter() const { return filter_; }
+  [[nodiscard]] PulseFilter::Reading at(double time) const {
+    return filter_.at(sums_, step_, time);
+  }
+  /// NaN where there are too few data, or no noise.
+  [[nodiscard]] double snr(const PulseFilter::Reading& reading) const;
+  [[nodiscard]] double snr_at(double time) const { return snr(at(time)); }
+  /// For each turn that turns_in() gives.
+  [[nodiscard]] std::vector<float> snrs(const Trace& trace, const PulseTrain& train) const;
+  /// Of the readings between the pulses; NaN if they leave no room.
+  [[nodiscard]] double skew() const { return skew_; }
+
+ private:
+  RunningSum sums_;
+  double step_;
+  PulseFilter filter_;
+  double sigma_ = 0;  // of a height whose weight is 1, as measured away from the pulses
+  double skew_ = NAN;
+};
+
+/// Sets its list of pulses, their number, and the share of empty turns.
+void describe_pulses(std::span<const float> snrs, Refinement& refined);
+
+}  // namespace pleat::pulses

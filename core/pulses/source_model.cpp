@@ -1,0 +1,246 @@
+#include "pulses/source_model.hpp"
+
+#include <cmath>
+#include <numeric>
+
+#include "base/maths/eigenvectors.hpp"
+#include "pulses/mean_profile.hpp"
+
+namespace pleat::pulses {
+namespace {
+
+constexpr Count kMostCells = 48;  // across a window
+constexpr Count kShortestFlank = 4;
+/// Times the noise's variance: what a change from turn to turn must have, to be the source's.
+constexpr double kLeastVariance = 1.5;
+constexpr double kClearHeight = 3;  // standard deviations
+/// Steps leave a saw-tooth of about half the source's S/N over their number in a width.
+constexpr double kSnrForEachStep = 10;
+constexpr Bounds<double> kStepsInWidth{8, 512};
+
+/// How the turns differ from the mean profile within one window of phase.
+class Variations {
+ public:
+  /// `rest` is the trace less the mean profile, and `between` sums it between the pulses.
+  Variations(const Trace& rest, const RunningSum& between, const PulseTrain& train,
+             Bounds<double> window)
+      : size_(std::ssize(rest.values)),
+        length_(
+            static_cast<Count>(std::ceil((window.max - window.min) * train.period / rest.step))),
+        cell_(ceil_div(length_, kMostCells)),
+        cells_(ceil_div(length_, cell_)),
+        white_(std::pow(rest.white_sigma(), 2)) {
+    const auto flank = static_cast<double>(std::max(length_ / 2, kShortestFlank));
+    const auto length = static_cast<double>(length_);
+    const Interval turns = turns_in(rest, train);
+    std::vector<double> tilts;
+    for (Count turn = turns.begin - 2; turn <= turns.end; ++turn) {
+      const double first = std::round(
+          arrival(train, static_cast<double>(turn) + window.min, rest.frame) / rest.step);
+      // Another window may take up much of a flank.
+      const auto beside = [&](double edge, double direction) {
+        RunningSum::Part part;
+        for (int doublings = 0; doublings < 5 && part.count < 0.75 * flank; ++doublings) {
+          const double end = edge + direction * std::ldexp(flank, doublings);
+          part = between.between(std::min(edge, end), std::max(edge, end));
+        }
+        return part;
+      };
+      RunningSum::Part before = beside(first, -1);
+      RunningSum::Part after = beside(first + length, 1);
+      if (first + length <= 0 || first >= static_cast<double>(size_) ||
+          before.count + after.count < 1)
+        continue;
+      if (before.count < 1) before = after;
+      if (after.count < 1) after = before;
+      const double rise = after.mean() - before.mean();
+      tilts.push_back(rise / std::sqrt(1 / before.count + 1 / after.count));
+      starts_.push_back(static_cast<Count>(first));
+      for (Count i = 0; i < length_; ++i) {
+        const Count at = starts_.back() + i;
+        const double level =
+            before.mean() + rise * (static_cast<double>(i) + flank / 2) / (length + flank);
+        rows_.push_back(at >= 0 && at < size_ ? static_cast<float>(rest.values[at] - level) : NAN);
+      }
+    }
+    slow_ = std::fmax(white_, std::pow(robust_sigma(std::move(tilts)), 2));
+  }
+
+  /// `pulses` is the mean profile along the trace. Heights are believed as far
+  /// as they differ by more than noise.
+  void fit_heights(std::span<const float> pulses, std::span<float> model) {
+    std::vector<double> deviates(starts_.size());
+    std::vector<double> sizes(starts_.size());
+    double variance = 0;
+    for (Count turn = 0; turn < std::ssize(starts_); ++turn) {
+      for_each_present(turn, [&](Count /*i*/, Count at, float value) {
+        deviates[turn] += static_cast<double>(pulses[at]) * value;
+        sizes[turn] += static_cast<double>(pulses[at]) * pulses[at];
+      });
+      sizes[turn] = std::sqrt(sizes[turn]);
+      if (sizes[turn] > 0) deviates[turn] /= sizes[turn];
+      variance += deviates[turn] * deviates[turn] / static_cast<double>(starts_.size());
+    }
+    const double noise = kLeastVariance * white_;
+    for (Count turn = 0; turn < std::ssize(starts_); ++turn) {
+      const double own = std::pow(deviates[turn] / kClearHeight, 2);
+      const double height = (1 - noise / std::max(variance, own)) * deviates[turn] / sizes[turn];
+      if (!(std::max(variance, own) > noise && sizes[turn] > 0)) continue;
+      for_each_present(turn, [&](Count /*i*/, Count at, float& value) {
+        const auto part = static_cast<float>(height * pulses[at]);
+        model[at] += part;
+        value -= part;
+      });
+    }
+  }
+
+  /// The principal components of what is left, as far as they stand above the noise.
+  void fit_shapes(std::span<float> model) {
+    const auto turns = static_cast<double>(starts_.size());
+    std::vector<double> covariance(cells_ * cells_);
+    for (Count turn = 0; turn < std::ssize(starts_); ++turn) {
+      const std::vector<double> own = cells_of(turn);
+      for (Count i = 0; i < cells_; ++i) {
+#pragma omp simd
+        for (Count j = 0; j < cells_; ++j) covariance[i * cells_ + j] += own[i] * own[j];
+      }
+    }
+    const double least =
+        kLeastVariance * noise_edge(cells_, turns) * slow_ * turns / static_cast<double>(cell_);
+    std::vector<Eigenpair> shapes = eigenpairs(std::move(covariance), cells_);
+    std::erase_if(shapes, [&](const Eigenpair& shape) { return !(shape.value > least); });
+
+    for (Count turn = 0; turn < std::ssize(starts_) && !shapes.empty(); ++turn) {
+      const std::vector<double> own = cells_of(turn);
+      std::vector<double> fitted(cells_);
+      for (const Eigenpair& shape : shapes) {
+        const double size = std::inner_product(own.begin(), own.end(), shape.vector.begin(), 0.0);
+        for (Count i = 0; i < cells_; ++i) fitted[i] += size * shape.vector[i];
+      }
+      for_each_present(turn, [&](Count i, Count at, float& value) {
+        const double place =
+            std::max(0.0, (static_cast<double>(i) + 0.5) / static_cast<double>(cell_) - 0.5);
+        const auto cell = static_cast<Count>(place);
+        const auto part =
+            static_cast<float>(std::lerp(fitted[cell], fitted[std::min(cell + 1, cells_ - 1)],
+                                         place - static_cast<double>(cell)));
+        model[at] += part;
+        value -= part;
+      });
+    }
+  }
+
+  /// A shape that only one turn has cannot be learnt. Such a turn's window is taken whole.
+  void fit_odd_turns(std::span<float> model) {
+    const auto is_noise = [](double power, Count terms) {
+      const auto count = static_cast<double>(terms);
+      return !(power > kLeastVariance * (count + kClearHeight * std::sqrt(2 * count)));
+    };
+    for (Count turn = 0; turn < std::ssize(starts_); ++turn) {
+      const std::vector<double> own = cells_of(turn);
+      const double coarse =
+          std::inner_product(own.begin(), own.end(), own.begin(), 0.0) * static_cast<double>(cell_);
+      double fine = 0;
+      for_each_present(turn,
+                       [&](Count /*i*/, Count /*at*/, double value) { fine += value * value; });
+      if (is_noise(coarse / slow_, cells_) && is_noise(fine / slow_, length_)) continue;
+      for_each_present(turn, [&](Count /*i*/, Count at, float value) { model[at] += value; });
+    }
+  }
+
+ private:
+  /// Calls body(place in the window, step of the trace, value).
+  void for_each_present(Count turn, const auto& body) {
+    for (Count i = 0; i < length_; ++i) {
+      if (float& value = rows_[turn * length_ + i]; !std::isnan(value))
+        body(i, starts_[turn] + i, value);
+    }
+  }
+
+  std::vector<double> cells_of(Count turn) {
+    std::vector<double> means(cells_);
+    for_each_present(turn, [&](Count i, Count /*at*/, float value) { means[i / cell_] += value; });
+    for (double& mean : means) mean /= static_cast<double>(cell_);
+    return means;
+  }
+
+  Count size_;    // of the trace
+  Count length_;  // steps in the window
+  Count cell_;    // steps
+  Count cells_;
+  double white_;               // the variance of a step
+  double slow_ = 0;            // the same, if noise were as strong at all scales as at the window's
+  std::vector<Count> starts_;  // by turn
+  std::vector<float> rows_;    // by turn: its window, less the level there
+};
+
+/// The trace with its windows missing, unless they leave too little.
+std::vector<float> between_pulses(const Trace& trace, const PulseTrain& train,
+                                  std::span<const Bounds<double>> windows) {
+  std::vector<float> values = trace.values;
+  double share = 0;
+  for (const Bounds<double>& window : windows) share += window.max - window.min;
+  if (share > 0.8) return values;
+  const auto step_at = [&](double turn) {
+    return std::clamp<Count>(std::llround(arrival(train, turn, trace.frame) / trace.step), 0,
+                             std::ssize(values));
+  };
+  const Interval turns = turns_in(trace, train);
+  for (Count turn = turns.begin - 2; turn <= turns.end; ++turn) {
+    for (const Bounds<double>& window : windows) {
+      std::fill(values.begin() + step_at(static_cast<double>(turn) + window.min),
+                values.begin() + step_at(static_cast<double>(turn) + window.max), NAN);
+    }
+  }
+  return values;
+}
+
+}  // namespace
+
+std::vector<float> model_source(const Trace& trace, const PulseTrain& train, Count margin) {
+  const MeanProfile profile(trace, train);
+  std::vector<float> model = profile.along(trace, margin);
+  const std::span within = std::span(model).subspan(margin, trace.values.size());
+  const std::vector<float> pulses(within.begin(), within.end());
+
+  Trace rest = trace;
+  std::ranges::transform(trace.values, pulses, rest.values.begin(), std::minus());
+  const RunningSum between(between_pulses(rest, train, profile.windows()));
+  for (const Bounds<double>& window : profile.windows()) {
+    Variations variations(rest, between, train, window);
+    variations.fit_heights(pulses, within);
+    variations.fit_shapes(within);
+    variations.fit_odd_turns(within);
+  }
+  return model;
+}
+
+std::vector<float> model_steady_source(const Trace& trace, const PulseTrain& train, Count margin) {
+  return MeanProfile(trace, train).along(trace, margin);
+}
+
+Count model_factor(const PulseTrain& train, double tsamp) {
+  const double steps =
+      std::clamp(train.snr / kSnrForEachStep, kStepsInWidth.min, kStepsInWidth.max);
+  return std::max<Count>(1, static_cast<Count>(train.ducy * train.period / steps / tsamp));
+}
+
+void subtract_source(const PulseTrain& train, const SeriesHeader& header, std::span<float> mended,
+                     std::span<float> samples) {
+  const Count factor = model_factor(train, header.shape.tsamp);
+  const std::vector<float> model =
+      model_source(trace_of(mended, header.shape, factor, header.delays), train, 1);
+  for (Count i = 0; i < std::ssize(mended); ++i) {
+    if (std::isnan(mended[i])) continue;  // a constant run stays one
+    // A slope within each step keeps its mean, and leaves no saw-tooth to be found as a source.
+    const Count step = i / factor + 1;
+    const float slope = (model[std::min(step + 1, std::ssize(model) - 1)] - model[step - 1]) / 2;
+    const float within =
+        (static_cast<float>(i % factor) + 0.5F) / static_cast<float>(factor) - 0.5F;
+    const float part = model[step] + slope * within;
+    mended[i] -= part;
+    if (!samples.empty()) samples[i] -= part;
+  }
+}
+
+}  // namespace pleat::pulses

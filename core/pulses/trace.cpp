@@ -1,0 +1,65 @@
+#include "pulses/trace.hpp"
+
+#include <cmath>
+
+namespace pleat::pulses {
+namespace {
+
+constexpr Count kStepsSampled = 1 << 14;
+
+}  // namespace
+
+double Trace::white_sigma() const {
+  std::vector<double> steps;
+  for (std::size_t i = 1; i < values.size(); i += ceil_div(std::ssize(values), kStepsSampled))
+    steps.push_back(static_cast<double>(values[i]) - values[i - 1]);
+  return robust_sigma(std::move(steps)) / std::sqrt(2);
+}
+
+Trace trace_of(std::span<const float> samples, const Shape& shape, Count factor,
+               std::shared_ptr<const KnownDelays> delays) {
+  Trace trace{std::vector<float>(samples.size() / factor),
+              shape.tsamp * static_cast<double>(factor),
+              {shape.duration(), std::move(delays)}};
+  const auto first = std::ranges::find_if(samples, [](float own) { return !std::isnan(own); });
+  const double pivot = first == samples.end() ? 0 : *first;
+  for (Count i = 0; i < std::ssize(trace.values); ++i) {
+    RunningSum::Part part;
+    for (const float sample : samples.subspan(i * factor, factor)) {
+      if (!std::isnan(sample)) part = part + RunningSum::Part{sample - pivot, 1};
+    }
+    trace.values[i] = static_cast<float>(part.mean());
+  }
+  return trace;
+}
+
+Interval turns_in(const Trace& trace, const PulseTrain& train) {
+  const double last = source_time(train.motion, trace.length(), trace.frame) / train.period;
+  return {static_cast<Count>(std::ceil(-train.phase)),
+          static_cast<Count>(std::ceil(last - train.phase))};
+}
+
+RunningSum::RunningSum(std::span<const float> values)
+    : sums_(std::max<std::size_t>(values.size(), 1) + 1) {
+  if (values.empty() || std::ranges::any_of(values, [](float own) { return std::isnan(own); }))
+    counts_.resize(sums_.size());
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const bool is_present = !std::isnan(values[i]);
+    sums_[i + 1] = sums_[i] + (is_present ? values[i] : 0);
+    if (!counts_.empty()) counts_[i + 1] = counts_[i] + is_present;
+  }
+}
+
+// Not the median, which is 0 in coarsely quantised data.
+double robust_sigma(std::vector<double> values) {
+  constexpr double kShare = 0.8;
+  constexpr double kSigmasAtShare = 1.2816;
+  std::erase_if(values, [](double own) { return std::isnan(own); });
+  if (values.empty()) return NAN;
+  const auto place =
+      values.begin() + static_cast<Count>(kShare * static_cast<double>(values.size()));
+  std::ranges::nth_element(values, place, {}, [](double own) { return std::abs(own); });
+  return std::abs(*place) / kSigmasAtShare;
+}
+
+}  // namespace pleat::pulses

@@ -1,0 +1,223 @@
+#include "residual/recorded_series.hpp"
+
+#include <cmath>
+#include <mutex>
+
+#include "backend/conditioner.hpp"
+#include "base/parallel.hpp"
+#include "formats/series/samples.hpp"
+#include "pulses/mended_events.hpp"
+#include "pulses/source_model.hpp"
+
+namespace pleat {
+namespace {
+
+constexpr Count kSharedSamples = 1 << 21;
+
+constexpr Count kSubtractingCopies = 9;  // of a series, at most, while a source is fitted to it
+
+/// Each result is the mean of the samples that are present, less the pivot.
+void decimate(std::span<const float> samples, Count decimation, float pivot,
+              std::span<float> result) {
+  for (Count i = 0; i < std::ssize(result); ++i) {
+    float sum = 0;
+    float count = 0;
+    for (const float sample : samples.subspan(i * decimation, decimation)) {
+      sum += std::isnan(sample) ? 0 : sample - pivot;
+      count += std::isnan(sample) ? 0 : 1;
+    }
+    result[i] = sum / count;
+  }
+}
+
+/// At full resolution. Folds weight each harmonic by its own noise, so it is not whitened.
+Conditioning mending_of(const Observation& observation, Count series) {
+  const Shape& shape = observation.inputs[series].value().shape;
+  RangeGroup all{.series = {series}, .shape = shape};
+  for (const RangeGroup& group : observation.groups) {
+    if (!std::ranges::binary_search(group.series, series)) continue;
+    all.ranges.insert(all.ranges.end(), group.ranges.begin(), group.ranges.end());
+  }
+  // A fold at a named period resolves the samples.
+  if (all.ranges.empty()) all.ranges = {{.native = true}};
+  Conditioning what = conditioning_of(observation, all);
+  what.whitens = false;
+  return what;
+}
+
+/// A series at full resolution, in its own unit, with NaN for what has no weight.
+struct MendedSeries {
+  std::vector<float> samples;
+  double skew = 0;                    // as in a Condition
+  std::vector<Bounds<double>> lines;  // Hz; found and removed
+  std::vector<pulses::MendedEvent> events;
+  // If it is searched for dips, as in a pulses::Recording.
+  std::vector<float> recorded;
+  double level = NAN;
+};
+
+class RecordedSamples : public Samples {
+ public:
+  RecordedSamples(const Observation& observation, const Machine& machine)
+      : observation_(observation), machine_(machine) {}
+
+  std::vector<MadeSeries> fill(const Without& without, const RangeGroup& group,
+                               std::span<const Count> members, SeriesBank& bank,
+                               int threads) override {
+    // There is memory for one batch to be fitted at a time.
+    std::unique_lock lock(mutex_);
+    held_.clear();
+    if (without->sources.empty()) lock.unlock();
+
+    // Threads take a file each or, where those are few and long, share each in turn.
+    const bool share = without->sources.empty() && std::ssize(members) < threads &&
+                       group.shape.samples >= kSharedSamples;
+    std::vector<MadeSeries> made(members.size());
+    parallel_for(std::ssize(members), share ? 1 : threads, [&](Count row, int) {
+      bank.edit(row, true, [&](std::span<float> samples) {
+        try {
+          made[row].scale = read(group.series[members[row]], *without, group.decimation, samples,
+                                 share ? threads : 1);
+        } catch (const InputError& error) {
+          std::ranges::fill(samples, 0.0F);
+          made[row].failure = error.what();
+        }
+      });
+    });
+    return made;
+  }
+
+  [[nodiscard]] FoldPlan plan_fold(Count series, const Guess& guess, Count subints) const override {
+    const SeriesHeader& own = header(series);
+    return pleat::plan_fold(guess, own.shape, own.shape.samples, 0, subints, own.delays);
+  }
+
+  void fold(const Without& without, std::span<const FoldRequest> requests, Count /*subbands*/,
+            const FoldRoom& room, const CubeSink& sink) override {
+    if (std::exchange(held_without_, without) != without) held_.clear();
+    std::map<Count, std::vector<Count>> by_series;
+    Count cube_bytes = 1;
+    for (Count i = 0; i < std::ssize(requests); ++i) {
+      by_series[requests[i].series].push_back(i);
+      cube_bytes = std::max(cube_bytes, Cube::bytes(requests[i].plan, 1));
+    }
+    const auto threads =
+        static_cast<int>(std::clamp<Count>(room.bytes / cube_bytes, 1, machine_.threads));
+
+    for (auto next = by_series.begin(); next != by_series.end();) {
+      std::vector<Count> numbers;
+      std::vector<Count> batch;
+      for (; next != by_series.end() && std::ssize(numbers) < room.series; ++next) {
+        numbers.push_back(next->first);
+        batch.insert(batch.end(), next->second.begin(), next->second.end());
+      }
+      hold(numbers);
+      parallel_for(std::ssize(batch), threads, [&](Count i, int) {
+        Cube cube = fold_mended(held_.at(requests[batch[i]].series), requests[batch[i]].plan);
+        sink(batch[i], cube);
+      });
+    }
+  }
+
+ private:
+  [[nodiscard]] const SeriesHeader& header(Count series) const {
+    return observation_.inputs[series].value();
+  }
+
+  /// Its faults are left in, for the back end to mend.
+  SampleScale read(Count series, const Subtraction& without, Count decimation,
+                   std::span<float> samples, int threads) const {
+    const SeriesHeader& own = header(series);
+    const ScopedSpan span(machine_.timeline, "read", own.shape.samples * sample_bytes(own.type));
+    std::vector<float> undecimated(decimation == 1 ? 0 : own.shape.samples);
+    const std::span<float> whole = decimation == 1 ? samples : undecimated;
+    SampleScale scale = observation_.read(series, own, whole, threads);
+    if (!without.sources.empty()) {
+      Ledger().lease(Memory::host, mending_bytes(observation_, series, false));
+      MendedSeries mended = mend(series, whole, scale);
+      for (const BrightSource& source : without.sources)
+        pulses::subtract_source(source.train, own, mended.samples, whole);
+    }
+    if (decimation == 1) return scale;
+    decimate(whole, decimation, scale.pivot, samples);
+    scale.zero -= std::exchange(scale.pivot, 0);
+    return scale;
+  }
+
+  [[nodiscard]] MendedSeries mend(Count series, std::span<const float> recorded,
+                                  const SampleScale& scale) const {
+    std::vector<float> samples(recorded.begin(), recorded.end());
+    HostBank bank(samples, std::ssize(samples));
+    Conditioner conditioner(nullptr, mending_of(observation_, series), 1, 1, nullptr);
+    Conditioned result = std::move(conditioner.apply(bank, {&scale, 1}).front());
+    return {std::move(samples), result.scale.skew, std::move(result.lines)};
+  }
+
+  [[nodiscard]] MendedSeries load(Count series) const {
+    const SeriesHeader& own = header(series);
+    Ledger().lease(Memory::host, mending_bytes(observation_, series, false));
+    std::vector<float> recorded(own.shape.samples);
+    const SampleScale scale = observation_.read(series, own, recorded, 1);
+    MendedSeries mended = mend(series, recorded, scale);
+    if (observation_.settings.clean.mend)
+      mended.events = pulses::mended_events(recorded, mended.samples);
+    for (const BrightSource& source : held_without_->sources)
+      pulses::subtract_source(source.train, own, mended.samples, {});
+    if (own.inverted) {
+      mended.recorded = std::move(recorded);
+      mended.level = scale.zero - scale.pivot;
+    }
+    return mended;
+  }
+
+  /// `numbers` rise.
+  void hold(const std::vector<Count>& numbers) {
+    std::erase_if(
+        held_, [&](const auto& held) { return !std::ranges::binary_search(numbers, held.first); });
+    for (const Count series : numbers) held_.try_emplace(series);
+    parallel_for(std::ssize(numbers), machine_.threads, [&](Count i, int) {
+      if (MendedSeries& series = held_.at(numbers[i]); series.samples.empty())
+        series = load(numbers[i]);
+    });
+  }
+
+  static Cube fold_mended(const MendedSeries& series, const FoldPlan& plan) {
+    std::vector<float> restored;
+    Count fitting = 0;
+    for (const pulses::MendedEvent& event : series.events) {
+      if (!pulses::fits(event, plan.guess, plan.shape.tsamp, plan.frame)) continue;
+      ++fitting;
+      if (!plan.gives_back) continue;
+      if (restored.empty()) restored = series.samples;
+      std::ranges::copy(event.samples, restored.begin() + event.first);
+    }
+    Cube cube = fold_series(restored.empty() ? series.samples : restored, plan);
+    cube.fitting_events = fitting;
+    cube.skew = series.skew;
+    cube.for_dips = {series.recorded, series.level};
+    cube.lines = series.lines;
+    return cube;
+  }
+
+  const Observation& observation_;
+  const Machine& machine_;
+  std::mutex mutex_;
+  std::map<Count, MendedSeries> held_;  // by series
+  Without held_without_;
+};
+
+}  // namespace
+
+std::unique_ptr<Samples> recorded_samples(const Observation& observation, const Machine& machine) {
+  return std::make_unique<RecordedSamples>(observation, machine);
+}
+
+Count mending_bytes(const Observation& observation, Count series, bool may_subtract) {
+  const Conditioning what = mending_of(observation, series);
+  const Count row = bytes_of<float>(what.shape.samples);
+  const bool subtracts = may_subtract && observation.settings.subtracts();
+  return 2 * row +
+         std::max(Conditioner::place_bytes(what), subtracts ? kSubtractingCopies * row : 0);
+}
+
+}  // namespace pleat

@@ -1,0 +1,127 @@
+#include "residual/residual.hpp"
+
+#include "residual/recorded_series.hpp"
+#include "residual/spectra_store.hpp"
+
+namespace pleat {
+namespace {
+
+/// Enough for the folds of many candidates at once, as most take a small part of the samples.
+constexpr Count kAmpleFoldBytes = 256 * kMebibyte;
+constexpr Count kMostFoldsAtOnce = 256;
+
+}  // namespace
+
+ResidualMemory residual_memory(const Observation& observation, const Machine& machine) {
+  if (observation.is_filterbank()) return plan_store(observation, machine).memory;
+  return {.ledger = machine.ledger(), .ample_rows = machine.threads};
+}
+
+FoldRoom lease_folding(const Observation& observation, const Machine& machine,
+                       ResidualMemory& memory) {
+  FoldRoom room;
+  Count longest = 0;  // samples, and its series
+  Count series = 0;
+  for (Count own = 0; own < std::ssize(observation.inputs); ++own) {
+    const auto& header = observation.inputs[own];
+    if (header && header->shape.samples > longest)
+      std::tie(longest, series) = std::pair(header->shape.samples, own);
+  }
+  if (!observation.is_filterbank()) {
+    room.series =
+        memory.ledger.lease_some(mending_bytes(observation, series, observation.is_searched()),
+                                 std::min<Count>(machine.threads, std::ssize(observation.inputs)));
+  }
+  const Count each =
+      FoldPlan::trace_bytes(ceil_div(longest, observation.store_decimation())) + kMebibyte;
+  // A window on the store is read again for each lot.
+  const Count most = memory.is_whole
+                         ? std::clamp<Count>(kAmpleFoldBytes / each, 1, Count{2} * machine.threads)
+                         : kMostFoldsAtOnce;
+  room.bytes = each * memory.ledger.lease_some(each, most);
+  return room;
+}
+
+struct Residual::Shared {
+  const Observation& observation;
+  std::vector<Machine> machines;
+  std::optional<Cleaning> weights;
+  std::vector<std::unique_ptr<Samples>> samples;  // by machine
+};
+
+Residual::Residual(const Observation& observation, std::span<const Machine> machines,
+                   std::optional<Cleaning> weights)
+    : shared_(new Shared{observation, {machines.begin(), machines.end()}, std::move(weights)}) {
+  std::shared_ptr<KeptSpectra> kept;
+  if (observation.is_filterbank() && !shared_->weights) {
+    shared_->weights = naming_file(observation.files.front(), [&] {
+      return measure_weights(observation, machines.front(), kept);
+    });
+  }
+  for (const Machine& machine : shared_->machines) {
+    shared_->samples.push_back(
+        observation.is_filterbank()
+            ? std::make_unique<SpectraStore>(observation, machine, shared_->weights.value(), kept)
+            : recorded_samples(observation, machine));
+  }
+}
+
+Residual Residual::without(Subtraction subtraction) const {
+  Residual other = *this;
+  other.subtraction_ = std::make_shared<Subtraction>(std::move(subtraction));
+  return other;
+}
+
+Residual Residual::on(Count machine) const {
+  Residual other = *this;
+  other.machine_ = machine;
+  return other;
+}
+
+const Observation& Residual::observation() const {
+  return shared_->observation;
+}
+
+const Machine& Residual::machine() const {
+  return shared_->machines[machine_];
+}
+
+const Cleaning* Residual::weights() const {
+  const std::optional<Cleaning>& own = shared_->weights;
+  return own ? &*own : nullptr;
+}
+
+std::vector<MadeSeries> Residual::fill(const RangeGroup& group, std::span<const Count> members,
+                                       SeriesBank& bank, int threads) const {
+  return samples().fill(subtraction_, group, members, bank, threads);
+}
+
+FoldPlan Residual::plan_fold(Count series, const Guess& guess, Count subints) const {
+  return samples().plan_fold(series, guess, subints);
+}
+
+void Residual::fold(std::span<const FoldRequest> requests, Count subbands,
+                    const CubeSink& sink) const {
+  if (!requests.empty()) samples().fold(subtraction_, requests, subbands, fold_room(), sink);
+}
+
+FoldRoom Residual::fold_room() const {
+  ResidualMemory memory = residual_memory(observation(), machine());
+  return lease_folding(observation(), machine(), memory);
+}
+
+StoreLayout Residual::layout() const {
+  return dynamic_cast<const SpectraStore&>(samples()).layout();
+}
+
+void Residual::sum(const SubbandSums& request, const SubbandSink& sink) const {
+  dynamic_cast<SpectraStore&>(samples())
+      .dedisperser(subtraction_)
+      .read_subbands({&request, 1}, sink);
+}
+
+Samples& Residual::samples() const {
+  return *shared_->samples[machine_];
+}
+
+}  // namespace pleat

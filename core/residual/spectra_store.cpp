@@ -1,0 +1,174 @@
+#include "residual/spectra_store.hpp"
+
+#include "base/log.hpp"
+#include "clean/spectra/flagging.hpp"
+#include "clean/spectra/mended_spectra.hpp"
+#include "clean/spectra/probe.hpp"
+#include "clean/spectra/undispersed.hpp"
+#include "residual/store_folds.hpp"
+
+namespace pleat {
+namespace {
+
+/// Enough that the wait between one bank and the next, and the sub-bands made twice, cost little.
+constexpr Count kAmpleRows = 64;
+/// Dedispersed series have a mean near 0 and a variance near 1.
+constexpr SampleScale kDedispersedScale{.gain = 1.0F / 16};
+
+/// Samples of the store: all of it, and the narrowest window that will do.
+Bounds<Count> window_widths(const Observation& observation) {
+  const SpectraHeader& header = observation.spectra->header();
+  const Count decimation = observation.store_decimation();
+  const Count samples = header.observation.shape.samples;
+  // A fold needs its sweep, and then the longest step.
+  Bounds<Count> widths{(samples - spectra_left(header, observation.most_dm)) / decimation +
+                           (Count{2} << kMostStepBits),
+                       samples / decimation};
+  for (const RangeGroup* group : observation.all_groups()) {
+    const DedispersionPlan& plan = *group->dedispersion;
+    const Count factor = plan.request().factor;
+    // A narrower window would spend nearly all its time reading the same spectra again.
+    widths = {std::max(widths.min, plan.reach() + plan.reach() / 8 + 64 * factor),
+              std::max(widths.max, plan.shape().samples * factor + plan.reach())};
+  }
+  return widths;
+}
+
+const Mask* mask_of(const Observation& observation) {
+  return observation.mask ? &*observation.mask : nullptr;
+}
+
+}  // namespace
+
+StorePlan plan_store(const Observation& observation, const Machine& machine) {
+  const SpectraHeader& header = observation.spectra->header();
+  StorePlan store{.memory = {.ledger = machine.ledger(), .ample_rows = kAmpleRows},
+                  .window = {.decimation = observation.store_decimation()}};
+  Ledger& ledger = store.memory.ledger;
+  const Capacity capacity = ledger.backend();
+  const Count total = ledger.left(Memory::backend);
+
+  const Count cells =
+      ceil_div(header.observation.shape.samples, flagging_block(observation)) * header.channels();
+  const Count smallest = header.spectrum_bytes() * std::max(kRunSpectra, store.window.decimation);
+  const Count all_bytes = header.spectrum_bytes() * header.observation.shape.samples;
+  store.buffer_bytes = std::max(smallest, std::min({std::min(total, ledger.left(Memory::host)) / 24,
+                                                    64 * kMebibyte, all_bytes + 4 * kMebibyte}));
+  // The cells are measured before the store is made.
+  const bool mends = observation.settings.clean.mend;
+  Ledger(ledger).lease(Memory::host,
+                       4 * store.buffer_bytes + bytes_of<CellStatistics>((mends ? 5 : 2) * cells));
+
+  // A cell has a flag and a fill, and may have four floats of drift.
+  const Count overhead = 3 * store.buffer_bytes + (mends ? 21 : 5) * cells;
+  const Count column = bytes_of<std::int16_t>(header.channels());
+  const Count widest = std::min((total - overhead) / 3 * 2, capacity.largest_buffer) / column;
+  const auto [least_width, whole_width] = window_widths(observation);
+  store.memory.is_whole = whole_width <= widest;
+  if (!store.memory.is_whole && least_width > widest) {
+    throw LimitError(
+        "holding one dispersion sweep takes {} MiB and {} MiB are free for it; raise "
+        "memory.limit_mb or dedisperse.decimation, or search lower DMs",
+        ceil_div(least_width * column, kMebibyte), std::max<Count>(0, widest * column / kMebibyte));
+  }
+  // When the files must be read for each bank, memory is better spent on the bank.
+  store.window.width =
+      store.memory.is_whole
+          ? whole_width
+          : std::max(least_width,
+                     std::min(8 * least_width + store.buffer_bytes / column, widest / 2));
+  const Count bytes = overhead + store.window.width * column;
+  ledger.lease(Memory::backend, bytes);
+  if (!capacity.is_host) ledger.lease(Memory::host, 2 * store.buffer_bytes);  // for staging
+  store.keeps_spectra =
+      store.memory.is_whole && all_bytes <= std::min(total / 2 - bytes, capacity.largest_buffer);
+  return store;
+}
+
+bool suppresses(const Observation& observation) {
+  return observation.is_filterbank() && can_suppress(observation.spectra->header()) &&
+         observation.is_searched() && observation.settings.subtract.modes > 0;
+}
+
+Count flagging_block(const Observation& observation) {
+  return choose_block(observation.spectra->header(), observation.settings.clean,
+                      mask_of(observation));
+}
+
+Cleaning weights_from(std::span<const CellStatistics> cells, const Observation& observation,
+                      int threads) {
+  const CleanSettings& settings = observation.settings.clean;
+  return decide_cleaning(observation.spectra->header(), flagging_block(observation), cells,
+                         settings, mask_of(observation), threads, settings.mend,
+                         suppresses(observation) ? Broadband::spared : Broadband::flagged);
+}
+
+Cleaning measure_weights(const Observation& observation, const Machine& machine,
+                         std::shared_ptr<KeptSpectra>& kept) {
+  const StorePlan store = plan_store(observation, machine);
+  Reading reading = choose_reading(*observation.spectra, observation.settings.clean.mend);
+  const auto mended = std::make_shared<MendedSpectra>(*observation.spectra, reading);
+  if (store.keeps_spectra) kept = std::make_shared<KeptSpectra>(KeptSpectra{mended});
+  SpectraJob job = store.job(*mended, machine);
+  job.kept = kept.get();
+  const std::vector<CellStatistics> cells =
+      machine.backend.measure_cells(job, flagging_block(observation));
+  // Later passes need not look for losses where there are none. They then read other values.
+  if (reading.marks_lost && !mended->has_lost()) kept.reset();
+  reading.marks_lost = mended->has_lost();
+
+  const ScopedSpan span(machine.timeline, "flag");
+  Cleaning decided = weights_from(cells, observation, machine.threads);
+  decided.reading = std::move(reading);
+  if (decided.reading.marks_lost)
+    log::info("runs of one value are taken for lost data, and count as missing");
+  if (!decided.drift.empty()) log::info("the noise level changes with time, and is followed");
+  const FlagSummary& flagged = decided.summary;
+  log::info("flagged {:.2f}% of the data, with {} of {} channels and {} of {} time blocks",
+            100 * flagged.share, flagged.flagged_channels, flagged.channels, flagged.flagged_blocks,
+            flagged.blocks);
+  return decided;
+}
+
+SpectraStore::SpectraStore(const Observation& observation, const Machine& machine,
+                           const Cleaning& weights, std::shared_ptr<KeptSpectra> kept)
+    : observation_(observation),
+      machine_(machine),
+      weights_(weights),
+      layout_(observation.spectra->header(), weights, observation.store_decimation()),
+      kept_(std::move(kept)) {}
+
+std::vector<MadeSeries> SpectraStore::fill(const Without& without, const RangeGroup& group,
+                                           std::span<const Count> members, SeriesBank& bank,
+                                           int /*threads*/) {
+  dedisperser(without).dedisperse(*group.dedispersion, members, bank);
+  return std::vector<MadeSeries>(members.size(), {.scale = kDedispersedScale});
+}
+
+FoldPlan SpectraStore::plan_fold(Count series, const Guess& guess, Count subints) const {
+  Guess within = guess;
+  within.dm = std::min(guess.dm, observation_.most_dm);
+  const double smear = within.dm * layout_.lag(std::min<Count>(1, layout_.rows() - 1));
+  return pleat::plan_fold(within, layout_.shape(), layout_.sums(within.dm, 1, 0).steps, smear,
+                          subints, observation_.inputs[series].value().delays);
+}
+
+void SpectraStore::fold(const Without& without, std::span<const FoldRequest> requests,
+                        Count subbands, const FoldRoom& room, const CubeSink& sink) {
+  fold_store(dedisperser(without), layout_, requests, subbands, room.bytes, machine_.threads, sink);
+}
+
+Dedisperser& SpectraStore::dedisperser(const Without& without) {
+  if (!dedisperser_) {
+    const StorePlan store = plan_store(observation_, machine_);
+    spectra_ = kept_ ? kept_->source
+                     : std::make_shared<MendedSpectra>(*observation_.spectra, weights_.reading);
+    SpectraJob job = store.job(*spectra_, machine_);
+    job.kept = kept_.get();
+    dedisperser_ = machine_.backend.make_dedisperser(job, weights_, store.window);
+  }
+  if (std::exchange(taken_out_, without) != without) dedisperser_->take_out(*without);
+  return *dedisperser_;
+}
+
+}  // namespace pleat

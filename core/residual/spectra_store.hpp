@@ -1,0 +1,63 @@
+#pragma once
+
+#include "residual/samples.hpp"
+
+// A filterbank's weighted spectra are kept in a store on the back end, or in a window on it where
+// memory is short.
+namespace pleat {
+
+struct StorePlan {
+  ResidualMemory memory;
+  StoreWindow window;
+  Count buffer_bytes = 0;      // for SpectraJob
+  bool keeps_spectra = false;  // the device has room for them as recorded, too
+
+  [[nodiscard]] SpectraJob job(const SpectrumSource& spectra, const Machine& machine) const {
+    return {spectra, machine.settings.opencl, buffer_bytes, machine.threads, machine.timeline};
+  }
+};
+
+/// Allocates nothing. Throws a LimitError if it does not fit.
+StorePlan plan_store(const Observation& observation, const Machine& machine);
+
+/// Whether undispersed interference is measured in the store, and taken out.
+bool suppresses(const Observation& observation);
+
+/// Spectra in a flagging block.
+Count flagging_block(const Observation& observation);
+
+Cleaning weights_from(std::span<const CellStatistics> cells, const Observation& observation,
+                      int threads);
+
+/// Reads all the spectra. Sets `kept` if the device keeps them.
+Cleaning measure_weights(const Observation& observation, const Machine& machine,
+                         std::shared_ptr<KeptSpectra>& kept);
+
+class SpectraStore : public Samples {
+ public:
+  /// Keeps references. It takes its memory when it is first used.
+  SpectraStore(const Observation& observation, const Machine& machine, const Cleaning& weights,
+               std::shared_ptr<KeptSpectra> kept);
+
+  std::vector<MadeSeries> fill(const Without& without, const RangeGroup& group,
+                               std::span<const Count> members, SeriesBank& bank,
+                               int threads) override;
+  [[nodiscard]] FoldPlan plan_fold(Count series, const Guess& guess, Count subints) const override;
+  void fold(const Without& without, std::span<const FoldRequest> requests, Count subbands,
+            const FoldRoom& room, const CubeSink& sink) override;
+
+  [[nodiscard]] const StoreLayout& layout() const { return layout_; }
+  Dedisperser& dedisperser(const Without& without);
+
+ private:
+  const Observation& observation_;
+  const Machine& machine_;
+  const Cleaning& weights_;
+  StoreLayout layout_;
+  std::shared_ptr<KeptSpectra> kept_;
+  std::shared_ptr<const SpectrumSource> spectra_;
+  std::unique_ptr<Dedisperser> dedisperser_;
+  Without taken_out_;
+};
+
+}  // namespace pleat

@@ -1,0 +1,207 @@
+#include "search/pipeline.hpp"
+
+#include "base/checksum.hpp"
+#include "candidates/refine/refinement.hpp"
+#include "candidates/sift/sifting.hpp"
+#include "search/inputs/schedule.hpp"
+#include "search/look/first_look.hpp"
+#include "search/peak_collector.hpp"
+
+namespace pleat {
+namespace {
+
+/// The components' spectra follow from their series, and are far shorter.
+Count checksum_of(const Subtraction& subtraction) {
+  std::string bytes;
+  const auto add = [&](const auto& values) {
+    bytes.append(reinterpret_cast<const char*>(values.data()), std::span(values).size_bytes());
+  };
+  for (const BrightSource& source : subtraction.sources) {
+    add(std::array{source.train.period, source.train.phase});
+    for (const Component& own : source.model) add(own.weights);
+  }
+  for (const Component& own : subtraction.interference) add(own.weights);
+  add(subtraction.blanks);
+  return checksum(bytes);
+}
+
+}  // namespace
+
+Pipeline::Pipeline(const Observation& observation, Engine& engine, SearchJob job)
+    : observation_(observation),
+      engine_(engine),
+      job_(std::move(job)),
+      machines_(engine.machines(observation, job_.machines, job_.timeline)),
+      total_work_(queue_for([&](const TrialKey& key) { return is_wanted(key, {}); }).work()) {
+  for (Machine& machine : machines_) machine.reserved = job_.reserved;
+  for (RoundTrial& own : std::exchange(job_.stages.rounds, {}))
+    saved_rounds_[own.residual].insert_or_assign(own.trial.key, std::move(own.trial));
+  drop_searchers();
+}
+
+Residual Pipeline::load() {
+  // Series of their own fail one by one.
+  if (observation_.is_filterbank() && total_work_ > 0) {
+    PeakDetector peaks(observation_.settings.method, job_.periodograms);
+    naming_file(observation_.files.front(), [&] {
+      for (const Machine& machine : machines_) {
+        for (const RangeGroup& group : observation_.groups)
+          budget_group({observation_, group, group.trials(), {&peaks}}, machine);
+      }
+    });
+  }
+  const bool is_new = !job_.stages.weights;
+  Residual residual(observation_, machines_, std::exchange(job_.stages.weights, {}));
+  if (is_new && residual.weights() != nullptr && job_.store != nullptr)
+    job_.store->keep(*residual.weights());
+  return residual;
+}
+
+DataModel Pipeline::model(const Residual& loaded) {
+  if (job_.stages.model) return *std::exchange(job_.stages.model, {});
+  DataModel found = take_first_look(
+      loaded,
+      [&](const Residual& own, const TrialFilter& wanted) { return run_round(own, wanted); },
+      job_.periodograms);
+  if (job_.store != nullptr) job_.store->keep(found);
+  return found;
+}
+
+Findings Pipeline::scan(const Residual& loaded, const DataModel& model) {
+  PeakCollector collector(observation_);
+  job_.sinks.push_back(&collector);
+  if (job_.saved != nullptr) {
+    job_.saved->replay([&](const TrialResult& result) {
+      for (TrialSink* sink : job_.sinks) sink->take(result);
+    });
+  }
+
+  // It is the last round, so it need not repeat those of the same residual.
+  const Count id = checksum_of(model.subtraction);
+  Trials known = std::move(rounds_[id]);
+  known.merge(saved_rounds_[id]);
+  rounds_.clear();
+  saved_rounds_.clear();
+  if (job_.periodograms) known.clear();
+  for (auto& [key, result] : known) {
+    if (is_wanted(key, model.subtraction)) take(std::move(result));
+  }
+
+  TrialQueue queue = queue_for([&](const TrialKey& key) {
+    return is_wanted(key, model.subtraction) && !known.contains(key);
+  });
+  PeakDetector peaks(observation_.settings.method, job_.periodograms);
+  run({loaded.without(model.subtraction),
+       queue,
+       {&peaks},
+       [&](TrialResult result) { take(std::move(result)); }},
+      0);
+  job_.sinks.pop_back();
+
+  Findings findings = collector.findings(job_.share && !job_.refines_share);
+  describe_cleaning(loaded, model.subtraction, findings);
+  if (model.overview && findings.inputs.at(model.overview->series))
+    findings.overview = *model.overview;
+  return findings;
+}
+
+void Pipeline::scan(const Residual& loaded, const DataModel& model, const Detectors& detectors) {
+  TrialQueue queue =
+      queue_for([&](const TrialKey& key) { return is_wanted(key, model.subtraction); });
+  run({loaded.without(model.subtraction), queue, detectors,
+       [&](const TrialResult& result) {
+         for (TrialSink* sink : job_.sinks) sink->take(result);
+       }},
+      0);
+}
+
+Findings Pipeline::assess(const Residual& loaded, const DataModel& model, Findings findings) const {
+  const Settings& settings = observation_.settings;
+  {
+    const ScopedSpan span(job_.timeline, "sift");
+    sift(findings, settings, observation_.catalogue, model.subtraction.sources);
+  }
+  if (!job_.share || job_.refines_share)
+    refine_candidates(findings, loaded.without(model.subtraction), settings);
+  return findings;
+}
+
+/// A store of spectra leaves no room for another run's, and a timeline may not outlive this run.
+void Pipeline::drop_searchers() {
+  if (observation_.is_filterbank() || job_.timeline != nullptr) engine_.drop_searchers();
+}
+
+bool Pipeline::is_wanted(const TrialKey& key, const Subtraction& subtraction) const {
+  // A subtracted source is listed, and has echoes, only if its own series is searched.
+  const auto is_its = [&](const BrightSource& source) {
+    return job_.refines_share && !source.peaks.empty() && source.peaks.front().series == key.series;
+  };
+  return (!job_.share || job_.share(key) || std::ranges::any_of(subtraction.sources, is_its)) &&
+         (job_.saved == nullptr || !job_.saved->has(key));
+}
+
+TrialQueue Pipeline::queue_for(TrialFilter wanted) const {
+  return {observation_, std::move(wanted), std::ssize(machines_)};
+}
+
+void Pipeline::run(TrialJob trials, double work) {
+  if (trials.queue.work() == 0) return;
+  const double share = (1 - done_) / std::max(work, trials.queue.work());
+  if (job_.progress) {
+    trials.progress = [&](double more) {
+      job_.progress(done_ = std::min(done_ + share * more, 1.0));
+    };
+  }
+  engine_.run(trials);
+}
+
+/// Returns all of the residual's trials that have been asked for so far, best first.
+std::vector<TrialResult> Pipeline::run_round(const Residual& residual, const TrialFilter& wanted) {
+  const Count id = checksum_of(residual.subtraction());
+  Trials& trials = rounds_[id];
+  for (const auto& [key, result] : saved_rounds_[id]) {
+    if (wanted(key)) trials.try_emplace(key, result);
+  }
+  Trials found;
+  TrialQueue queue =
+      queue_for([&](const TrialKey& key) { return wanted(key) && !trials.contains(key); });
+  PeakDetector peaks(observation_.settings.method);
+  run({residual,
+       queue,
+       {&peaks},
+       [&](TrialResult result) {
+         RoundTrial own{id, std::move(result)};
+         if (job_.store != nullptr && own.trial.failure.empty()) job_.store->keep(own);
+         found.emplace(own.trial.key, std::move(own.trial));
+       }},
+      total_work_);
+  trials.merge(found);
+
+  std::vector<TrialResult> results;
+  results.reserve(trials.size());
+  for (const auto& [key, result] : trials) results.push_back(result);
+  std::ranges::sort(results, {}, &TrialResult::standing);
+  return results;
+}
+
+void Pipeline::take(TrialResult result) {
+  // Each overview is as large as a thousand peaks, and only the best trial's is shown.
+  if (result.overview && best_ && *best_ < result.standing()) result.overview.reset();
+  if (result.overview) {
+    best_ = result.standing();
+  } else {
+    result.noise.clear();
+  }
+  if (job_.store != nullptr) job_.store->take(result);
+  for (TrialSink* sink : job_.sinks) sink->take(result);
+}
+
+Findings search(const Observation& observation, Engine& engine, SearchJob job) {
+  log_trials(observation);
+  Pipeline pipeline(observation, engine, std::move(job));
+  const Residual loaded = pipeline.load();
+  const DataModel model = pipeline.model(loaded);
+  return pipeline.assess(loaded, model, pipeline.scan(loaded, model));
+}
+
+}  // namespace pleat

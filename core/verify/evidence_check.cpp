@@ -1,0 +1,95 @@
+#include "verify/evidence_check.hpp"
+
+#include <fmt/format.h>
+
+#include <numeric>
+
+namespace pleat {
+namespace {
+
+constexpr Count kMostCheckedTrials = 1 << 14;
+constexpr float kCheckedChances = 75;
+/// An OpenCL device only estimates S/N for a stack. This is the mean error in noise, at most.
+constexpr double kMostEstimateError = 0.6;
+
+/// These two are the reference for evidence_of(), and its inverse for one chance.
+double exact_evidence(double snr, double chances) {
+  const double log_expected = std::log(chances) - snr * snr / 2;
+  return log_expected < -30 ? -log_expected : -std::log(-std::expm1(-std::exp(log_expected)));
+}
+
+double snr_of_evidence(double evidence) {
+  const double log_expected =
+      evidence > 30 ? -evidence : std::log(-std::log1p(-std::exp(-evidence)));
+  return std::sqrt(std::max(0.0, -2 * log_expected));
+}
+
+/// The best S/N of each trial period, for all ranges in turn.
+std::vector<float> envelope_of(const Plan& plan, const SeriesResult& result) {
+  std::vector<float> envelope;
+  for (std::size_t range = 0; range < plan.ranges.size(); ++range) {
+    const Periodogram& snrs = result.periodograms[range];
+    const Count widths = std::ssize(plan.ranges[range].ffa.widths);
+    for (auto row = snrs.begin(); row != snrs.end(); row += widths)
+      envelope.push_back(*std::max_element(row, row + widths));
+  }
+  return envelope;
+}
+
+}  // namespace
+
+// Row 0 gives the back end's own S/N of some trials. Rows 1 and 2 get those twice over, in the
+// other order, with gaps and shifts, and under other chances.
+void validate_evidence(Backend& backend, const Plan& plan, std::span<const float> samples,
+                       const SampleScale& scale, const SeriesResult& expected,
+                       Validation& validation) {
+  const std::vector<float> envelope = envelope_of(plan, expected);
+  const Count cells = std::min(std::ssize(envelope), kMostCheckedTrials);
+  const auto trial_of = [&](Count cell) {
+    return static_cast<std::int32_t>(cell * std::ssize(envelope) / cells);
+  };
+  const auto source_of = [&](Count place) {
+    return place % 7 == 5 ? -1 : cells - 1 - place % cells;
+  };
+  EvidenceMap straight{.shifts = {0}};
+  EvidenceMap shifted{.shifts = {3, 0}, .chances = kCheckedChances};
+  for (Count cell = 0; cell < cells; ++cell) straight.trials.push_back(trial_of(cell));
+  for (Count place = 0; place < cells + 3; ++place)
+    shifted.trials.push_back(source_of(place) < 0 ? -1 : trial_of(source_of(place)));
+
+  const auto grid = backend.make_bank(3, cells);
+  grid->clear(3);
+  const EvidenceTarget twice{std::make_shared<EvidenceMap>(shifted), grid.get(), 1};
+  const std::array targets{EvidenceTarget{std::make_shared<EvidenceMap>(straight), grid.get(), 0},
+                           twice, twice};
+  const auto searcher = backend.prepare(plan, {.envelopes = true});
+  searcher->add_evidence(0, 0, search_series(*searcher, samples, scale), targets);
+  searcher->finish();
+
+  std::vector<float> sums(cells);
+  grid->get(0, sums);
+  std::vector<double> snrs(cells);
+  std::ranges::transform(sums, snrs.begin(), snr_of_evidence);
+  double error = 0;
+  for (Count cell = 0; cell < cells; ++cell) {
+    const double own = std::max(envelope[trial_of(cell)], 0.0F);
+    error +=
+        std::abs(snrs[cell] - own) / std::max(1.0, own / kEnvelopeSnr) / static_cast<double>(cells);
+  }
+  if (!(error <= kMostEstimateError))
+    validation.add_fault(fmt::format("a stack's S/N is out by {:.2f} on average", error));
+
+  for (Count row = 0; row < 2; ++row) {
+    grid->get(row + 1, sums);
+    validation.evidence_sums += cells;
+    for (Count cell = 0; cell < cells; ++cell) {
+      const Count source = source_of(cell + shifted.shifts[row]);
+      const double own = source < 0 ? 0 : 2 * exact_evidence(snrs[source], kCheckedChances);
+      if (std::abs(sums[cell] - own) <= 0.005 + 1e-5 * own) continue;
+      return validation.add_fault(fmt::format("sum {} of a stack's row {} is {:.4f}, not {:.4f}",
+                                              cell, row, sums[cell], own));
+    }
+  }
+}
+
+}  // namespace pleat
