@@ -23,6 +23,7 @@ dependencies:
   - ocl-icd
   - ocl-icd-system # lets the loader find the machine's drivers
   - opencl-headers
+  - spdlog >=1.11 # older builds carry a fmt of their own, which clashes with this one
   - yaml-cpp
   - zlib
   - python >=3.11

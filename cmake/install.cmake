@@ -38,5 +38,5 @@ set(CPACK_DEBIAN_LIBRARY_DESCRIPTION "The static C++ library, its header and its
 set(CPACK_DEBIAN_LIBRARY_PACKAGE_SECTION libdevel)
 string(JOIN ", " CPACK_DEBIAN_LIBRARY_PACKAGE_DEPENDS libcairo2-dev libcfitsio-dev
        liberfa-dev libfftw3-dev libfmt-dev zlib1g-dev
-       libhdf5-dev libhwy-dev libyaml-cpp-dev ocl-icd-opencl-dev pkgconf)
+       libhdf5-dev libhwy-dev libspdlog-dev libyaml-cpp-dev ocl-icd-opencl-dev pkgconf)
 include(CPack)

@@ -26,7 +26,7 @@ target_link_libraries(
   PRIVATE $<BUILD_INTERFACE:Boost::headers> HDF5::HDF5 hwy::hwy
           $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> OpenCL::OpenCL
           OpenMP::OpenMP_CXX PkgConfig::cairo PkgConfig::cfitsio PkgConfig::erfa PkgConfig::fftw
-          yaml-cpp ZLIB::ZLIB ${CMAKE_DL_LIBS})
+          spdlog::spdlog yaml-cpp ZLIB::ZLIB ${CMAKE_DL_LIBS})
 pleat_group_by_folder(pleat_core ${sources})
 
 if(PLEAT_PYTHON OR CMAKE_POSITION_INDEPENDENT_CODE)

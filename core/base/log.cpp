@@ -1,10 +1,10 @@
 #include "base/log.hpp"
 
+#include <spdlog/logger.h>
+#include <spdlog/sinks/ansicolor_sink.h>
 #include <unistd.h>
 
-#include <array>
 #include <atomic>
-#include <cstdio>
 
 #include "base/text.hpp"
 
@@ -12,19 +12,26 @@ namespace pleat::log {
 namespace {
 
 std::atomic<Sink> diverted_to = nullptr;
-std::atomic<Level> least_written = Level::info;
 
-/// As one write, so that threads' lines do not mix.
-void write_line(Level level, const std::string& text) {
-  constexpr std::array kNames{"info", "warning", "error"};
-  constexpr std::array kColours{"32", "1;33", "1;31"};
-  const auto index = static_cast<std::size_t>(level);
-  // On a terminal, first wipe the line: it may hold the progress bar.
-  const std::string line = isatty(STDERR_FILENO) != 0
-                               ? fmt::format("\r\033[K\033[{}m{}\033[m: {}\n", kColours.at(index),
-                                             kNames.at(index), text)
-                               : fmt::format("{}: {}\n", kNames.at(index), text);
-  std::fputs(line.c_str(), stderr);
+/// Not in spdlog's registry, which belongs to the program that links pleat.
+spdlog::logger& logger() {
+  static spdlog::logger own = [] {
+    const bool is_terminal = isatty(STDERR_FILENO) != 0;
+    spdlog::logger made("pleat",
+                        std::make_shared<spdlog::sinks::ansicolor_stderr_sink_mt>(
+                            is_terminal ? spdlog::color_mode::always : spdlog::color_mode::never));
+    // On a terminal, first wipe the line: it may hold the progress bar.
+    made.set_pattern(is_terminal ? "\r\033[K%^%l%$: %v" : "%l: %v");
+    return made;
+  }();
+  return own;
+}
+
+// Ours are spdlog's three from info on.
+static_assert(spdlog::level::err - spdlog::level::info == static_cast<int>(Level::error));
+
+spdlog::level::level_enum to_spdlog(Level level) {
+  return static_cast<spdlog::level::level_enum>(spdlog::level::info + static_cast<int>(level));
 }
 
 }  // namespace
@@ -39,7 +46,7 @@ void write(Level level, const std::string& message) {
   }
   text += printable(rest);
   if (const Sink sink = diverted_to) return sink(level, text);
-  if (level >= least_written) write_line(level, text);
+  logger().log(to_spdlog(level), spdlog::string_view_t(text));
 }
 
 void divert(Sink sink) {
@@ -47,13 +54,15 @@ void divert(Sink sink) {
 }
 
 void set_threshold(Level level) {
-  least_written = level;
+  logger().set_level(to_spdlog(level));
 }
 
-Silence::Silence() : before_(least_written.exchange(Level::error)) {}
+Silence::Silence() : before_(static_cast<Level>(logger().level() - spdlog::level::info)) {
+  set_threshold(Level::error);
+}
 
 Silence::~Silence() {
-  least_written = before_;
+  set_threshold(before_);
 }
 
 }  // namespace pleat::log

@@ -10,7 +10,8 @@ build:
   number: 0
   script:
     - packaging/build-erfa "$PREFIX"
-    - CMAKE_GENERATOR=Ninja $PYTHON -m pip install . --no-build-isolation --no-deps -v
+    - export CMAKE_GENERATOR=Ninja CMAKE_BUILD_PARALLEL_LEVEL=$CPU_COUNT
+    - $PYTHON -m pip install . --no-build-isolation --no-deps -v
     - rm "$PREFIX"/include/erfa*.h "$PREFIX"/lib/liberfa.a "$PREFIX"/lib/pkgconfig/erfa.pc # linked in
 
 requirements:
@@ -42,6 +43,7 @@ requirements:
     - pybind11
     - python
     - scikit-build-core >=0.10
+    - spdlog >=1.11 # older builds carry a fmt of their own, which clashes with this one
     - yaml-cpp
     - zlib
   run:

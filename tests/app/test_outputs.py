@@ -204,20 +204,33 @@ def test_terminated_search_leaves_only_its_journal(pleat):
     assert files_in("out") == ["search.journal"]
 
 
-def test_progress_bar_shows_only_on_a_terminal(pleat, series, backend):
-    search = ("search", series, *NARROW, *backend)
-    assert not re.search("remaining|\x1b", pleat(*search).stderr)
-
+def shown_on_a_terminal(command, status=0):
     screen, terminal = pty.openpty()
     shown = b""
-    with subprocess.Popen(pleat.command(*search), stdout=terminal, stderr=terminal) as process:
+    with subprocess.Popen(command, stdout=terminal, stderr=terminal) as process:
         os.close(terminal)
         with suppress(OSError):  # how a terminal says that the program has closed it
             while text := os.read(screen, 4096):
                 shown += text
     os.close(screen)
-    assert process.returncode == 0
-    assert re.search(rb"\[[#.]+\] +\d+% +\S+ remaining", shown)
+    assert process.returncode == status
+    return shown
+
+
+def test_progress_bar_shows_only_on_a_terminal(pleat, series, backend):
+    search = ("search", series, *NARROW, *backend)
+    assert not re.search("remaining|\x1b", pleat(*search).stderr)
+    assert re.search(
+        rb"\[[#.]+\] +\d+% +\S+ remaining", shown_on_a_terminal(pleat.command(*search))
+    )
+
+
+def test_messages_on_a_terminal_wipe_the_line_and_colour_their_level(pleat, series):
+    shown = shown_on_a_terminal(pleat.command("search", series, "{%v}.tim", *NARROW, *CPU), 3)
+    assert b"\r\x1b[K\x1b[32minfo\x1b[m: " in shown
+    assert b"\r\x1b[K\x1b[33m\x1b[1mwarning\x1b[m: skipped: {%v}.tim: " in shown
+    shown = shown_on_a_terminal(pleat.command("info", "absent.tim"), 2)
+    assert shown.startswith(b"\r\x1b[K\x1b[31m\x1b[1merror\x1b[m: absent.tim: ")
 
 
 def test_profile_times_each_stage_and_writes_a_trace(pleat, series):

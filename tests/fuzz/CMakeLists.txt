@@ -7,6 +7,7 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(OpenMP REQUIRED)
+find_package(spdlog REQUIRED)
 find_package(yaml-cpp REQUIRED)
 
 set(sanitizers address,undefined)
@@ -22,7 +23,7 @@ list(FILTER sources EXCLUDE REGEX "hdf5|/fft|/spectra/|/readers|/joining|_output
 list(APPEND sources ${core}/run/journal.cpp ${core}/run/file_marks.cpp)
 add_library(parsers STATIC harness.cpp ${sources})
 target_include_directories(parsers PUBLIC ${core})
-target_link_libraries(parsers PUBLIC cfitsio erfa fmt::fmt yaml-cpp z OpenMP::OpenMP_CXX)
+target_link_libraries(parsers PUBLIC cfitsio erfa fmt::fmt spdlog::spdlog yaml-cpp z OpenMP::OpenMP_CXX)
 
 # As in the main build, each layer is one unit.
 set_target_properties(parsers PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
