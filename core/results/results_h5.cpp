@@ -278,7 +278,7 @@ FlagMap read_flag_map(const H5::Group& group, hsize_t file_bytes) {
   // It is compressed, so the size of the file is no limit to it.
   require_room("/flag_map", static_cast<double>(shape[0]) * static_cast<double>(shape[1]),
                "reading it");
-  require_room_for_chunk("/flag_map", cells.getId());
+  require_room_for_chunk("/flag_map", cells);
   map.cells.resize(shape[0] * shape[1]);
   cells.read(map.cells.data(), H5::PredType::NATIVE_UINT8);
   return map;
@@ -425,9 +425,9 @@ Findings read_findings(const H5::H5File& file) {
 
 /// HDF5 cannot recover from a failed write. So the file is made in `image`, unless that is null.
 H5::H5File create_file(const std::string& path, std::string* image) {
-  const H5::FileAccPropList access(access_without_locks());
+  const H5::FileAccPropList access = access_without_locks();
   access.setLibverBounds(H5F_LIBVER_V18, H5F_LIBVER_V18);
-  if (image != nullptr) keep_in_memory(access.getId(), *image);
+  if (image != nullptr) keep_in_memory(access, *image);
   const H5::FileCreatPropList creation;
   creation.setUserblock(kSealBytes);
   return {path, H5F_ACC_TRUNC, creation, access};
@@ -458,8 +458,7 @@ auto reading(const std::string& name, const auto& work) {
 /// Its seal must have been checked.
 H5::H5File open_results(const std::string& path) {
   return reading(path, [&] {
-    return H5::H5File(path, H5F_ACC_RDONLY, H5::FileCreatPropList::DEFAULT,
-                      H5::FileAccPropList(access_without_locks()));
+    return H5::H5File(path, H5F_ACC_RDONLY, H5::FileCreatPropList::DEFAULT, access_without_locks());
   });
 }
 

@@ -104,6 +104,22 @@ def test_hdf5_datasets(pleat, read):
         assert len(run.stderr.splitlines()) == 1
 
 
+@pytest.mark.parametrize("tsamp", ["fast", [1, 2], h5py.Empty("f8")], ids=str)
+def test_hdf5_tsamp_must_be_one_number(pleat, tsamp):
+    with h5py.File("a.h5", "w") as file:
+        file.create_dataset("flux", data=VALUES).attrs["tsamp"] = tsamp
+        file.attrs["tsamp"] = 1
+    assert "'tsamp' is not one number" in pleat("info", "a.h5", status=2).stderr
+
+
+def test_hdf5_with_a_damaged_chunk(pleat):
+    with h5py.File("a.h5", "w") as file:
+        flux = file.create_dataset("flux", (8192,), "f4", chunks=(8192,), compression="gzip")
+        flux.id.write_direct_chunk((0,), b"not gzip")
+    run = pleat("fold", "a.h5", "--tsamp", 0.01, "--period", 1, status=2)
+    assert run.stderr.splitlines()[-1].startswith("error: a.h5: 'flux' is damaged")
+
+
 ROWS = [row.split(",") for row in TABLE.split()[1:]]
 TABLES = {
     "plain": TABLE,

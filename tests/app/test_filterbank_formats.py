@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 
@@ -108,6 +109,25 @@ def test_other_kinds_of_fits_and_hdf5(pleat):
     assert "only search-mode" in refusal(pleat, folded)
     assert "NSBLK" in refusal(pleat, write_psrfits("a.sf", DATA, BAND, TSAMP, NSBLK=128))
     assert "nchans is 9" in refusal(pleat, write_hdf5("a.h5", DATA, BAND, TSAMP, nchans=9))
+
+
+@pytest.mark.parametrize(
+    ("name", "item"), [("other", 1), ("data", np.ones((4, 4))), ("data", h5py.SoftLink("/"))]
+)
+def test_hdf5_filterbank_without_its_cube(pleat, name, item):
+    with h5py.File(write_hdf5("a.h5", DATA, BAND, TSAMP), "a") as file:
+        del file["data"]
+        file[name] = item
+    assert "has no dataset 'data'" in refusal(pleat, "a.h5")
+
+
+def test_hdf5_attributes_of_other_kinds_are_passed_over(pleat):
+    write_hdf5("a.h5", DATA, BAND, TSAMP, source_name=["a", "b"], ibeam="first", refdm=[1, 2])
+    odd = pleat.json("info", "a.h5")
+    with h5py.File("a.h5", "a") as file:
+        for name in ("source_name", "ibeam", "refdm"):
+            del file["data"].attrs[name]
+    assert odd == pleat.json("info", "a.h5")
 
 
 def test_options_for_series_are_refused(pleat):

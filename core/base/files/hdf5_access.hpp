@@ -1,11 +1,12 @@
 #pragma once
 
-#include <hdf5.h>
+#include <H5Cpp.h>
 
 #include <mutex>
+#include <optional>
 #include <string>
-#include <utility>
 
+#include "base/errors.hpp"
 #include "base/files/input_file.hpp"
 
 namespace pleat {
@@ -17,32 +18,29 @@ bool is_hdf5(const InputFile& file);
 /// calls.
 [[nodiscard]] std::unique_lock<std::recursive_mutex> enter_hdf5();
 
-/// Owns an identifier of any kind. A failed call gives a negative one, with which later calls fail.
-class Hdf5Id {
- public:
-  explicit Hdf5Id(hid_t id) : id_(id) {}
-  Hdf5Id(Hdf5Id&& other) noexcept : id_(std::exchange(other.id_, H5I_INVALID_HID)) {}
-  ~Hdf5Id();
-  operator hid_t() const { return id_; }
-
- private:
-  hid_t id_;
-};
-
 /// File access properties. HDF5 would refuse every file on a file system that has no locks.
-Hdf5Id access_without_locks();
+H5::FileAccPropList access_without_locks();
 
 /// Has the file that is created with these properties written to `image`, and not to disk.
-void keep_in_memory(hid_t access, std::string& image);
+void keep_in_memory(const H5::FileAccPropList& access, std::string& image);
 
-/// For reading. Throws an InputError that names the file.
-Hdf5Id open_hdf5_file(const std::string& path);
+/// Gives the open file to `work`, under the lock. HDF5's exceptions, which are no std::exception,
+/// become an InputError that names the file.
+auto read_hdf5_file(const std::string& path, const auto& work) {
+  const auto lock = enter_hdf5();
+  try {
+    return work(
+        H5::H5File(path, H5F_ACC_RDONLY, H5::FileCreatPropList::DEFAULT, access_without_locks()));
+  } catch (const H5::Exception&) {
+    throw InputError("{}: this HDF5 file is cut off, damaged or being written", path);
+  }
+}
 
-/// Fails unless the attribute holds one value.
-Hdf5Id open_single_attribute(hid_t object, const char* name);
+/// None unless it is there and is one number.
+std::optional<double> number_attribute(const H5::H5Object& object, const char* name);
 
 /// HDF5 decompresses a chunk whole, however little of it is read. Throws a LimitError if the
 /// dataset's chunks are too large for that.
-void require_room_for_chunk(const std::string& path, hid_t dataset);
+void require_room_for_chunk(const std::string& path, const H5::DataSet& dataset);
 
 }  // namespace pleat
