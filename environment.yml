@@ -14,6 +14,7 @@ dependencies:
   - cfitsio
   - cli11
   - clhpp
+  - eigen
   - fftw
   - fmt
   - hdf5

@@ -1,5 +1,6 @@
 include(${PROJECT_SOURCE_DIR}/cmake/dependencies.cmake)
 find_package(Boost REQUIRED)
+find_package(Eigen3 REQUIRED NO_MODULE)
 find_package(nlohmann_json REQUIRED)
 
 file(GLOB_RECURSE embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
@@ -23,7 +24,7 @@ target_compile_features(pleat_core INTERFACE cxx_std_20)
 target_link_libraries(
   pleat_core
   PUBLIC fmt::fmt
-  PRIVATE $<BUILD_INTERFACE:Boost::headers> HDF5::HDF5 hwy::hwy
+  PRIVATE $<BUILD_INTERFACE:Boost::headers> $<BUILD_INTERFACE:Eigen3::Eigen> HDF5::HDF5 hwy::hwy
           $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> OpenCL::OpenCL
           OpenMP::OpenMP_CXX PkgConfig::cairo PkgConfig::cfitsio PkgConfig::erfa PkgConfig::fftw
           spdlog::spdlog yaml-cpp ZLIB::ZLIB ${CMAKE_DL_LIBS})

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "base/maths/eigenvectors.hpp"
+#include "base/maths/linear_algebra.hpp"
 #include "pulses/mean_profile.hpp"
 
 namespace pleat::pulses {
@@ -107,7 +107,7 @@ class Variations {
     }
     const double least =
         kLeastVariance * noise_edge(cells_, turns) * slow_ * turns / static_cast<double>(cell_);
-    std::vector<Eigenpair> shapes = eigenpairs(std::move(covariance), cells_);
+    std::vector<Eigenpair> shapes = eigenpairs(covariance, cells_);
     std::erase_if(shapes, [&](const Eigenpair& shape) { return !(shape.value > least); });
 
     for (Count turn = 0; turn < std::ssize(starts_) && !shapes.empty(); ++turn) {

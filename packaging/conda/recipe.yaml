@@ -30,6 +30,7 @@ requirements:
     - cfitsio
     - cli11
     - clhpp
+    - eigen
     - fftw
     - fmt
     - hdf5

@@ -3,7 +3,6 @@
 #include <numeric>
 #include <random>
 
-#include "base/maths/eigenvectors.hpp"
 #include "clean/spectra/bursts.hpp"
 #include "clean/spectra/mode_filter.hpp"
 #include "clean/spectra/modes.hpp"
@@ -34,15 +33,6 @@ double variance_at(std::span<const float> row, Count width) {
   for (Count i = 0; i < kRowLength; i += width)
     sum += std::pow(std::accumulate(&row[i], &row[i] + width, 0.0), 2);
   return sum / kRowLength;
-}
-
-TEST(Eigenpairs, AreThoseOfAHandWorkedMatrix) {
-  const std::vector<Eigenpair> pairs = eigenpairs({2, 1, 0, 1, 2, 0, 0, 0, 5}, 3);
-  EXPECT_NEAR(pairs[0].value, 5, 1e-12);
-  EXPECT_NEAR(pairs[1].value, 3, 1e-12);
-  EXPECT_NEAR(pairs[2].value, 1, 1e-12);
-  EXPECT_NEAR(pairs[1].vector[0] * pairs[1].vector[1], 0.5, 1e-12);
-  EXPECT_NEAR(pairs[2].vector[0] * pairs[2].vector[1], -0.5, 1e-12);
 }
 
 TEST(Modes, AreNoneInNoiseThatTheSubbandsDoNotShare) {

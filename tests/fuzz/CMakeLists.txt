@@ -19,7 +19,7 @@ add_link_options(-fsanitize=fuzzer,${sanitizers})
 cmake_path(SET core NORMALIZE ${PROJECT_SOURCE_DIR}/../../core)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${core}/base/*.cpp ${core}/formats/*.cpp
      ${core}/timing/*.cpp ${core}/run/records/*.cpp)
-list(FILTER sources EXCLUDE REGEX "hdf5|/fft|/spectra/|/readers|/joining|_output")
+list(FILTER sources EXCLUDE REGEX "hdf5|/fft|/linear_algebra|/spectra/|/readers|/joining|_output")
 list(APPEND sources ${core}/run/journal.cpp ${core}/run/file_marks.cpp)
 add_library(parsers STATIC harness.cpp ${sources})
 target_include_directories(parsers PUBLIC ${core})

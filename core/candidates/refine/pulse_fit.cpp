@@ -5,6 +5,7 @@
 #include <numbers>
 #include <numeric>
 
+#include "base/maths/linear_algebra.hpp"
 #include "base/parallel.hpp"
 #include "candidates/refine/aligned_fold.hpp"
 #include "candidates/refine/parts.hpp"
@@ -73,22 +74,24 @@ struct Direction {
 
 /// The drift, and then each axis with as much of those before as makes it independent of them.
 std::vector<Direction> directions_in(const Plane& plane, const MotionAxes& axes, double period) {
-  std::vector<Direction> all{{plane.places, 1}};
+  std::vector<PhaseDerivatives> plain{plane.places};
   for (Count axis = 0; axis < axes.size(); ++axis) {
-    Direction own;
-    own.bends[axis] = 1;
-    for (const double u : plane.places)
-      own.derivatives.push_back(axes.delay(own.bends, u) / period);
-    for (const Direction& other : all) {
-      const double share = covariance(own.derivatives, other.derivatives, plane.shares) /
-                           covariance(other.derivatives, other.derivatives, plane.shares);
-      if (!std::isfinite(share)) continue;
-      for (std::size_t s = 0; s < own.derivatives.size(); ++s)
-        own.derivatives[s] -= share * other.derivatives[s];
-      own.drift -= share * other.drift;
-      for (Count k = 0; k < axis; ++k) own.bends[k] -= share * other.bends[k];
+    MotionAxes::Changes unit{};
+    unit[axis] = 1;
+    PhaseDerivatives& own = plain.emplace_back();
+    for (const double u : plane.places) own.push_back(axes.delay(unit, u) / period);
+  }
+  const auto product = [&](Count i, Count j) {
+    return covariance(plain[i], plain[j], plane.shares);
+  };
+  std::vector<Direction> all;
+  for (const auto& [shares, squares] : remainders(std::ssize(plain), product)) {
+    Direction& own = all.emplace_back(Direction{PhaseDerivatives(plane.places.size()), shares[0]});
+    std::copy(shares.begin() + 1, shares.end(), own.bends.begin());
+    for (std::size_t k = 0; k < plain.size(); ++k) {
+      for (std::size_t s = 0; s < plain[k].size(); ++s)
+        own.derivatives[s] += shares[k] * plain[k][s];
     }
-    all.push_back(std::move(own));
   }
   return all;
 }

@@ -6,6 +6,8 @@
 #include <numbers>
 #include <utility>
 
+#include "base/maths/linear_algebra.hpp"
+
 namespace pleat {
 namespace {
 
@@ -43,40 +45,12 @@ double deviate_of_ratio(double ratio, double draws) {
 }
 
 /// Least squares for the values at knots, with a penalty on bends.
-class SmoothFit {
- public:
-  explicit SmoothFit(Count knots) : rows_(knots), sums_(knots) {
-    const double stiffness = 1 / (kUsualBend * kUsualBend * std::pow(Curve::kSpacing, 3));
-    for (Count i = 0; i + 2 < knots; ++i) add(i, {1, -2, 1}, 0, stiffness);
-  }
-
-  void add(Count first, std::array<double, 3> shares, double value, double weight) {
-    for (Count i = 0; i < 3 && first + i < std::ssize(rows_); ++i) {
-      sums_[first + i] += weight * shares[i] * value;
-      for (Count j = i; j < 3; ++j) rows_[first + i][j - i] += weight * shares[i] * shares[j];
-    }
-  }
-
-  std::vector<double> solve() && {
-    const Count count = std::ssize(rows_);
-    for (Count i = 0; i < count; ++i) {
-      for (Count j = 1; j < 3 && i + j < count; ++j) {
-        const double factor = rows_[i][j] / rows_[i][0];
-        for (Count k = j; k < 3; ++k) rows_[i + j][k - j] -= factor * rows_[i][k];
-        sums_[i + j] -= factor * sums_[i];
-      }
-    }
-    for (Count i = count - 1; i >= 0; --i) {
-      for (Count j = 1; j < 3 && i + j < count; ++j) sums_[i] -= rows_[i][j] * sums_[i + j];
-      sums_[i] /= rows_[i][0];
-    }
-    return std::move(sums_);
-  }
-
- private:
-  std::vector<std::array<double, 3>> rows_;  // of a symmetric band matrix, from the diagonal on
-  std::vector<double> sums_;
-};
+BandedFit smooth_fit(Count knots) {
+  BandedFit fit(knots);
+  const double stiffness = 1 / (kUsualBend * kUsualBend * std::pow(Curve::kSpacing, 3));
+  for (Count i = 0; i + 2 < knots; ++i) fit.add(i, {1, -2, 1}, 0, stiffness);
+  return fit;
+}
 
 /// Whittle's likelihood, by scoring. It starts from the logarithms, and marks the lines as it goes.
 Curve fit_curve(std::vector<MeasuredBand>& measured) {
@@ -89,7 +63,7 @@ Curve fit_curve(std::vector<MeasuredBand>& measured) {
 
   std::vector<double> logs;
   for (int round = 0; round < kRounds; ++round) {
-    SmoothFit fit(knots);
+    BandedFit fit = smooth_fit(knots);
     for (std::size_t i = 0; i < measured.size(); ++i) {
       MeasuredBand& own = measured[i];
       const auto [knot, beyond] = places[i];
@@ -111,7 +85,7 @@ Curve fit_curve(std::vector<MeasuredBand>& measured) {
       }
       fit.add(knot, {1 - beyond, beyond, 0}, value, weight);
     }
-    const std::vector<double> before = std::exchange(logs, std::move(fit).solve());
+    const std::vector<double> before = std::exchange(logs, fit.solve());
     if (round > 1 && std::ranges::equal(before, logs, [](double a, double b) {
           return std::abs(a - b) < kSettled;
         }))

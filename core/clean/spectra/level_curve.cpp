@@ -4,6 +4,8 @@
 #include <array>
 #include <cmath>
 
+#include "base/maths/linear_algebra.hpp"
+
 namespace pleat {
 namespace {
 
@@ -32,22 +34,6 @@ SplineBasis basis_at(double time, Bounds<double> span, Count pieces) {
   const Count first = std::min(static_cast<Count>(place), pieces - 1);
   const double u = place - static_cast<double>(first);
   return {first, {(1 - u) * (1 - u) / 2, 0.5 + u * (1 - u), u * u / 2}};
-}
-
-/// Solves a positive definite system in place. rows[i][k] is the element k right of the diagonal.
-void solve_banded(std::vector<std::array<double, 3>>& rows, std::vector<double>& values) {
-  const Count size = std::ssize(values);
-  for (Count i = 0; i < size; ++i) {
-    for (Count k = 1; k < 3 && i + k < size; ++k) {
-      const double factor = rows[i][k] / rows[i][0];
-      for (Count j = k; j < 3; ++j) rows[i + k][j - k] -= factor * rows[i][j];
-      values[i + k] -= factor * values[i];
-    }
-  }
-  for (Count i = size - 1; i >= 0; --i) {
-    for (Count k = 1; k < 3 && i + k < size; ++k) values[i] -= rows[i][k] * values[i + k];
-    values[i] /= rows[i][0];
-  }
 }
 
 bool moves_with_noise(std::span<const LevelPoint> points) {
@@ -107,25 +93,16 @@ double LevelCurve::at(double time) const {
 }
 
 void LevelCurve::fit(std::span<const LevelPoint> points, Count pieces) {
-  std::vector<std::array<double, 3>> rows(pieces + 2);
-  controls_.assign(pieces + 2, 0);
+  BandedFit spline(pieces + 2);
   double tie = 0;
   for (const LevelPoint& point : points) {
     const double weight = 1 / (point.error * point.error);
     const SplineBasis basis = basis_at(point.time, span_, pieces);
-    for (Count k = 0; k < 3; ++k) {
-      const double share = weight * basis.weights[k];
-      controls_[basis.first + k] += share * (point.mean - centre_);
-      for (Count j = k; j < 3; ++j) rows[basis.first + k][j - k] += share * basis.weights[j];
-    }
+    spline.add(basis.first, basis.weights, point.mean - centre_, weight);
     tie += kStiffness * weight / static_cast<double>(points.size());
   }
-  for (Count i = 0; i <= pieces; ++i) {
-    rows[i][0] += tie;
-    rows[i][1] -= tie;
-    rows[i + 1][0] += tie;
-  }
-  solve_banded(rows, controls_);
+  for (Count i = 0; i <= pieces; ++i) spline.add(i, {1, -1, 0}, 0, tie);
+  controls_ = spline.solve();
 }
 
 double LevelCurve::misfit(std::span<const LevelPoint> points) const {

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <numeric>
 
-#include "base/maths/eigenvectors.hpp"
 #include "base/maths/fft.hpp"
+#include "base/maths/linear_algebra.hpp"
 #include "base/parallel.hpp"
 #include "clean/spectra/bursts.hpp"
 
@@ -134,7 +134,7 @@ class ModeSpectra {
     for (Count i = 0; i < modes_; ++i) filter[i * modes_ + i] = 1;
     // Nothing is lost if noise passes this now and then, so it lies halfway to the edge.
     const double red = std::sqrt(noise_edge(modes_, draws));
-    for (const auto& [power, vector] : eigenpairs(std::move(covariance), modes_)) {
+    for (const auto& [power, vector] : eigenpairs(covariance, modes_)) {
       if (!(power > red)) break;
       for (Count k = 0; k < modes_ * modes_; ++k)
         filter[k] -= static_cast<float>((1 - 1 / std::sqrt(power)) * vector[k / modes_] *

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "base/maths/eigenvectors.hpp"
+#include "base/maths/linear_algebra.hpp"
 #include "base/parallel.hpp"
 
 namespace pleat {
@@ -132,14 +132,8 @@ std::vector<std::vector<double>> find_modes(const RowSet& subbands, Count most, 
   for (const auto& [scale, pair] : seen) {
     if (std::ssize(modes) == most) break;
     std::vector<double> rest = pair->vector;
-    for (const std::vector<double>& mode : modes) {
-      const double overlap = std::inner_product(rest.begin(), rest.end(), mode.begin(), 0.0);
-      for (std::size_t i = 0; i < rest.size(); ++i) rest[i] -= overlap * mode[i];
-    }
-    const double size = std::sqrt(std::inner_product(rest.begin(), rest.end(), rest.begin(), 0.0));
-    if (size < 1e-6) continue;
-    for (double& value : rest) value /= size;
-    if (scale->along(rest) > scale->limit) modes.push_back(std::move(rest));
+    if (orthonormalise(rest, modes) >= 1e-6 && scale->along(rest) > scale->limit)
+      modes.push_back(std::move(rest));
   }
   return modes;
 }

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <limits>
 
+#include "base/maths/linear_algebra.hpp"
+
 namespace pleat {
 namespace {
 
@@ -31,24 +33,12 @@ Count first_trial_from(const FfaTrials& trials, double period) {
 
 /// The rows of (A'A)^-1 A', where A has a row (1, x, x^2) for each abscissa.
 std::vector<std::array<double, 3>> parabola_weights(const std::vector<double>& abscissas) {
-  std::array<double, 5> power_sum{};
-  for (const double x : abscissas) {
-    for (int power = 0; power < 5; ++power) power_sum[power] += std::pow(x, power);
-  }
-  const auto normal = [&](int i, int j) { return power_sum[i % 3 + j % 3]; };
-  const auto cofactor = [&](int i, int j) {
-    return normal(i + 1, j + 1) * normal(i + 2, j + 2) -
-           normal(i + 1, j + 2) * normal(i + 2, j + 1);
-  };
-  double determinant = 0;
-  for (int j = 0; j < 3; ++j) determinant += normal(0, j) * cofactor(0, j);
-
-  std::vector<std::array<double, 3>> weights;
-  for (const double x : abscissas) {
-    auto& row = weights.emplace_back();
-    for (int i = 0; i < 3; ++i) {
-      row[i] = (cofactor(i, 0) + cofactor(i, 1) * x + cofactor(i, 2) * x * x) / determinant;
-    }
+  std::vector<std::array<double, 3>> weights(abscissas.size());
+  for (std::size_t row = 0; row < weights.size(); ++row) {
+    BandedFit fit(3);  // to a level of 1 at this abscissa, and 0 at the others
+    for (std::size_t i = 0; i < abscissas.size(); ++i)
+      fit.add(0, {1, abscissas[i], abscissas[i] * abscissas[i]}, i == row ? 1 : 0, 1);
+    std::ranges::copy(fit.solve(), weights[row].begin());
   }
   return weights;
 }

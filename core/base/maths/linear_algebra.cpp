@@ -1,0 +1,83 @@
+#include "base/maths/linear_algebra.hpp"
+
+// Sums then have one order, whatever the threads, the processor and the alignment of the data.
+#define EIGEN_DONT_PARALLELIZE
+#define EIGEN_DONT_VECTORIZE
+// A program that links pleat may use Eigen with other settings. The linker must not mix the two.
+#define Eigen PleatEigen
+
+#include <Eigen/Cholesky>
+#include <Eigen/Eigenvalues>
+#include <Eigen/SparseCholesky>
+#include <algorithm>
+#include <cmath>
+
+namespace pleat {
+
+using Eigen::MatrixXd;
+using Eigen::VectorXd;
+
+std::vector<Eigenpair> eigenpairs(std::span<const double> matrix, Count size) {
+  if (size == 0) return {};
+  const Eigen::SelfAdjointEigenSolver<MatrixXd> solver(MatrixXd::Map(matrix.data(), size, size));
+  std::vector<Eigenpair> pairs;
+  for (Count i = size - 1; i >= 0; --i) {
+    const double* column = &solver.eigenvectors()(0, i);
+    Eigenpair& pair =
+        pairs.emplace_back(Eigenpair{solver.eigenvalues()[i], {column, column + size}});
+    if (std::ranges::max(pair.vector, {}, [](double own) { return std::abs(own); }) < 0)
+      VectorXd::Map(pair.vector.data(), size) *= -1;
+  }
+  return pairs;
+}
+
+double noise_edge(Count size, double draws) {
+  const double root = std::sqrt(static_cast<double>(size));
+  const double sum = root + std::sqrt(draws);
+  return sum * (sum + 4 * std::cbrt(1 / root + 1 / std::sqrt(draws))) / draws;
+}
+
+double orthonormalise(std::span<double> vector, std::span<const std::vector<double>> others) {
+  auto rest = VectorXd::Map(vector.data(), std::ssize(vector));
+  for (const std::vector<double>& other : others) {
+    const auto axis = VectorXd::Map(other.data(), rest.size());
+    rest -= axis.dot(rest) * axis;
+  }
+  const double length = rest.norm();
+  rest.normalize();
+  return length;
+}
+
+std::vector<Remainder> remainders(Count count, const std::function<double(Count, Count)>& product) {
+  const MatrixXd products = MatrixXd::NullaryExpr(count, count, product);
+  std::vector<Remainder> all(count, {std::vector<double>(count)});
+  for (Count i = 0; i < count; ++i) {
+    auto shares = VectorXd::Map(all[i].shares.data(), count);
+    shares[i] = 1;
+    // This factorisation gives no share to a vector that is 0.
+    if (i > 0) shares.head(i) -= products.topLeftCorner(i, i).ldlt().solve(products.col(i).head(i));
+    all[i].squares = products.col(i).dot(shares);
+  }
+  return all;
+}
+
+std::vector<double> BandedFit::solve() const {
+  const Count size = std::ssize(sums_);
+  using Sparse = Eigen::SparseMatrix<double>;
+  Sparse normal(size, size);
+  normal.reserve(3 * size);
+  for (Count column = 0; column < size; ++column) {
+    normal.startVec(column);
+    for (Count row = std::max<Count>(column - 2, 0); row <= column; ++row)
+      normal.insertBack(row, column) = rows_[row][column - row];
+  }
+  normal.finalize();
+  // In its own order, a band does not widen.
+  const Eigen::SimplicialLDLT<Sparse, Eigen::Upper, Eigen::NaturalOrdering<int>> solver(normal);
+  std::vector<double> unknowns(size, NAN);
+  if (solver.info() == Eigen::Success)
+    VectorXd::Map(unknowns.data(), size) = solver.solve(VectorXd::Map(sums_.data(), size));
+  return unknowns;
+}
+
+}  // namespace pleat
