@@ -1,87 +1,51 @@
-"""Drives headless Chromium through the DevTools protocol, over a pair of pipes."""
+"""Headless Chromium under Selenium, with what the report's tests ask of a page."""
 
-import fcntl
 import json
 import os
-import select
-import subprocess
+import shutil
 from pathlib import Path
+
+import pytest
+from selenium import webdriver
+from selenium.webdriver.common.by import By
+from selenium.webdriver.support.wait import WebDriverWait
 
 from support import TIMEOUT
 
-KEY_CODES = {"Enter": 13, "End": 35, "Home": 36, "ArrowLeft": 37, "ArrowUp": 38}
-KEY_CODES |= {"ArrowRight": 39, "ArrowDown": 40}
+# Selenium must fetch no driver, and report to nobody.
+os.environ.update(SE_OFFLINE="true", SE_AVOID_STATS="true")
+
 # The sandbox cannot start as root or in a container, and the only pages are the tests' own.
-FLAGS = "--headless --no-sandbox --disable-gpu --disable-dev-shm-usage --no-first-run"
+FLAGS = "--headless --no-sandbox --disable-gpu --disable-dev-shm-usage --remote-debugging-pipe"
 FLAGS += " --disable-background-networking --disable-component-update --disable-extensions"
-FLAGS += " --log-level=3"
 
 
-class Browser:
-    def __init__(self, program, folder):
-        self.events = []
-        self.received = b""
-        self.calls = 0
-        self.session = {}
-        its_input, self.commands = os.pipe()
-        self.replies, its_output = os.pipe()
+class Browser(webdriver.Chrome):
+    """Skips the test where Chromium or its driver is missing."""
 
-        def connect():
-            """Chromium reads descriptor 3 and writes to 4."""
-            ends = [fcntl.fcntl(end, fcntl.F_DUPFD_CLOEXEC, 5) for end in (its_input, its_output)]
-            for number, end in enumerate(ends, 3):
-                os.dup2(end, number)
-
-        self.process = subprocess.Popen(
-            [program, *FLAGS.split(), "--remote-debugging-pipe", f"--user-data-dir={folder}"],
-            preexec_fn=connect,
-            close_fds=False,
-        )
-        os.close(its_input)
-        os.close(its_output)
-        page = self.call("Target.createTarget", url="about:blank")
-        self.session = self.call("Target.attachToTarget", **page, flatten=True)
-        for domain in ("Page", "Runtime", "Log", "Network"):
-            self.call(f"{domain}.enable")
-        self.resize(1366, 700)
-
-    def close(self):
-        os.close(self.commands)  # which tells it to quit
-        self.process.wait(TIMEOUT)
-        os.close(self.replies)
-
-    def wait_for(self, key, value):
-        while True:
-            for event in self.events:
-                if event.get(key) == value:
-                    self.events.remove(event)
-                    return event
-            assert select.select([self.replies], [], [], TIMEOUT)[0], f"no {value} came"
-            more = os.read(self.replies, 1 << 20)
-            assert more, "the browser has ended"
-            *whole, self.received = (self.received + more).split(b"\0")
-            self.events += map(json.loads, whole)
-
-    def call(self, method, **params):
-        self.calls += 1
-        message = {"id": self.calls, "method": method, "params": params, **self.session}
-        os.write(self.commands, json.dumps(message).encode() + b"\0")
-        reply = self.wait_for("id", self.calls)
-        assert "result" in reply, reply
-        return reply["result"]
-
-    def resize(self, width, height):
-        size = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
-        self.call("Emulation.setDeviceMetricsOverride", **size)
+    def __init__(self):
+        program, driver = shutil.which("chromium"), shutil.which("chromedriver")
+        if program is None or driver is None:
+            pytest.skip("there is no chromium, or no chromedriver")
+        options = webdriver.ChromeOptions()
+        options.binary_location = program
+        options.arguments.extend(FLAGS.split())
+        options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
+        super().__init__(options, webdriver.ChromeService(driver))
+        size = {"width": 1366, "height": 700, "deviceScaleFactor": 1, "mobile": False}
+        self.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", size)
 
     def open(self, path):
-        self.call("Page.navigate", url=Path(path).resolve().as_uri())
-        self.wait_for("method", "Page.loadEventFired")
+        self.get(Path(path).resolve().as_uri())
 
-    def run(self, script):
-        result = self.call("Runtime.evaluate", expression=script, returnByValue=True)
-        assert "exceptionDetails" not in result, result
-        return result["result"].get("value")
+    def run(self, expression):
+        return self.execute_script(f"return {expression}")
+
+    def wait_for(self, condition):
+        WebDriverWait(self, TIMEOUT, poll_frequency=0.02).until(lambda _: condition())
+
+    def element(self, selector):
+        return self.find_element(By.CSS_SELECTOR, selector)
 
     def each(self, selector, expression):
         """The expression's value for each `node` that the selector matches."""
@@ -98,35 +62,33 @@ class Browser:
         return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
 
     def click(self, selector):
-        self.click_at(*self.centre(selector))
+        self.element(selector).click()
 
     def click_at(self, x, y):
-        for kind in ("mousePressed", "mouseReleased"):
-            self.call("Input.dispatchMouseEvent", type=kind, x=x, y=y, button="left", clickCount=1)
+        actions = webdriver.ActionChains(self, duration=0)
+        actions.w3c_actions.pointer_action.move_to_location(x, y).click()
+        actions.perform()
 
     def press(self, *keys):
-        for key in keys:
-            what = {"windowsVirtualKeyCode": KEY_CODES[key]} if key in KEY_CODES else {"text": key}
-            self.call("Input.dispatchKeyEvent", type="keyDown", key=key, **what)
+        webdriver.ActionChains(self).send_keys(*keys).perform()
 
-    def download(self, selector, folder):
-        """Clicks, and gives the file that this saves."""
-        self.call("Page.setDownloadBehavior", behavior="allow", downloadPath=str(folder))
+    def download(self, selector, name):
+        """Clicks, and gives the file of that name which this saves in the current folder."""
+        path = Path.cwd() / name
+        assert not path.exists()
+        saving = {"behavior": "allow", "downloadPath": str(path.parent)}
+        self.execute_cdp_cmd("Browser.setDownloadBehavior", saving)
         self.click(selector)
-        name = self.wait_for("method", "Page.downloadWillBegin")["params"]["suggestedFilename"]
-        while self.wait_for("method", "Page.downloadProgress")["params"]["state"] == "inProgress":
-            pass
-        return Path(folder, name)
+        self.wait_for(lambda: path.exists() and path.stat().st_size > 0)
+        return path
 
     def take_problems(self):
         """Script errors, complaints, dialogs, and requests for anything but the page itself."""
-        self.run("0")
-        events, self.events = self.events, []
-        kinds = ("Runtime.exceptionThrown", "Log.entryAdded", "Page.javascriptDialogOpening")
-        return [
+        events = [json.loads(entry["message"])["message"] for entry in self.get_log("performance")]
+        return self.get_log("browser") + [
             event
             for event in events
-            if event["method"] in kinds
+            if event["method"] == "Page.javascriptDialogOpening"
             or (
                 event["method"] == "Network.requestWillBeSent"
                 and not event["params"]["request"]["url"].startswith("data:")

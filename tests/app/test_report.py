@@ -8,6 +8,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
+from selenium.webdriver import Keys
 
 from browser import Browser
 from conditioned import add_conditioning, search_masked_filterbank
@@ -32,13 +33,9 @@ FIGURES = "#screen figure:not([hidden], #pulses):has(canvas:not([hidden]))"
 
 
 @pytest.fixture(scope="module")
-def chromium(tmp_path_factory):
-    program = shutil.which("chromium")
-    if program is None:
-        pytest.skip("there is no chromium")
-    browser = Browser(program, tmp_path_factory.mktemp("browser"))
-    yield browser
-    browser.close()
+def chromium():
+    with Browser() as browser:
+        yield browser
 
 
 @pytest.fixture
@@ -54,13 +51,27 @@ def shown_rank(page):
 def set_filter(page, text):
     page.press("/")
     page.run("document.activeElement.select()")
-    page.call("Input.insertText", text=text)
-    page.press("Enter")
+    page.press(text, Keys.ENTER)
 
 
 def saved_marks(page):
-    with page.download("#save", Path.cwd()).open(newline="", encoding="utf-8") as file:
+    with page.download("#save", "marks.csv").open(newline="", encoding="utf-8") as file:
         return list(csv.DictReader(file))
+
+
+@pytest.mark.parametrize(
+    ("html", "problem"),
+    [
+        ("<script>undeclared()</script>", "undeclared is not defined"),
+        ("<script>console.warn('complaint')</script>", "complaint"),
+        ("<script src='beside.js'></script>", "Network.requestWillBeSent"),
+    ],
+)
+def test_a_faulty_page_would_be_noticed(page, html, problem):
+    Path("beside.js").touch()
+    Path("faulty.html").write_text(html)
+    page.open("faulty.html")
+    assert problem in str(page.take_problems())
 
 
 def test_report_is_rebuilt_byte_for_byte(pleat, series):
@@ -147,9 +158,9 @@ def test_earliest_results_open_whole(pleat, page):
     assert page.texts("#binning, #subtracted") == []
     assert "empty.tim: the file is empty" in page.texts("#searched")[0]
 
-    page.press("End")
+    page.press(Keys.END)
     last = page.centre("#ring")
-    page.press("Home")
+    page.press(Keys.HOME)
     page.click_at(*last)
     assert shown_rank(page) == 5
 
@@ -192,10 +203,10 @@ def test_a_thousand_candidates_can_be_sorted_filtered_and_marked(pleat, series, 
     assert f"1,000 of the {len(found):,} candidates" in page.texts("#notice")[0]
     assert len(page.texts("tbody tr")) < 40, "only the rows in view should be built"
 
-    for key, rank in [("ArrowUp", 1), ("ArrowDown", 2), ("ArrowRight", 3), ("ArrowLeft", 2)]:
+    for key, rank in [(Keys.UP, 1), (Keys.DOWN, 2), (Keys.RIGHT, 3), (Keys.LEFT, 2)]:
         page.press(key)
         assert shown_rank(page) == rank
-    page.press("p", "End", "r", "n", "ArrowUp", "m", "m")
+    page.press("p", Keys.END, "r", "n", Keys.UP, "m", "m")
     assert page.texts("tr[aria-selected=true] td")[0] == "999"
 
     by_period = [int(row["rank"]) for row in sorted(rows, key=lambda row: float(row["period"]))]
@@ -209,7 +220,7 @@ def test_a_thousand_candidates_can_be_sorted_filtered_and_marked(pleat, series, 
     passing = [row for row in rows if float(row["snr"]) > 5.5 and float(row["period"]) <= 0.75]
     assert page.texts("#count")[0].split()[0] == str(len(passing))
     set_filter(page, "nothing like it")
-    page.press("ArrowDown", "p")
+    page.press(Keys.DOWN, "p")
     assert page.texts("#nothing") == ["No candidate matches the filter."]
     set_filter(page, "rank=500")
     page.click("#marks button:nth-child(3)")
@@ -249,7 +260,7 @@ def test_noise_and_a_single_fold_have_pages_of_their_own(pleat, series, page):
     noisy = write_presto("noise.inf", noise())
     pleat("search", noisy, *NARROW, *CPU, "-o", "out", "--periodogram")
     page.open(REPORT)
-    page.press("ArrowDown", "p")
+    page.press(Keys.DOWN, "p")
     assert page.texts("#nothing")[0].startswith("No candidates")
     with h5py.File("out/results.h5") as results:
         trials = results["ranges/trials"][0]
@@ -299,7 +310,7 @@ def test_a_faint_pulsar_shows_as_a_stripe_and_can_be_rebinned(pleat, page):
     assert (page.texts("#binning output"), drawn_rows()) == (["16", "2", "4"], 2)
     page.run("document.querySelector('[aria-label=\"More times\"]').focus()")
     for _ in range(5):  # which is once too many
-        page.call("Input.dispatchKeyEvent", type="keyDown", key="Enter", text="\r")
+        page.press(Keys.ENTER)
     assert (page.texts("#binning output"), drawn_rows()) == (["16", "32", "4"], 32)
     page.press("t")
     assert page.texts("#binning output") == ["16", "16", "4"]
@@ -438,24 +449,19 @@ def test_short_list_loads_folds_and_merges_marks_as_text(pleat, page):
     name, reviewer = "<img src=x onerror=alert(1)>{}.tim", '=<b>"A", B</b>'
     pleat("search", "--observations", write_pointing(name=name), *SEARCH, "-o", "out")
     page.open(REPORT)
-    for _ in range(1000):
-        if page.run("report.candidates[0].part === undefined"):
-            break
+    page.wait_for(lambda: page.run("report.candidates[0].part === undefined"))
     assert page.run("report.candidates[0].refined.profile") is not None
     assert page.texts("#periodogram figcaption")[0].startswith("Beams on the sky")
     assert page.each("img, b", "node.tagName").count("IMG") == 0
 
     page.click("#reviewer")
-    page.call("Input.insertText", text=reviewer)
+    page.press(reviewer)
     page.run("document.activeElement.blur()")
     page.press("p")
     first = candidates()[0]
     Path("other.csv").write_text(f"period;dm;mark\n{first['period']};{first['dm']};RFI\n")
-    chooser = page.call("Runtime.evaluate", expression="byId('mark-files')")["result"]["objectId"]
-    page.call("DOM.setFileInputFiles", files=[str(Path("other.csv").resolve())], objectId=chooser)
-    for _ in range(1000):
-        if page.run("verdictOn(report.candidates[0])") == "disputed":
-            break
+    page.element("#mark-files").send_keys(str(Path("other.csv").resolve()))
+    page.wait_for(lambda: page.run("verdictOn(report.candidates[0])") == "disputed")
     marks = saved_marks(page)
     assert [(row["reviewer"], row["mark"]) for row in marks] == [
         ("other", "rfi"),

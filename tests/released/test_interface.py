@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -113,18 +112,12 @@ def test_summary_of_a_list_keeps_its_columns(pleat, search):
     assert_starts_with_its_columns(Path("out/observations.csv"))
 
 
-def test_marks_keep_their_columns(pleat, tmp_path):
-    program = shutil.which("chromium")
-    if program is None:
-        pytest.skip("there is no chromium")
+def test_marks_keep_their_columns(pleat):
     pleat("report", "series/whole")
-    page = Browser(program, tmp_path / "browser")
-    try:
+    with Browser() as page:
         page.open("series/whole/report.html")
         page.press("p")
-        marks = page.download("#save", Path.cwd())
-    finally:
-        page.close()
+        marks = page.download("#save", "marks.csv")
     assert_starts_with_its_columns(marks)
     assert marks.read_text().splitlines()[1].startswith("1,pulsar,0.7371")
 
