@@ -29,14 +29,18 @@ std::optional<Findings> published_findings(const std::string& folder, const RunI
   return findings;
 }
 
-void take_over(SavedWork& saved, const RunIdentity& now) {
+void take_over(SavedWork& saved, RunIdentity& now) {
   const RunIdentity& earlier = saved.identity.value();
   const auto reread = require_same_run(saved.folder, earlier, now, [&](Count series) {
     // A file that another shard skipped may have been mended for its sake.
     return !earlier.inputs[series].failure.empty() || saved.failures.contains(series) ||
            (now.setup.shard && !saved.has_trials_of(series));
   });
-  const bool is_outdated = saved.is_outdated();
+  // Work that needs no further trial stays as it is.
+  if (saved.is_outdated() && saved.finished && saved.failures.empty() && !reread &&
+      earlier.inputs == now.inputs)
+    now.filter_version = earlier.filter_version;
+  const bool is_outdated = saved.is_outdated() && now.filter_version == kFilterVersion;
   if (reread || is_outdated) {
     const std::filesystem::path folder = saved.folder;
     OutputFile kept(folder / kEarlierJournalFile, true);
@@ -75,7 +79,7 @@ StoredRun::StoredRun(const std::string& folder, const StoredSearch& request)
                request.job.timeline != nullptr),
       saved_(folder) {}
 
-std::optional<Findings> StoredRun::begin(const RunIdentity& identity) {
+std::optional<Findings> StoredRun::begin(RunIdentity identity) {
   const std::string folder = saved_.folder;
   if (request_.earlier == EarlierWork::resume) {
     saved_ = read_journal(folder);

@@ -25,7 +25,7 @@ class StoredRun {
   StoredRun(const std::string& folder, const StoredSearch& request);
 
   /// Starts the journal, unless the folder has this run's results already, which it then returns.
-  std::optional<Findings> begin(const RunIdentity& identity);
+  std::optional<Findings> begin(RunIdentity identity);
   [[nodiscard]] const SavedWork& saved() const { return saved_; }
   [[nodiscard]] Journal& journal() { return journal_.value(); }
   [[nodiscard]] ResultsFolder& results() { return results_; }

@@ -2,15 +2,12 @@
 
 #include <fmt/format.h>
 
-#include <numeric>
-
 namespace pleat {
 namespace {
 
 constexpr Count kMostCheckedTrials = 1 << 14;
 constexpr float kCheckedChances = 75;
-/// An OpenCL device only estimates S/N for a stack. This is the mean error in noise, at most.
-constexpr double kMostEstimateError = 0.6;
+constexpr double kEstimateRounding = 0.1;  // in S/N
 
 /// These two are the reference for evidence_of(), and its inverse for one chance.
 double exact_evidence(double snr, double chances) {
@@ -70,14 +67,13 @@ void validate_evidence(Backend& backend, const Plan& plan, std::span<const float
   grid->get(0, sums);
   std::vector<double> snrs(cells);
   std::ranges::transform(sums, snrs.begin(), snr_of_evidence);
-  double error = 0;
+  // An OpenCL device estimates them from its screen, which misses nothing over kEnvelopeSnr.
   for (Count cell = 0; cell < cells; ++cell) {
-    const double own = std::max(envelope[trial_of(cell)], 0.0F);
-    error +=
-        std::abs(snrs[cell] - own) / std::max(1.0, own / kEnvelopeSnr) / static_cast<double>(cells);
+    const double own = envelope[trial_of(cell)];
+    if (own < kEnvelopeSnr || snrs[cell] > kEnvelopeSnr - kEstimateRounding) continue;
+    return validation.add_fault(fmt::format("a stack takes the S/N of trial {}, {:.3f}, for {:.3f}",
+                                            trial_of(cell), own, snrs[cell]));
   }
-  if (!(error <= kMostEstimateError))
-    validation.add_fault(fmt::format("a stack's S/N is out by {:.2f} on average", error));
 
   for (Count row = 0; row < 2; ++row) {
     grid->get(row + 1, sums);

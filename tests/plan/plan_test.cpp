@@ -259,8 +259,9 @@ TEST(NoiseFloor, LiesAboveWhiteNoiseAndUnderAModestPulsar) {
 TEST(NoiseFloor, RemovesThePeaksOfRedNoise) {
   const Shape shape{50'000, 2e-3};
   const auto peaks = [&](const char* floor) {
-    const Plan plan =
-        make_plan(ffa_settings({0.1, 2}, {32, 36}, {floor, "score.max_duty=0.2"}), shape);
+    const Plan plan = make_plan(
+        ffa_settings({0.1, 2}, {32, 36}, {floor, "score.max_duty=0.2", "clean.whiten=false"}),
+        shape);
     std::size_t count = 0;
     for (std::uint64_t seed = 1; seed <= 3; ++seed) {
       count +=

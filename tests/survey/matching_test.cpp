@@ -57,7 +57,7 @@ TEST_F(Matching, NeighboursAgreeInFrequencyAndDm) {
   see(beam(-0.2), 2 - 1.1e-4, 11);
   see(2, 2, 10, 59);
   EXPECT_EQ(matched(), (Sets{{1, 0}, {2}, {3}}));
-  for (const shortlist::Signal& signal : signals_) EXPECT_EQ(signal.interference, nullptr);
+  for (const shortlist::Signal& signal : signals_) EXPECT_EQ(signal.interference, std::nullopt);
 }
 
 TEST_F(Matching, DatesAreComparedAtTheBarycentre) {
@@ -76,7 +76,7 @@ TEST_F(Matching, FarBeamIsASidelobeIfFaintAndElseShowsInterference) {
     see(beam(0.2), 2, 30);
     see(beam(2), 2, snr);
     ASSERT_EQ(matched(), (Sets{{0, 1, 2}}));
-    EXPECT_STREQ(signals_[0].interference, snr < 10 ? nullptr : kFarBeams);
+    EXPECT_EQ(signals_[0].interference, snr < 10 ? std::nullopt : std::optional(Reason::far_beams));
     EXPECT_EQ(signals_[0].near, (std::vector<Count>{0, 1}));
   }
 }
@@ -87,7 +87,7 @@ TEST_F(Matching, WhatRecursElsewhereIsInterferenceUnlessItIsKnown) {
     see(beam(30, 1), 2, 15);
     EXPECT_EQ(matched().size(), is_known ? 2 : 1);
     for (const shortlist::Signal& signal : signals_)
-      EXPECT_STREQ(signal.interference, is_known ? nullptr : kRecurs);
+      EXPECT_EQ(signal.interference, is_known ? std::nullopt : std::optional(Reason::recurs));
   }
 }
 
@@ -114,8 +114,9 @@ TEST_F(Matching, CoincidencesInACrowdAreRarelyFlagged) {
     for (const Count sighting : set) ++uses[sighting];
   }
   EXPECT_EQ(uses, std::vector(kSightings, 1));
-  EXPECT_LE(std::ranges::count_if(signals_, [](const auto& own) { return own.interference; }),
-            0.003 * kSightings);
+  EXPECT_LE(
+      std::ranges::count_if(signals_, [](const auto& own) { return own.interference.has_value(); }),
+      0.003 * kSightings);
 }
 
 }  // namespace

@@ -1,6 +1,5 @@
 #include <random>
 
-#include "search/sources/series_source.hpp"
 #include "support/searches.hpp"
 #include "survey/stack/grid.hpp"
 
@@ -25,7 +24,8 @@ class StackGrid : public testing::Test {
   static void add(stack::Grid& grid, const stack::Epoch& epoch,
                   const std::function<double(double)>& evidence_at) {
     const Plan plan = epoch.observation.plan_of(epoch.observation.groups[0]);
-    for (const auto& [map, sums, first_row] : grid.targets_for(epoch)(0, 0)) {
+    grid.turn_to(epoch);
+    for (const auto& [map, sums, first_row] : grid.targets(0, 0, 0)) {
       for (Count row = 0; row < std::ssize(map->shifts); ++row) {
         sums->edit(first_row + row, false, [&, map = map](std::span<float> cells) {
           for (Count i = 0; i < std::ssize(cells); ++i) {
@@ -43,10 +43,12 @@ class StackGrid : public testing::Test {
 
 TEST_F(StackGrid, EachCellTakesTheNearestTrial) {
   const stack::Epoch moving = epoch({}, 0, 1.002);
-  stack::Grid grid(moving, kReach, machine_);
+  stack::Grid grid(moving, kReach, {&machine_, 1});
   EXPECT_EQ(grid.bytes(), 2560 * sizeof(float));  // 0.5 to 1 Hz
   const Plan plan = moving.observation.plan_of(moving.observation.groups[0]);
-  const std::vector<std::int32_t> trials = grid.targets_for(moving)(0, 0).at(0).map->trials;
+  grid.turn_to(moving);
+  ASSERT_EQ(grid.targets(0, 0, 0).size(), 1U);
+  const std::vector<std::int32_t> trials = grid.targets(0, 0, 0)[0].map->trials;
   ASSERT_EQ(trials.size(), 2560);
   for (Count i = 0; i < 2560; ++i) {
     const double frequency = (0.5 + static_cast<double>(i) * kCell) * 1.002;
@@ -61,7 +63,7 @@ TEST_F(StackGrid, EpochsMeetAtTheSourcesFrequencyAndSpinDown) {
   constexpr double kSpinDown = -3e-9;  // Hz/s: 15 cells at the first and last epochs
   const Overrides pdot = {"stack.pdot=0:1e-8"};
   const stack::Epoch model = epoch(pdot);
-  stack::Grid grid(model, kReach, machine_);
+  stack::Grid grid(model, kReach, {&machine_, 1});
   EXPECT_EQ(grid.most_spin_downs(), 26);  // 1e-8 Hz/s, in steps of two cells over the reach
   for (const auto& [offset, doppler] : {std::pair(-kReach, 1.003), {0, 0.998}, {kReach, 1.001}}) {
     const double seen = (kFrequency + kSpinDown * offset) * doppler;
@@ -79,7 +81,7 @@ TEST_F(StackGrid, EpochsMeetAtTheSourcesFrequencyAndSpinDown) {
 
 TEST_F(StackGrid, SumsAreScaledToTheNoiseThatTheyShow) {
   const stack::Epoch model = epoch({});
-  stack::Grid grid(model, kReach, machine_);
+  stack::Grid grid(model, kReach, {&machine_, 1});
   std::mt19937 random(1);
   add(grid, model, [&](double own) {
     return 5 + 3 * (std::abs(own - 0.6) < kCell ? 30 : std::exponential_distribution()(random));
@@ -90,7 +92,7 @@ TEST_F(StackGrid, SumsAreScaledToTheNoiseThatTheyShow) {
 }
 
 TEST_F(StackGrid, WhatDoesNotFitIsRefused) {
-  const auto make = [&](Overrides pdot) { stack::Grid(epoch(pdot), kReach, machine_); };
+  const auto make = [&](Overrides pdot) { stack::Grid(epoch(pdot), kReach, {&machine_, 1}); };
   EXPECT_TRUE(refuses<LimitError>([&] { make({"stack.pdot=0:1e-3"}); }, "narrow --pdot"));
   machine_.settings.memory_mb = 16;
   EXPECT_TRUE(refuses<LimitError>([&] { make({"stack.pdot=0:1e-6"}); }, "8 MiB are free"));

@@ -4,6 +4,7 @@
 #include <numeric>
 #include <random>
 
+#include "candidates/judge.hpp"
 #include "survey/stack/statistic.hpp"
 #include "survey/stack/tally.hpp"
 
@@ -44,11 +45,11 @@ Refinement epoch_fold(double evidence, double ducy = 0.04, Count bins = 64, Coun
   return fold;
 }
 
-Candidate tallied(const std::vector<std::optional<Refinement>>& folds, bool flags = true) {
+Candidate tallied(const std::vector<std::optional<Refinement>>& folds) {
   stack::Tally tally;
   for (const std::optional<Refinement>& fold : folds) tally.add(fold);
   Candidate candidate{.peak = {.period = 1, .width = 3, .bins = 100}};
-  tally.describe(candidate, 50, flags);
+  tally.describe(candidate, 50);
   return candidate;
 }
 
@@ -87,11 +88,15 @@ TEST(StackTally, NoiseKeepsItsSizeAtAnyNumberOfBins) {
 
 // The other epoch must be rarer than 0.02, which is evidence of 3.91.
 TEST(StackTally, FlagsWhatOnlyOneEpochShows) {
-  const Candidate lone = tallied({epoch_fold(3.9), epoch_fold(100)});
-  EXPECT_TRUE(lone.transient);
-  EXPECT_EQ(lone.reason, kOneEpoch);
-  EXPECT_FALSE(tallied({epoch_fold(3.92), epoch_fold(100)}).transient);
-  EXPECT_FALSE(tallied({epoch_fold(3.9), epoch_fold(100)}, false).transient);
+  const auto verdict_on = [](double other, bool flags) {
+    const Findings findings{.inputs = {SeriesHeader{.shape = {1000, 0.1}}},
+                            .kind = FindingsOf::stack};
+    const Settings settings{.sift = {.transients = flags, .noise = false}};
+    return Judge(findings, settings)(tallied({epoch_fold(other), epoch_fold(100)}));
+  };
+  EXPECT_EQ(verdict_on(3.9, true), Verdict().with(Reason::one_epoch));
+  EXPECT_TRUE(verdict_on(3.92, true).is_clear());
+  EXPECT_TRUE(verdict_on(3.9, false).is_clear());
 }
 
 }  // namespace

@@ -153,10 +153,14 @@ void Grid::turn_to(const Epoch& epoch) {
   }
 }
 
+std::span<const EvidenceTarget> Grid::targets(Count machine, Count group, Count series) const {
+  const auto own = targets_.find({machine, group, series});
+  return own != targets_.end() ? own->second : std::span<const EvidenceTarget>();
+}
+
 void Grid::take(const SearchedTrial& trial, TrialResult& result) {
-  const auto own = targets_.find({trial.machine, trial.group, result.key.series});
-  if (own != targets_.end())
-    trial.searcher.add_evidence(trial.slot, trial.place, trial.found, own->second);
+  trial.searcher.add_evidence(trial.slot, trial.place, trial.found,
+                              targets(trial.machine, trial.group, result.key.series));
 }
 
 void Grid::gather() {

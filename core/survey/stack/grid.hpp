@@ -18,6 +18,9 @@ class Grid : public Detector {
   [[nodiscard]] Count most_spin_downs() const;
   /// Before it is scanned.
   void turn_to(const Epoch& epoch);
+  /// Where the evidence of one of its series goes.
+  [[nodiscard]] std::span<const EvidenceTarget> targets(Count machine, Count group,
+                                                        Count series) const;
   [[nodiscard]] Usage usage() const override { return {.envelopes = true}; }
   void take(const SearchedTrial& trial, TrialResult& result) override;
 

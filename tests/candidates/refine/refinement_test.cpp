@@ -243,8 +243,13 @@ TEST(Refinement, FoldsAtANamedPeriod) {
   EXPECT_TRUE(refuses<InputError>([&] { fold_samples(samples, 1, 1e9); }, "acceleration"));
   for (const float value : {0.0F, 0.1F, NAN}) {
     std::ranges::fill(samples, value);
-    EXPECT_TRUE(refuses<InputError>([&] { fold_samples(samples, 0.4); }, "a.dat: nothing"));
+    EXPECT_TRUE(refuses<InputError>([&] { fold_samples(samples, 0.4); },
+                                    std::isnan(value) ? "is NaN" : "the data are constant"));
   }
+  samples.assign(samples.size(), NAN);
+  samples[0] = 1;
+  samples[1] = 2;
+  EXPECT_TRUE(refuses<InputError>([&] { fold_samples(samples, 0.4); }, "a.dat: nothing"));
 }
 
 TEST(Refinement, FoldsAFaintPulseOfAnyWidth) {

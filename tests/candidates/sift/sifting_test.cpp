@@ -61,12 +61,12 @@ class Sifting : public testing::Test {
 
 TEST_F(Sifting, TheBestPeakStandsForItsNeighboursInEverySeries) {
   EXPECT_TRUE(candidates().empty());
-  add(2.008, 15, 50);
-  add(2.016, 9, 50);  // near a member of the best group, but not near its leader
+  add(2.008, 15, 50, 11);  // so wide that a step in DM does not set it apart
+  add(2.016, 9, 50);       // near a member of the best group, but not near its leader
   add(2, 20, 60, 5, 3.5);
   add(2.0001, 18, 60);
   add(5.3, 12);
-  add(1.995, 8, 70);
+  add(1.995, 8, 70, 11);
   EXPECT_EQ(verdicts(), (Words{"20", "12", "9"}));
   const Candidate best = candidates().at(0);
   EXPECT_EQ(best.peak, findings.peaks[2].peak);
