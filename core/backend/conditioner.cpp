@@ -90,10 +90,6 @@ Count Conditioner::place_bytes(const Conditioning& what) {
   return what.is_idle() ? 0 : passes_bytes(ConditioningPlan(what));
 }
 
-double Conditioner::removed_share() const {
-  return plan_ ? plan_->share_of(plan_->notches) : 0;
-}
-
 std::vector<Conditioned> Conditioner::apply(SeriesBank& bank, std::span<const SampleScale> scales) {
   std::vector<Conditioned> results;
   for (const SampleScale& scale : scales) results.push_back({scale});
@@ -345,7 +341,7 @@ void Conditioner::take_spectrum(Series& series) const {
   NoiseFit& fit = series.fit.emplace(*plan_, series.powers, slow);
 
   // The window favours the middle of the series. The bends show how the whole compares with that.
-  const double variance = sums.squares / steps / (1 - removed_share());
+  const double variance = sums.squares / steps / (1 - plan_->share_of(plan_->notches));
   const double of_spectrum =
       fit.white_level() * sums.bend_squares / (2 * sums.windowed_bend_squares);
   if (!fit.is_white() && series.slow_source &&

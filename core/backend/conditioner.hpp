@@ -34,8 +34,6 @@ class Conditioner {
   static Count place_bytes(const Conditioning& what);
 
   [[nodiscard]] bool is_idle() const { return !passes_; }
-  /// The share of the series' frequencies that the user's lines take up.
-  [[nodiscard]] double removed_share() const;
   /// On the bank's first rows, one for each scale. What becomes of one does not depend on the
   /// others.
   std::vector<Conditioned> apply(SeriesBank& bank, std::span<const SampleScale> scales);

@@ -1,6 +1,5 @@
 #include "search/worker.hpp"
 
-#include "base/log.hpp"
 #include "search/group_run.hpp"
 
 namespace pleat {
@@ -42,9 +41,6 @@ void Worker::run(const TrialJob& job, Count machine_index) {
         job.found({key, {}, fmt::format("{}: {}", observation.file_of(key.series), error.what())});
       }
       continue;
-    }
-    if (const double share = conditioner->removed_share(); index == 0 && share > 0) {
-      log::info("interference lines take up {:.2f}% of the spectrum", 100 * share);
     }
 
     try {

@@ -7,6 +7,7 @@
 #include "clean/spectra/bursts.hpp"
 #include "clean/spectra/mode_filter.hpp"
 #include "clean/spectra/modes.hpp"
+#include "clean/spectra/sweeps.hpp"
 
 namespace pleat {
 namespace {
@@ -48,7 +49,8 @@ std::vector<Interval> blanks_for(RowSet residual, Count block, Count step_bits, 
   return blanks;
 }
 
-constexpr Count kCopiesOfMode = 5;  // of its series, while it is filtered
+constexpr Count kFewestPulseWidths = 128;  // in the data; what lasts longer is drift
+constexpr Count kCopiesOfMode = 5;         // of its series, while it is filtered
 
 Count preview_bits(Count samples) {
   return std::min<Count>(ceil_log2(ceil_div(std::max<Count>(samples, 1), kPreviewSteps)),
@@ -88,6 +90,15 @@ Suppression suppress_undispersed(RowSet preview, const StoreLayout& layout,
     numbers.push_back(b);
   }
   if (subbands.empty()) return {};
+  for (const double dm : limits.spared_dms) {
+    std::vector<Interval> delays;
+    for (const Count b : numbers) {
+      const Interval rows = layout.rows_of(b, shape.subbands);
+      delays.push_back({layout.delay(rows.begin, dm) >> shape.step_bits,
+                        (layout.delay(rows.end - 1, dm) >> shape.step_bits) + 1});
+    }
+    hide_swept_pulses(subbands, delays, shape.steps / kFewestPulseWidths);
+  }
 
   // At least half of the band's freedom is left alone.
   const auto modes =

@@ -76,6 +76,13 @@ void log_trials(const Observation& observation) {
   }
   const RangeGroup& finest = *std::ranges::max_element(
       observation.groups, {}, [](const RangeGroup& group) { return group.motions.size(); });
+  double removed = 0;  // Hz
+  for (const Bounds<double>& line : lines_as_sampled(observation.lines, 1 / finest.shape.tsamp))
+    removed += line.max - line.min;
+  if (removed > 0) {
+    log::info("interference lines take up {:.2f}% of the spectrum",
+              200 * removed * finest.shape.tsamp);
+  }
   const Settings& settings = observation.settings;
   if (settings.orbit || settings.jerk) {
     log::info("up to {} trials of {}", finest.motions.size(),

@@ -27,7 +27,7 @@ struct ObserveOptions {
   SideFiles side_files = SideFiles::named_in(settings);
 };
 
-/// Says which DMs and motions are searched, if any.
+/// Says which DMs and motions are searched, and how much the named lines take.
 void log_trials(const Observation& observation);
 
 ScheduledGroup scheduled(RangeGroup group, const Plan& plan, const Settings& settings);
