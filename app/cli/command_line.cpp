@@ -126,7 +126,8 @@ void add_cleaning_flags(CLI::App& command, Options& options) {
   command.add_option("--zap", options.zap, "Remove the lines in a .birds or .zaplist file")
       ->type_name("FILE")
       ->allow_extra_args(false);
-  add_key_switch(command, options, "--whiten", "clean.whiten", "Whiten red noise, with -c plain");
+  add_key_switch(command, options, "--whiten", "clean.whiten",
+                 "Whiten red noise, for dedisperse or -c plain");
   add_key_option(command, options, "--mask", "clean.mask", "FILE", "An rfifind mask");
   add_key_option(command, options, "--flag-channels", "clean.channels", "LIST",
                  "Channels to leave out, such as 0-15,200");

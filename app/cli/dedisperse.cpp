@@ -1,4 +1,5 @@
 #include <filesystem>
+#include <utility>
 
 #include "base/log.hpp"
 #include "base/text.hpp"
@@ -37,12 +38,20 @@ std::vector<std::string> series_paths(const Observation& observation, const Opti
 
 int dedisperse(const Options& options) {
   Session session(options.backend);
-  const Settings settings = session.configure(from_options(options)).settings;
+  // What is written is whitened only if that is asked for. The first look always is.
+  Settings settings = session
+                          .configure([&](Settings& own) {
+                            own.clean.whiten = false;
+                            from_options(options)(own);
+                          })
+                          .settings;
+  const bool whitens = std::exchange(settings.clean.whiten, true);
   if (!is_channelised(options.files.front(), options.input)) {
     open_series(options.files.front(), options.input);
     throw InputError("{}: is one series already, not channelised data", options.files.front());
   }
-  const Observation observation = observe(options.inputs(), {settings, Purpose::series_only});
+  Observation observation = observe(options.inputs(), {settings, Purpose::series_only});
+  observation.whitens_outputs = whitens;
   const std::vector<std::string> paths = series_paths(observation, options);
   for (const std::string& path : paths) {
     if (!options.overwrite && fs::exists(path)) {

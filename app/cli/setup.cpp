@@ -36,7 +36,7 @@ Configure from_options(const Options& options) {
       // A resumed search has the earlier one's settings already.
       if (flag.key == "clean.whiten" && settings.clean.whiten && !options.resume)
         throw InputError(
-            "--whiten is for -c plain; other searches whiten unasked, so leave it out");
+            "--whiten would do nothing, as red noise is allowed for unasked; leave it out");
       naming_file(flag.flag, [&] { find_config_key(flag.key).set(settings, flag.value); });
     }
     if (!options.zap.empty()) settings.clean.zap = options.zap;

@@ -22,6 +22,17 @@ Count periodogram_bytes(const Plan& plan, const Usage& usage) {
   return bytes_of<float>(values);
 }
 
+std::vector<float> envelope_of(const Plan& plan, const SeriesResult& result) {
+  std::vector<float> envelope;
+  for (std::size_t range = 0; range < plan.ranges.size(); ++range) {
+    const Periodogram& snrs = result.periodograms.at(range);
+    const Count widths = std::ssize(plan.ranges[range].ffa.widths);
+    for (auto row = snrs.begin(); row != snrs.end(); row += widths)
+      envelope.push_back(*std::max_element(row, row + widths));
+  }
+  return envelope;
+}
+
 SeriesResult search_series(Searcher& searcher, std::span<const float> samples,
                            const SampleScale& scale) {
   std::copy(samples.begin(), samples.end(), searcher.samples(0).begin());
@@ -76,13 +87,7 @@ void HostSearcher::fetch(Count slot, Count series, std::span<float> samples) {
 
 void HostSearcher::add_evidence(Count /*slot*/, Count /*series*/, const SeriesResult& result,
                                 std::span<const EvidenceTarget> targets) {
-  std::vector<float> envelope;
-  for (std::size_t range = 0; range < searched_.ranges.size(); ++range) {
-    const Periodogram& snrs = result.periodograms.at(range);
-    const Count widths = std::ssize(searched_.ranges[range].ffa.widths);
-    for (auto row = snrs.begin(); row != snrs.end(); row += widths)
-      envelope.push_back(*std::max_element(row, row + widths));
-  }
+  const std::vector<float> envelope = envelope_of(searched_, result);
   for (const auto& [map, grid, first_row] : targets) {
     std::vector<float> evidence(map->trials.size());
     std::ranges::transform(map->trials, evidence.begin(), [&, chances = map->chances](Count trial) {

@@ -100,6 +100,9 @@ class Backend {
 /// Host bytes for the periodograms of one series, or 0 if they are not wanted.
 Count periodogram_bytes(const Plan& plan, const Usage& usage);
 
+/// The best S/N of each trial period, for all ranges in turn.
+std::vector<float> envelope_of(const Plan& plan, const SeriesResult& result);
+
 /// The host makes envelopes from periodograms.
 inline Usage on_host(Usage usage) {
   usage.periodograms = usage.periodograms || usage.envelopes;

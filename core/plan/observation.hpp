@@ -45,6 +45,7 @@ struct Observation {
   std::optional<TimingModel> ephemeris;
   std::vector<ScheduledGroup> groups;
   std::vector<RangeGroup> outputs;  // series that are folded or written out; they have no ranges
+  bool whitens_outputs = false;
 
   [[nodiscard]] bool is_filterbank() const { return spectra != nullptr; }
 

@@ -20,20 +20,16 @@ ResidualMemory residual_memory(const Observation& observation, const Machine& ma
 FoldRoom lease_folding(const Observation& observation, const Machine& machine,
                        ResidualMemory& memory) {
   FoldRoom room;
-  Count longest = 0;  // samples, and its series
-  Count series = 0;
-  for (Count own = 0; own < std::ssize(observation.inputs); ++own) {
-    const auto& header = observation.inputs[own];
-    if (header && header->shape.samples > longest)
-      std::tie(longest, series) = std::pair(header->shape.samples, own);
-  }
+  const auto longest = std::ranges::max_element(
+      observation.inputs, {}, [](const auto& own) { return own ? own->shape.samples : 0; });
   if (!observation.is_filterbank()) {
-    room.series =
-        memory.ledger.lease_some(mending_bytes(observation, series, observation.is_searched()),
-                                 std::min<Count>(machine.threads, std::ssize(observation.inputs)));
+    room.series = memory.ledger.lease_some(
+        mending_bytes(observation, longest - observation.inputs.begin(), observation.is_searched()),
+        std::min<Count>(machine.threads, std::ssize(observation.inputs)));
   }
-  const Count each =
-      FoldPlan::trace_bytes(ceil_div(longest, observation.store_decimation())) + kMebibyte;
+  const Count each = FoldPlan::trace_bytes(
+                         ceil_div(longest->value().shape.samples, observation.store_decimation())) +
+                     kMebibyte;
   // A window on the store is read again for each lot.
   const Count most = memory.is_whole
                          ? std::clamp<Count>(kAmpleFoldBytes / each, 1, Count{2} * machine.threads)
@@ -42,16 +38,10 @@ FoldRoom lease_folding(const Observation& observation, const Machine& machine,
   return room;
 }
 
-struct Residual::Shared {
-  const Observation& observation;
-  std::vector<Machine> machines;
-  std::optional<Cleaning> weights;
-  std::vector<std::unique_ptr<Samples>> samples;  // by machine
-};
-
 Residual::Residual(const Observation& observation, std::span<const Machine> machines,
                    std::optional<Cleaning> weights)
-    : shared_(new Shared{observation, {machines.begin(), machines.end()}, std::move(weights)}) {
+    : shared_(std::make_shared<Shared>(
+          Shared{observation, {machines.begin(), machines.end()}, std::move(weights)})) {
   std::shared_ptr<KeptSpectra> kept;
   if (observation.is_filterbank() && !shared_->weights) {
     shared_->weights = naming_file(observation.files.front(), [&] {
@@ -76,19 +66,6 @@ Residual Residual::on(Count machine) const {
   Residual other = *this;
   other.machine_ = machine;
   return other;
-}
-
-const Observation& Residual::observation() const {
-  return shared_->observation;
-}
-
-const Machine& Residual::machine() const {
-  return shared_->machines[machine_];
-}
-
-const Cleaning* Residual::weights() const {
-  const std::optional<Cleaning>& own = shared_->weights;
-  return own ? &*own : nullptr;
 }
 
 std::vector<MadeSeries> Residual::fill(const RangeGroup& group, std::span<const Count> members,
@@ -118,10 +95,6 @@ void Residual::sum(const SubbandSums& request, const SubbandSink& sink) const {
   dynamic_cast<SpectraStore&>(samples())
       .dedisperser(subtraction_)
       .read_subbands({&request, 1}, sink);
-}
-
-Samples& Residual::samples() const {
-  return *shared_->samples[machine_];
 }
 
 }  // namespace pleat

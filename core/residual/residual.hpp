@@ -73,10 +73,10 @@ class Residual {
   /// The same, on another of the machines.
   [[nodiscard]] Residual on(Count machine) const;
 
-  [[nodiscard]] const Observation& observation() const;
-  [[nodiscard]] const Machine& machine() const;
-  /// Null for series.
-  [[nodiscard]] const Cleaning* weights() const;
+  [[nodiscard]] const Observation& observation() const { return shared_->observation; }
+  [[nodiscard]] const Machine& machine() const { return shared_->machines[machine_]; }
+  /// Absent for series.
+  [[nodiscard]] const std::optional<Cleaning>& weights() const { return shared_->weights; }
   [[nodiscard]] const Subtraction& subtraction() const { return *subtraction_; }
 
   /// `members` are rising places in RangeGroup::series. Their series go into the bank's first rows.
@@ -93,8 +93,13 @@ class Residual {
   void sum(const SubbandSums& request, const SubbandSink& sink) const;
 
  private:
-  struct Shared;
-  [[nodiscard]] Samples& samples() const;
+  struct Shared {
+    const Observation& observation;
+    std::vector<Machine> machines;
+    std::optional<Cleaning> weights;
+    std::vector<std::shared_ptr<Samples>> samples;  // by machine
+  };
+  [[nodiscard]] Samples& samples() const { return *shared_->samples[machine_]; }
 
   std::shared_ptr<Shared> shared_;
   Count machine_ = 0;

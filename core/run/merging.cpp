@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "base/log.hpp"
 #include "base/parallel.hpp"
 #include "base/text.hpp"
 #include "config/config.hpp"
@@ -182,6 +183,7 @@ class MergedTrials : public SavedTrials {
         failures_.insert(*failures.find(key.series));
       }
     }
+    drop_outdated();
   }
 
   [[nodiscard]] SavedStages stages() const {
@@ -190,7 +192,7 @@ class MergedTrials : public SavedTrials {
     }
     return {.model = DataModel()};
   }
-  [[nodiscard]] bool has(const TrialKey& /*key*/) const override { return true; }
+  [[nodiscard]] bool has(const TrialKey& key) const override { return !outdated_.contains(key); }
 
   void replay(const FoundTrial& found) const override {
     for (const auto& [series, reason] : failures_) found({.key = {series}, .failure = reason});
@@ -202,7 +204,25 @@ class MergedTrials : public SavedTrials {
   }
 
  private:
+  /// Trials that went through an earlier release's filter are merged only with their like.
+  void drop_outdated() {
+    if (std::ranges::none_of(shards_, [](const SavedWork& shard) {
+          return shard.identity.value().filter_version == kFilterVersion;
+        }))
+      return;
+    std::erase_if(shards_, [&](const SavedWork& shard) {
+      if (!shard.is_outdated()) return false;
+      log::warning(
+          "{} was filtered as only an earlier release does, so it is searched again here; its "
+          "journal is kept",
+          shard.folder);
+      for (const auto& [key, position] : shard.trials) outdated_.insert(key);
+      return true;
+    });
+  }
+
   std::vector<SavedWork> shards_;
+  std::set<TrialKey> outdated_;
   std::map<Count, std::string> failures_;  // that no shard made good
 };
 
@@ -227,9 +247,11 @@ Findings merge_trials(std::vector<SavedWork> shards, const MergeRequest& request
   const auto periodograms = results.periodogram_sink(observation);
   Engine engine(request.threads);
   engine.add(backend);
-  Findings findings =
-      search(observation, engine,
-             {.stages = saved.stages(), .saved = &saved, .sinks = {periodograms.get()}});
+  Findings findings = search(observation, engine,
+                             {.periodograms = setup.periodograms,
+                              .stages = saved.stages(),
+                              .saved = &saved,
+                              .sinks = {periodograms.get()}});
   results.publish(findings, {setup.settings, setup.backend, setup.device}, nullptr,
                   {encode(whole)});
   return findings;

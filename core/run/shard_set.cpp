@@ -87,14 +87,6 @@ std::vector<SavedWork> read_shards(const std::vector<std::string>& folders) {
     const std::string missing = missing_shards(present, number_of(shards.front()).count);
     if (!missing.empty()) faults.push_back(missing);
   }
-  const bool has_new_filter = std::ranges::any_of(shards, [](const SavedWork& shard) {
-    return shard.identity.value().filter_version == kFilterVersion;
-  });
-  for (const SavedWork& shard : shards) {
-    if (has_new_filter && shard.is_outdated())
-      faults.push_back(shard.folder +
-                       " was filtered by an earlier release; run it again with --resume");
-  }
   if (!faults.empty()) throw InputError("cannot merge:\n  {}", fmt::join(faults, "\n  "));
   std::ranges::sort(shards, {}, [](const SavedWork& shard) { return number_of(shard).index; });
   return shards;

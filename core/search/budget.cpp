@@ -89,7 +89,7 @@ class Budgeter {
       budget_.searcher_bytes += bytes;
       batch = std::max(batch, footprint.batch);
     }
-    spare_ = std::max<Count>(0, share - budget_.searcher_bytes) * std::min<Count>(count, 1);
+    if (count > 0) spare_ = share - budget_.searcher_bytes;
     return batch;
   }
 

@@ -114,8 +114,8 @@ Findings empty_findings(const Observation& observation) {
 
 void describe_cleaning(const Residual& residual, const Subtraction& subtraction,
                        Findings& findings) {
-  const Cleaning* weights = residual.weights();
-  if (weights == nullptr) return;
+  const std::optional<Cleaning>& weights = residual.weights();
+  if (!weights) return;
   const SpectraHeader& header = residual.observation().spectra->header();
   findings.flagged = weights->summary;
   findings.flag_map = {static_cast<double>(weights->block) * header.observation.shape.tsamp,

@@ -34,8 +34,6 @@ Pipeline::Pipeline(const Observation& observation, Engine& engine, SearchJob job
       machines_(engine.machines(observation, job_.machines, job_.timeline)),
       total_work_(queue_for([&](const TrialKey& key) { return is_wanted(key, {}); }).work()) {
   for (Machine& machine : machines_) machine.reserved = job_.reserved;
-  for (RoundTrial& own : std::exchange(job_.stages.rounds, {}))
-    saved_rounds_[own.residual].insert_or_assign(own.trial.key, std::move(own.trial));
   drop_searchers();
 }
 
@@ -52,13 +50,15 @@ Residual Pipeline::load() {
   }
   const bool is_new = !job_.stages.weights;
   Residual residual(observation_, machines_, std::exchange(job_.stages.weights, {}));
-  if (is_new && residual.weights() != nullptr && job_.store != nullptr)
-    job_.store->keep(*residual.weights());
+  if (is_new && residual.weights() && job_.store != nullptr)
+    job_.store->keep(residual.weights().value());
   return residual;
 }
 
 DataModel Pipeline::model(const Residual& loaded) {
   if (job_.stages.model) return *std::exchange(job_.stages.model, {});
+  for (RoundTrial& own : std::exchange(job_.stages.rounds, {}))
+    saved_rounds_[own.residual].insert_or_assign(own.trial.key, std::move(own.trial));
   DataModel found = take_first_look(
       loaded,
       [&](const Residual& own, const TrialFilter& wanted) { return run_round(own, wanted); },
@@ -77,11 +77,8 @@ Findings Pipeline::scan(const Residual& loaded, const DataModel& model) {
   }
 
   // It is the last round, so it need not repeat those of the same residual.
-  const Count id = checksum_of(model.subtraction);
-  Trials known = std::move(rounds_[id]);
-  known.merge(saved_rounds_[id]);
+  Trials known = std::move(rounds_[checksum_of(model.subtraction)]);
   rounds_.clear();
-  saved_rounds_.clear();
   if (job_.periodograms) known.clear();
   for (auto& [key, result] : known) {
     if (is_wanted(key, model.subtraction)) take(std::move(result));

@@ -21,18 +21,6 @@ double snr_of_evidence(double evidence) {
   return std::sqrt(std::max(0.0, -2 * log_expected));
 }
 
-/// The best S/N of each trial period, for all ranges in turn.
-std::vector<float> envelope_of(const Plan& plan, const SeriesResult& result) {
-  std::vector<float> envelope;
-  for (std::size_t range = 0; range < plan.ranges.size(); ++range) {
-    const Periodogram& snrs = result.periodograms[range];
-    const Count widths = std::ssize(plan.ranges[range].ffa.widths);
-    for (auto row = snrs.begin(); row != snrs.end(); row += widths)
-      envelope.push_back(*std::max_element(row, row + widths));
-  }
-  return envelope;
-}
-
 }  // namespace
 
 // Row 0 gives the back end's own S/N of some trials. Rows 1 and 2 get those twice over, in the

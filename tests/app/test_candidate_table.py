@@ -34,10 +34,11 @@ def test_unflagged_candidates_come_first_and_flags_have_their_reasons(pleat, ser
     assert rows == [(rank, "unflagged") for rank in range(2, 12)]
     assert rest.endswith(f", {count - 11} of them unflagged")
 
+    # The first is as 0.2.0 stored it.
     echoes = {1: ("echo", "gone with better ones"), 2: ("echo", "not in its fold")}
     _, rows, _ = printed(lambda rank: echoes.get(rank, ("echo", "undispersed")))
     assert rows[:3] == [
-        (1, "echo: gone with better ones"),
+        (1, "echo: explained by a brighter candidate"),
         (2, "echo: not in its fold"),
-        (3, "echo: gone with better ones"),
+        (3, "echo: explained by a brighter candidate"),
     ]

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from filterbank_files import band, dispersed_train, quantised, write_filterbank
-from support import OPENCL, train, write_presto
+from support import OPENCL, train, write_presto, write_sigproc
 
 pytestmark = pytest.mark.slow
 
@@ -104,11 +104,43 @@ def test_half_precision_kernels_are_clean(pleat):
     series[1][1000] = 40
     paths = [write_presto(f"tiny{i}.inf", samples) for i, samples in enumerate(series)]
     flags = ("--period", "0.4:0.409", "--bins", "40:41", "--set", "opencl.ffa.precision=half")
-    flags += ("--set", "opencl.batch=3", "--set", "opencl.spot_check=1", "--set", "plain=true")
+    flags += ("--set", "opencl.batch=3", "--set", "opencl.spot_check=1", "-c", "plain")
     found = pleat.json("search", *paths, *flags, *OPENCL, "-o", "out", "--profile", under=OCLGRIND)
     assert Path("oclgrind.log").read_text() == ""
     calls = {stage["name"]: stage["calls"] for stage in found["stages"]}
     assert calls["screen_tiles"] == 2
+    assert found["candidates"][0]["period"] == pytest.approx(0.404, rel=0.05)
+
+
+def test_line_kernels_are_clean(pleat):
+    """The line is strong and there is a gap, so the fit takes several moves, in steps of two."""
+    samples = train(0.404, 9000, tsamp=0.0002, snr=30, duty=0.2)
+    samples += 5 * np.sin(2 * np.pi * 50.1 * 0.0002 * np.arange(9000))
+    samples[4000:4100] = np.nan
+    path = write_presto("tiny.inf", samples, tsamp=0.0002)
+    flags = ("--period", "0.3:0.5", "--bins", "8:9", "-c", "plain", "--mains", 50, "-o", "out")
+    found = pleat.json("search", path, *flags, *OPENCL, "--profile", under=OCLGRIND)
+    assert Path("oclgrind.log").read_text() == ""
+    assert {stage["name"]: stage["calls"] for stage in found["stages"]}["subtract_lines"] > 1
+    assert found["candidates"][0]["period"] == pytest.approx(0.404, rel=0.05)
+
+
+@pytest.mark.parametrize("bins", ["40:41", "7:8"], ids=["screened", "general"])
+def test_stacking_kernels_are_clean(pleat, bins):
+    paths = [
+        write_sigproc(
+            f"{i}.tim",
+            train(0.404, 2800, duty=0.2, snr=15, seed=i),
+            barycentric=1,
+            tstart=59000.0 + i,
+        )
+        for i in range(2)
+    ]
+    flags = ("--period", "0.4:0.409", "--bins", bins, "--pdot", "0:1e-7", "-c", "plain")
+    flags += ("--threads", 1)  # Oclgrind cannot be called from two at once
+    found = pleat.json("stack", *paths, *flags, *OPENCL, "-o", "out", "--profile", under=OCLGRIND)
+    assert Path("oclgrind.log").read_text() == ""
+    assert "add_evidence" in {stage["name"] for stage in found["stages"]}
     assert found["candidates"][0]["period"] == pytest.approx(0.404, rel=0.05)
 
 

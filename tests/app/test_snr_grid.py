@@ -46,7 +46,7 @@ def test_the_plane_is_that_of_the_injected_pulse(pleat):
     np.testing.assert_allclose(snrs[::3, ::3], expected, rtol=0.05, atol=3)
 
 
-def test_a_series_has_one_row_and_a_plain_search_has_none(pleat, series):
+def test_a_series_has_one_row(pleat, series):
     search = ("search", series, *NARROW, *CPU)
     pleat(*search, "-o", "out")
     with edit_results() as results:
@@ -57,7 +57,3 @@ def test_a_series_has_one_row_and_a_plain_search_has_none(pleat, series):
         np.testing.assert_allclose(fold["grid_snrs"], [30 * expected_snrs(drifts, 0.05)], atol=3)
         fold["grid_dms"] = [1.0, 2.0]
     assert "do not fit together" in pleat("report", "out", status=2).stderr
-
-    pleat(*search, "-c", "plain", "-o", "plain")
-    with h5py.File("plain/results.h5") as results:
-        assert not set(GRID) & set(results["folds/1"])

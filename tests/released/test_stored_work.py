@@ -14,13 +14,12 @@ import numpy as np
 import pytest
 import yaml
 
-from support import CPU, PERIOD, assert_ranked_first, candidates, files_in
+from support import CPU, PERIOD, assert_ranked_first, bytes_under, candidates, files_in, messages
 
 FINISHED = ["series", "filterbank", "skips", "direct"]
 STATUS = {"skips": 3, "survey": 3}  # some of their inputs cannot be searched
 LISTED = ["floats", "trials"]
 SNR_MIN = 7
-KILLED_TRIALS = 16  # of the filterbank's 24
 
 
 def close_snr(snr):
@@ -218,27 +217,41 @@ def test_resumed_shard_merges_with_one_that_was_not(pleat, search, name):
     assert_same_candidates("out", f"{name}/whole")
 
 
-def test_killed_search_resumes(pleat, search):
-    run = pleat(*search("filterbank"), "-o", "filterbank/killed", "--resume")
-    assert f" {KILLED_TRIALS} trials already searched" in run.stderr
-    assert_same_candidates("filterbank/killed", "filterbank/whole", searched_again=True)
-    assert_same_peaks("filterbank/killed", "filterbank/whole")
+@pytest.mark.parametrize("dropped", ["", " --set refine.candidates=1"])
+def test_killed_search_that_was_filtered_otherwise_is_searched_again(pleat, search, dropped):
+    """That release refilled the mains with noise. A key that is left out is as it was."""
+    words = " ".join(map(str, search("filterbank")))
+    before = Path("filterbank/killed/search.journal").read_bytes()
+    run = pleat(*words.replace(dropped, "").split(), "-o", "filterbank/killed", "--resume")
+    assert "searched again" in messages(run, "warning")
+    assert Path("filterbank/killed/earlier.journal").read_bytes() == before
     assert_same_arrays("filterbank/killed", "filterbank/whole", ["ranges", "lines", "flagged"])
     left = files_in("filterbank/killed")
-    assert not [name for name in left if name.endswith((".partial", ".journal"))]
+    assert not [name for name in left if name.endswith((".partial", "search.journal"))]
+
+    pleat(*words.split(), "-c", "plain", "-o", "out")
+    assert_same_arrays("filterbank/killed", "out", ["peaks"])
+    new, old = candidates("filterbank/killed")[0], candidates("filterbank/whole")[0]
+    assert new["dm"] == old["dm"]
+    assert float(new["period"]) == pytest.approx(PERIOD, rel=1e-3)
+    assert float(new["snr"]) == pytest.approx(float(old["snr"]), rel=0.05)
 
 
-def test_killed_search_resumes_with_the_defaults_of_its_own_release(pleat, search):
-    """With refine.candidates not set, the journal has a number where today has auto."""
-    words = " ".join(map(str, search("filterbank"))).replace(" --set refine.candidates=1", "")
-    run = pleat(*words.split(), "-o", "filterbank/killed", "--resume")
-    assert f" {KILLED_TRIALS} trials already searched" in run.stderr
-    assert_same_candidates("filterbank/killed", "filterbank/whole", searched_again=True)
+def test_shards_that_were_filtered_otherwise_are_not_merged_with_new_ones(pleat, search):
+    journal = Path("series/shard0/search.journal")
+    os.truncate(journal, journal.stat().st_size - 1)  # so that it is unfinished
+    pleat(*search("series"), "--shard", "0/2", "-o", journal.parent, "--resume")
+    before = bytes_under(Path("series/shard1"))
+    run = pleat("merge", "series/shard0", "series/shard1", "-o", "out")
+    assert "series/shard1 was filtered" in messages(run, "warning")
+    assert bytes_under(Path("series/shard1")) == before
+    pleat(*search("series"), "-c", "plain", "--set", "refine.candidates=1", "-o", "new")
+    assert_same_arrays("out", "new", ["peaks"])
 
 
 def test_resuming_takes_the_journal_at_its_word(pleat, search):
     """Values that no search would give can only have come from the journal."""
-    folder = "filterbank/killed"
+    folder = "filterbank/shard1"
     peaks = rows(arrays("filterbank/whole", "peaks"))
     planted = {
         50 + place
@@ -255,8 +268,8 @@ def test_resuming_takes_the_journal_at_its_word(pleat, search):
     stored = struct.pack("<qd", blocks, summary["share"][0])
     assert replace_in_journal(folder, stored, struct.pack("<qd", blocks, 0.4375))
 
-    pleat(*search("filterbank"), "-o", folder, "--resume")
-    assert planted < set(arrays(folder, "peaks")["snr"])
+    pleat(*search("filterbank"), "--shard", "1/2", "-o", folder, "--resume")
+    assert planted <= set(arrays(folder, "peaks")["snr"])
     assert arrays(folder, "flagged")["share"] == [0.4375]
 
 
@@ -303,6 +316,39 @@ def test_stored_settings_repeat_the_search(pleat):
     new, old = candidates("a")[0], candidates("filterbank/whole")[0]
     assert new["dm"] == old["dm"]
     assert float(new["snr"]) == pytest.approx(float(old["snr"]), rel=0.1)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "plain: true\nclean.mend: auto\nclean.mains: auto\nsubtract.snr: 40\nbarycentre: auto",
+        "score.max_duty: auto\nPlain: Yes",
+        "plain: auto\nscore.scale: riptide",
+    ],
+)
+def test_configs_with_the_key_plain_give_the_preset(pleat, text):
+    def settings(*flags):
+        pleat(
+            "search",
+            "inputs/dm30.tim",
+            "--period",
+            "0.7:0.8",
+            *CPU,
+            "-o",
+            "out",
+            "--overwrite",
+            *flags,
+        )
+        with h5py.File("out/results.h5") as results:
+            used = yaml.safe_load(results.attrs["settings"])
+        return {key: used[key] for key in used if "precision" not in key and key != "score.scale"}
+
+    Path("old.yaml").write_text(text)
+    preset = settings("-c", "plain")
+    assert settings("-c", "old.yaml") == settings("--set", "plain=true") == preset
+    assert settings("-c", "old.yaml", "--set", "plain=false") == settings() != preset
+    Path("own.yaml").write_text("clean.mains: 50")
+    assert settings("-c", "own.yaml", "-c", "old.yaml") == preset | {"clean.mains": 50}
 
 
 def test_tuned_config_is_read(pleat, search):

@@ -44,7 +44,7 @@ Conditioning conditioning_of(const Observation& observation, const RangeGroup& g
   Conditioning what{
       .shape = group.shape,
       .mends = measures && clean.mend,
-      .whitens = measures && clean.whiten,
+      .whitens = group.ranges.empty() ? observation.whitens_outputs : measures && clean.whiten,
       .finds_mains = measures && !clean.mains,
       .finest_bin = group.ranges.empty() || is_direct ? 0 : group.shape.duration(),
       .lines = observation.lines,

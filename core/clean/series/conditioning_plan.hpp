@@ -24,8 +24,8 @@ struct Conditioning {
   [[nodiscard]] bool is_idle() const { return lines.empty() && !measures(); }
 };
 
-/// What is done to a group's series. With no ranges, they are only written out, and lose just the
-/// lines that the user has named.
+/// What is done to a group's series. With no ranges, they are only written out, and get just what
+/// the user has asked for.
 Conditioning conditioning_of(const Observation& observation, const RangeGroup& group);
 
 /// The samples of a stretch that are present.

@@ -199,7 +199,7 @@ class Look {
         preview[f].insert(preview[f].end(), row.begin(), row.end());
       });
     });
-    const Count block = ceil_div(loaded_.weights()->block, observation_.store_decimation());
+    const Count block = ceil_div(loaded_.weights().value().block, observation_.store_decimation());
     Suppression suppression = suppress_undispersed(
         std::move(preview), layout,
         {settings_.subtract.modes, settings_.clean.flag_sigma > 0 ? block : 0, named_dms()},
