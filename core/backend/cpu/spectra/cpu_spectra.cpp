@@ -1,5 +1,6 @@
 #include "backend/cpu/spectra/cpu_spectra.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 #include <numeric>
@@ -9,7 +10,6 @@
 #include "backend/cpu/spectra/store_components.hpp"
 #include "base/parallel.hpp"
 #include "base/scratch.hpp"
-#include "clean/spectra/drifting_scales.hpp"
 
 namespace pleat::cpu {
 namespace {
@@ -84,6 +84,32 @@ void measure_piece(SpectrumCursor& cursor, Interval spectra, std::span<PieceSums
   }
 }
 
+/// The channels' means at one spectrum, for a cleaning that has a drift.
+void drifting_means(const Cleaning& cleaning, Count time, std::span<float> means) {
+  const Count channels = std::ssize(means);
+  const Count cell = time / cleaning.block * channels;
+  const auto block = static_cast<double>(cleaning.block);
+  const auto place = static_cast<double>(time % cleaning.block);
+  const auto share = static_cast<float>(place / block);
+  const auto square = static_cast<float>(place * place / (block * block));
+  const float* fixed = cleaning.means.data();
+  const float* levels = &cleaning.drift.levels[cell];
+  const float* slopes = &cleaning.drift.slopes[cell];
+  const float* curves = &cleaning.drift.curves[cell];
+#pragma omp simd
+  for (Count c = 0; c < channels; ++c) {
+    means[c] = fixed[c] + (levels[c] + (share * slopes[c] + square * curves[c]));
+  }
+}
+
+void weighted_gains(const Cleaning& cleaning, Count block, std::span<float> gains) {
+  const Count channels = std::ssize(cleaning.gains);
+  for (Count c = 0; c < channels; ++c) {
+    gains[c] = cleaning.gains[c];
+    if (!cleaning.drift.empty()) gains[c] *= cleaning.drift.weights[block * channels + c];
+  }
+}
+
 class CpuDedisperser : public WindowedDedisperser {
  public:
   CpuDedisperser(const SpectraJob& job, const Cleaning& cleaning, const StoreWindow& window)
@@ -129,7 +155,7 @@ class CpuDedisperser : public WindowedDedisperser {
             block = time / cleaning_.block;
             weighted_gains(cleaning_, block, gains);
           }
-          if (!cleaning_.drift.empty()) drifting_means(cleaning_, {time, time + 1}, means);
+          if (!cleaning_.drift.empty()) drifting_means(cleaning_, time, means);
           const Count cell = block * channels_;
           add_cleaned(cursor.next(), channels_,
                       {means.data(), gains.data(), &cleaning_.fills[cell], &cleaning_.flagged[cell],
