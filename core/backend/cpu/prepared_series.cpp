@@ -7,6 +7,7 @@
 
 #include "backend/backend.hpp"
 #include "base/maths/medians.hpp"
+#include "base/maths/pieces.hpp"
 #include "base/parallel.hpp"
 
 namespace pleat::cpu {
@@ -25,14 +26,6 @@ Count most_blocks(const Plan& plan) {
     blocks = std::max(blocks, plan.shape.samples / range.detrend.block);
   }
   return blocks;
-}
-
-/// Calls body(part, thread) for the parts of [0, count), each of `size` but the last.
-template <typename Body>
-void parallel_parts(Count count, Count size, int threads, const Body& body) {
-  parallel_for(ceil_div(count, size), threads, [&](Count index, int thread) {
-    body(Interval{index * size, std::min(count, (index + 1) * size)}, thread);
-  });
 }
 
 /// Adds each value to all later ones. Four at a time, to shorten the chain of dependent additions.
@@ -157,7 +150,7 @@ void PreparedSeries::find_trend() {
   const Count blocks = std::ssize(samples_) / block;
   block_means_.resize(blocks);
   medians_.resize(blocks);
-  parallel_parts(blocks, ceil_div(kChunk, block), threads_, [&](Interval part, int thread) {
+  parallel_pieces(blocks, ceil_div(kChunk, block), threads_, [&](Interval part, int thread) {
     for (Count b = part.begin; b < part.end; ++b) {
       Moments moments;
       for (Count done = 0; done < block; done += kChunk) {
@@ -168,7 +161,7 @@ void PreparedSeries::find_trend() {
                                           : std::numeric_limits<double>::quiet_NaN();
     }
   });
-  parallel_parts(blocks, kMediansPerTask, threads_, [&](Interval part, int) {
+  parallel_pieces(blocks, kMediansPerTask, threads_, [&](Interval part, int) {
     running_median(block_means_, detrend_.window, part, medians_);
   });
 }
@@ -222,7 +215,8 @@ void PreparedSeries::integrate(std::span<StageSums> stages) {
 
 void PreparedSeries::downsample(const Stage& stage, float* samples) {
   const auto factor = static_cast<Count>(stage.factor);
-  parallel_parts(stage.samples, ceil_div(kChunk, factor), threads_, [&](Interval part, int thread) {
+  const Count size = ceil_div(kChunk, factor);
+  parallel_pieces(stage.samples, size, threads_, [&](Interval part, int thread) {
     double* values = buffer(thread);
     float* next = samples + part.begin;
     double sum = 0;

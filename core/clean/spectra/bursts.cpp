@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/maths/medians.hpp"
+#include "base/maths/pieces.hpp"
 #include "base/parallel.hpp"
 
 namespace pleat {
@@ -25,11 +26,10 @@ double rare_power(double terms, double sigmas) {
 std::vector<float> boxcar_powers(const RowSet& rows, Count width, int threads) {
   std::vector<float> powers(length_of(rows) + 1 - width);
   const auto second = static_cast<float>(width - 1);
-  parallel_for(ceil_div(std::ssize(powers), kPowerTile), threads, [&](Count tile, int) {
-    const Count end = std::min((tile + 1) * kPowerTile, std::ssize(powers));
+  parallel_pieces(std::ssize(powers), kPowerTile, threads, [&](Interval tile, int) {
     for (const std::vector<float>& row : rows) {
 #pragma omp simd
-      for (Count i = tile * kPowerTile; i < end; ++i) {
+      for (Count i = tile.begin; i < tile.end; ++i) {
         const float sum = row[i] + second * row[i + width - 1];
         powers[i] += sum * sum;
       }

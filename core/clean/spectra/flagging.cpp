@@ -7,6 +7,7 @@
 #include "base/errors.hpp"
 #include "base/log.hpp"
 #include "base/maths/medians.hpp"
+#include "base/maths/pieces.hpp"
 #include "base/parallel.hpp"
 #include "clean/spectra/gain.hpp"
 #include "clean/spectra/outliers.hpp"
@@ -188,17 +189,17 @@ class Flagger {
   /// Calls body(channel, its cells) in parallel. Flagged cells are given a count of 0.
   void for_each_channel(const std::function<void(Count, std::span<const CellStatistics>)>& body) {
     constexpr Count kGroup = 16;  // neighbours, which share cache lines
-    parallel_for(ceil_div(channels_, kGroup), threads_, [&](Count group, int) {
-      const Count first = group * kGroup;
-      const Count count = std::min(kGroup, channels_ - first);
-      std::vector<CellStatistics> columns(count * blocks_);
+    parallel_pieces(channels_, kGroup, threads_, [&](Interval group, int) {
+      std::vector<CellStatistics> columns(group.size() * blocks_);
+      const auto column = [&](Count c) {
+        return std::span(columns).subspan((c - group.begin) * blocks_, blocks_);
+      };
       for (Count b = 0; b < blocks_; ++b) {
-        for (Count k = 0; k < count; ++k) {
-          if (!flagged(b, first + k)) columns[k * blocks_ + b] = cells_[b * channels_ + first + k];
+        for (Count c = group.begin; c < group.end; ++c) {
+          if (!flagged(b, c)) column(c)[b] = cells_[b * channels_ + c];
         }
       }
-      for (Count k = 0; k < count; ++k)
-        body(first + k, std::span(columns).subspan(k * blocks_, blocks_));
+      for (Count c = group.begin; c < group.end; ++c) body(c, column(c));
     });
   }
 

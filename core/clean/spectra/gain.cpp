@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/maths/medians.hpp"
+#include "base/maths/pieces.hpp"
 #include "base/parallel.hpp"
 #include "clean/spectra/level_curve.hpp"
 #include "clean/spectra/outliers.hpp"
@@ -121,8 +122,8 @@ class GainFollower {
 
   void for_each_channel(const std::function<void(Count)>& body) const {
     constexpr Count kGroup = 16;  // neighbours, which share cache lines
-    parallel_for(ceil_div(channels_, kGroup), threads_, [&](Count group, int) {
-      for (Count c = group * kGroup; c < std::min((group + 1) * kGroup, channels_); ++c) body(c);
+    parallel_pieces(channels_, kGroup, threads_, [&](Interval group, int) {
+      for (Count c = group.begin; c < group.end; ++c) body(c);
     });
   }
 

@@ -5,6 +5,7 @@
 #include <random>
 
 #include "base/errors.hpp"
+#include "base/maths/pieces.hpp"
 #include "base/parallel.hpp"
 
 namespace pleat {
@@ -48,9 +49,9 @@ double pulses_before(double turns, double sigma) {
 
 std::vector<float> make_noise(const Shape& shape, const NoiseSpec& spec) {
   std::vector<float> samples(shape.samples);
-  parallel_for(ceil_div(shape.samples, kBlock), default_threads(), [&](Count block, int) {
-    Deviates deviates(spec.seed, block + 1);
-    for (Count i = block * kBlock; i < std::min((block + 1) * kBlock, shape.samples); ++i) {
+  parallel_pieces(shape.samples, kBlock, default_threads(), [&](Interval block, int) {
+    Deviates deviates(spec.seed, block.begin / kBlock + 1);
+    for (Count i = block.begin; i < block.end; ++i) {
       samples[i] = static_cast<float>(spec.model == NoiseModel::gaussian ? deviates.gaussian()
                                                                          : deviates.exponential());
     }

@@ -5,7 +5,7 @@
 #include "backend/cpu/direct/strided_fold.hpp"
 #include "backend/cpu/prepared_series.hpp"
 #include "backend/host_peaks.hpp"
-#include "base/parallel.hpp"
+#include "base/maths/pieces.hpp"
 #include "plan/direct/significance.hpp"
 
 namespace pleat::cpu {
@@ -124,9 +124,7 @@ class DirectSearch : public MethodSearch {
     const Count count = std::ssize(list.trials);
     std::vector<float> greatest(usage_.periodograms ? list.profiles : 0);
     std::vector<std::vector<Hit>> hits(threads_);
-    parallel_for(ceil_div(count, grouping.trials), threads_, [&](Count group, int thread) {
-      const Interval trials{group * grouping.trials,
-                            std::min(count, (group + 1) * grouping.trials)};
+    parallel_pieces(count, grouping.trials, threads_, [&](Interval trials, int thread) {
       search_group(trials, grouping, space.samples.data(),
                    space.scratch.data() + thread * scratch_size_, {range, &hits[thread], greatest});
     });

@@ -8,6 +8,7 @@
 #include "backend/cell_meter.hpp"
 #include "backend/cpu/spectra/spectra_loops.hpp"
 #include "backend/cpu/spectra/store_components.hpp"
+#include "base/maths/pieces.hpp"
 #include "base/parallel.hpp"
 #include "base/scratch.hpp"
 
@@ -126,10 +127,8 @@ class CpuDedisperser : public WindowedDedisperser {
                           bytes_of<std::int16_t>(channels_ * window().width));
     const int threads = threads_with_room(job_, kReadBytes + 80 * channels_);
     std::vector<SpectrumCursor> cursors(threads, SpectrumCursor(job_.source));
-    const Count share = 64 * kTurned;
-    parallel_for(ceil_div(window().width, share), threads, [&](Count index, int thread) {
-      load_share(cursors[thread], origin,
-                 {index * share, std::min((index + 1) * share, window().width)});
+    parallel_pieces(window().width, 64 * kTurned, threads, [&](Interval share, int thread) {
+      load_share(cursors[thread], origin, share);
     });
   }
 
@@ -184,23 +183,22 @@ class CpuDedisperser : public WindowedDedisperser {
     const Scratch<std::int32_t> totals(threads * factor * pitch);
     auto& series = dynamic_cast<HostBank&>(bank);
 
-    parallel_for(ceil_div(samples.size(), tile), threads, [&](Count index, int thread) {
-      const Count first = index * tile;
-      const Count length = std::min(tile, samples.size() - first);
+    parallel_pieces(samples.size(), tile, threads, [&](Interval piece, int thread) {
       float* own = subbands.data() + thread * plan.subbands() * pitch;
       const auto in_series = [&](const RowSum& sum) {
-        return &series.at(sum.target)[samples.begin + first];
+        return &series.at(sum.target)[samples.begin + piece.begin];
       };
       for (const Summation::Step& step : summation.steps) {
         for (Count i = step.of_channels.begin; i < step.of_channels.end; ++i) {
           const RowSum& sum = summation.sums[i];
           sum_channels(plan, sum, &summation.delays[sum.first_delay],
-                       {first, first + length + step.halo}, totals.data() + thread * factor * pitch,
+                       {piece.begin, piece.end + step.halo},
+                       totals.data() + thread * factor * pitch,
                        step.of_subbands.size() > 0 ? own + sum.target * pitch : in_series(sum));
         }
         for (Count i = step.of_subbands.begin; i < step.of_subbands.end; ++i) {
           const RowSum& sum = summation.sums[i];
-          sum_subband_rows(own, pitch, sum.rows, &summation.delays[sum.first_delay], length,
+          sum_subband_rows(own, pitch, sum.rows, &summation.delays[sum.first_delay], piece.size(),
                            in_series(sum));
         }
       }
@@ -232,16 +230,15 @@ class CpuDedisperser : public WindowedDedisperser {
     const std::span result = std::span(steps_).first(steps * summation.sums.size());
     const ScopedSpan span(job_.timeline, "sum sub-bands");
     const Count size = Count{1} << step_bits;
-    const Count tile = kSumTile / size;  // steps
     const float gain = 1 / store_unit(channels_);
-    parallel_for(ceil_div(steps, tile), job_.threads, [&](Count index, int) {
-      const Count count = std::min(tile, steps - index * tile);
+    parallel_pieces(steps, kSumTile / size, job_.threads, [&](Interval piece, int) {
+      const Count count = piece.size();
       std::array<std::int32_t, kSumTile> totals;
       for (const RowSum& sum : summation.sums) {
-        sum_store_rows(store_.data() + sum.first_row * window().width + first + index * kSumTile,
+        sum_store_rows(store_.data() + sum.first_row * window().width + first + piece.begin * size,
                        window().width, sum.rows, &summation.delays[sum.first_delay], count * size,
                        totals.data());
-        float* to = &result[sum.target * steps + index * tile];
+        float* to = &result[sum.target * steps + piece.begin];
         for (Count i = 0; i < count; ++i) {
           const std::int32_t* step = &totals[i * size];
           to[i] = gain * static_cast<float>(std::accumulate(step, step + size, Count{0}));
@@ -255,9 +252,8 @@ class CpuDedisperser : public WindowedDedisperser {
            Count length) override {
     const ScopedSpan span(job_.timeline, "subtract",
                           bytes_of<std::int16_t>(2 * channels_ * length));
-    parallel_for(ceil_div(length, kSumTile), job_.threads, [&](Count index, int) {
-      add_layer(model, places, sign, {index * kSumTile, std::min((index + 1) * kSumTile, length)},
-                store_.data(), window().width);
+    parallel_pieces(length, kSumTile, job_.threads, [&](Interval piece, int) {
+      add_layer(model, places, sign, piece, store_.data(), window().width);
     });
   }
 
