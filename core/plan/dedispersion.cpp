@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "base/errors.hpp"
+#include "base/maths/moments.hpp"
 #include "plan/trial_lists.hpp"
 #include "timing/dispersion.hpp"
 
@@ -19,19 +20,6 @@ constexpr double kLongestDelay = 1 << 30;  // samples of the store
 std::int32_t i32(Count value) {
   return static_cast<std::int32_t>(value);
 }
-
-struct Scatter {
-  double count = 0;
-  double sum = 0;
-  double squares = 0;
-
-  void add(double value) {
-    count += 1;
-    sum += value;
-    squares += value * value;
-  }
-  [[nodiscard]] double variance() const { return (squares - sum * sum / count) / count; }
-};
 
 }  // namespace
 
@@ -234,8 +222,8 @@ double DedispersionPlan::loss(Count dm) const {
   // Widths are in spectra. Smearings add as variances, and S/N goes as the width to the -1/2.
   const auto stored = static_cast<double>(request_.store_decimation);
   const std::vector<Count> applied = applied_delays(dm);
-  Scatter errors;
-  Scatter roundings;  // that brute force has too
+  Moments errors;
+  Moments roundings;  // that brute force has too
   for (std::size_t row = 0; row < applied.size(); ++row) {
     const double delay = request_.dms[dm] * lags_[row] * stored;
     errors.add(static_cast<double>(applied[row]) - delay);

@@ -94,11 +94,11 @@ Remainder AcceptedSources::remainder(const TracedSource& candidate, const PulseM
       readings.push_back(own);
     }
   }
-  RunningSum::Part all;
+  WeightedMean all;
   for (Count turn = turns.begin; turn < turns.end; ++turn) {
     const auto [height, weight] =
         meter.at(arrival(candidate.train, static_cast<double>(turn), candidate.trace.frame));
-    all = all + RunningSum::Part{height * weight, weight};
+    all.add(height, weight);
   }
   const double height = all.mean();
   if (!(height > 0) || times.empty()) return {.is_exact = false};
@@ -107,7 +107,7 @@ Remainder AcceptedSources::remainder(const TracedSource& candidate, const PulseM
   parallel_for(std::ssize(sources_), threads_, [&](Count s, int) {
     heights[s] = heights_of(sources_[s], candidate, meter.filter(), times);
   });
-  RunningSum::Part theirs, doubt, left, untouched;
+  WeightedMean theirs, doubt, left, untouched;
   for (std::size_t i = 0; i < times.size(); ++i) {
     const double weight = readings[i].weight;
     double present = 0;
@@ -118,12 +118,12 @@ Remainder AcceptedSources::remainder(const TracedSource& candidate, const PulseM
       subtracted += std::abs(heights[s][i]);
       doubt.sum += heights[s][i] * weight;
     }
-    theirs = theirs + RunningSum::Part{present * weight, weight};
+    theirs.add(present, weight);
     doubt.count += weight;
-    const RunningSum::Part rest{(readings[i].height - present) * weight, weight};
-    left = left + rest;
+    const double rest = readings[i].height - present;
+    left.add(rest, weight);
     if (subtracted < kTouchingPulses * height || meter.snr({subtracted, weight}) < kTouchingSnr)
-      untouched = untouched + rest;
+      untouched.add(rest, weight);
   }
 
   Remainder result{1 - theirs.mean() / height};

@@ -20,7 +20,7 @@ constexpr double kCoreWidths = 1.2;      // on each side of the train's phase
 constexpr std::size_t kMostWindows = 4;
 
 /// Bins that no step fell in get a straight line between their neighbours.
-void fill_means(std::span<const RunningSum::Part> parts, std::span<float> means) {
+void fill_means(std::span<const WeightedMean> parts, std::span<float> means) {
   const Count size = std::ssize(parts);
   std::vector<Count> filled;
   for (Count b = 0; b < size; ++b) {
@@ -111,15 +111,15 @@ std::vector<double> MeanProfile::fold(const Trace& trace, const RealFft& fft) {
   const double per_turn = train_.period / trace.step;
   const double span = per_turn * std::ceil(kFewestLevelSteps / per_turn);
   const double latest = std::max(0.0, static_cast<double>(trace.values.size()) - span);
-  std::vector<RunningSum::Part> halves(2 * bins);
+  std::vector<WeightedMean> halves(2 * bins);
   Count half = 0;
   double previous = 0;
   for_each_step(trace, {0, std::ssize(trace.values)}, [&](Count i, double place) {
     if (place < std::exchange(previous, place)) half = bins - half;
     if (std::isnan(trace.values[i])) return;
     const double first = std::clamp(static_cast<double>(i) + 0.5 - span / 2, 0.0, latest);
-    RunningSum::Part& part = halves[half + static_cast<Count>(place)];
-    part = part + RunningSum::Part{trace.values[i] - sums.between(first, first + span).mean(), 1};
+    halves[half + static_cast<Count>(place)].add(trace.values[i] -
+                                                 sums.between(first, first + span).mean());
   });
 
   FftBuffer profile(bins);
@@ -213,9 +213,9 @@ void MeanProfile::confine(std::span<const Interval> windows, std::span<const dou
     for (Count b = window.begin; b < window.end; ++b) between[b % bins] = NAN;
   }
   const auto level_from = [&](Count first, Count count) {
-    RunningSum::Part part;
+    WeightedMean part;
     for (Count b = first + bins; b < first + bins + count; ++b) {
-      if (!std::isnan(between[b % bins])) part = part + RunningSum::Part{between[b % bins], 1};
+      if (!std::isnan(between[b % bins])) part.add(between[b % bins]);
     }
     return part.mean();
   };

@@ -22,10 +22,10 @@ std::vector<MendedEvent> mended_events(std::span<const float> recorded,
     for (end = first; is_mended(end);) ++end;
     if (end == first) continue;
     const Count side = std::max(end - first, kShortestSide);
-    RunningSum::Part offset;
+    WeightedMean offset;
     for (Count i = std::max<Count>(first - side, 0); i < std::min(end + side, size); ++i) {
       if (!std::isnan(mended[i] + recorded[i]))
-        offset = offset + RunningSum::Part{static_cast<double>(recorded[i]) - mended[i], 1};
+        offset.add(static_cast<double>(recorded[i]) - mended[i]);
     }
     MendedEvent event{first};
     for (Count i = first; i < end; ++i)
@@ -33,11 +33,11 @@ std::vector<MendedEvent> mended_events(std::span<const float> recorded,
 
     // The centre of its highest part.
     const auto [least, most] = std::ranges::minmax(event.samples);
-    RunningSum::Part place;
+    WeightedMean place;
     for (Count i = first; i < end; ++i) {
       const double height =
           std::max(0.0, event.samples[i - first] - (static_cast<double>(least) + most) / 2);
-      place = place + RunningSum::Part{height * (static_cast<double>(i) + 0.5), height};
+      place.add(static_cast<double>(i) + 0.5, height);
     }
     event.centre = place.mean();
     if (!std::isnan(event.centre)) events.push_back(std::move(event));

@@ -24,9 +24,9 @@ Trace trace_of(std::span<const float> samples, const Shape& shape, Count factor,
   const auto first = std::ranges::find_if(samples, [](float own) { return !std::isnan(own); });
   const double pivot = first == samples.end() ? 0 : *first;
   for (Count i = 0; i < std::ssize(trace.values); ++i) {
-    RunningSum::Part part;
+    WeightedMean part;
     for (const float sample : samples.subspan(i * factor, factor)) {
-      if (!std::isnan(sample)) part = part + RunningSum::Part{sample - pivot, 1};
+      if (!std::isnan(sample)) part.add(sample - pivot);
     }
     trace.values[i] = static_cast<float>(part.mean());
   }

@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "base/maths/moments.hpp"
 #include "model/subtraction.hpp"
 #include "timing/source_clock.hpp"
 
@@ -35,13 +36,7 @@ Interval turns_in(const Trace& trace, const PulseTrain& train);
 /// Gives the sum of any stretch of some values at once.
 class RunningSum {
  public:
-  struct Part {
-    double sum = 0;
-    double count = 0;  // of the values that are present
-
-    Part operator+(const Part& other) const { return {sum + other.sum, count + other.count}; }
-    [[nodiscard]] double mean() const { return sum / count; }
-  };
+  using Part = WeightedMean;  // of the values that are present
 
   explicit RunningSum(std::span<const float> values);
 

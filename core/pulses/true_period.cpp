@@ -68,10 +68,9 @@ Count period_multiple(std::span<const float> snrs) {
     common = std::gcd(common, turn - sure.front());
   }
   if (common < 2 || std::pow(common, 1 - std::ssize(sure)) > kMostChance) return 1;
-  RunningSum::Part others;
+  WeightedMean others;
   for (Count turn = 0; turn < std::ssize(snrs); ++turn) {
-    if ((turn - sure.front()) % common != 0 && !std::isnan(snrs[turn]))
-      others = others + RunningSum::Part{snrs[turn], 1};
+    if ((turn - sure.front()) % common != 0 && !std::isnan(snrs[turn])) others.add(snrs[turn]);
   }
   return others.sum < 3 * std::sqrt(others.count) ? common : 1;
 }

@@ -44,7 +44,7 @@ Moments subtract_line_in_lanes(const float* samples, Count size, double start, d
   for (; i < size; ++i) {
     const double residual = samples[i] - (start + static_cast<double>(i) * slope);
     residuals[i] = std::isnan(residual) ? 0 : residual;
-    if (!std::isnan(residual)) moments += {1, residual, residual * residual};
+    if (!std::isnan(residual)) moments.add(residual);
   }
   return moments;
 }

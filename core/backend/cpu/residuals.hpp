@@ -2,23 +2,12 @@
 
 #include <span>
 
+#include "base/maths/moments.hpp"
+
 namespace pleat::cpu {
 
-/// Sums over the values that are present.
-struct Moments {
-  double count = 0;
-  double sum = 0;
-  double squares = 0;
-
-  Moments& operator+=(const Moments& other) {
-    count += other.count;
-    sum += other.sum;
-    squares += other.squares;
-    return *this;
-  }
-};
-
 /// residuals[i] = samples[i] - (start + i slope), or 0 where that is NaN, which counts as missing.
+/// Returns the moments of the others.
 Moments subtract_line(std::span<const float> samples, double start, double slope,
                       double* residuals);
 

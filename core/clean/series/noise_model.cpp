@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/maths/linear_algebra.hpp"
+#include "base/maths/moments.hpp"
 
 namespace pleat {
 namespace {
@@ -98,15 +99,14 @@ Curve fit_curve(std::vector<MeasuredBand>& measured) {
 
 /// Whether the bins below some frequency differ, all told, from `level`.
 bool departs_from(std::span<const MeasuredBand> measured, double level) {
-  double sum = 0;
-  double draws = 0;
+  WeightedMean below;
   for (const MeasuredBand& own : measured) {
     if (own.is_line) continue;
-    sum += own.power * own.draws;
-    draws += own.draws;
-    const double ratio = sum / draws / level;
-    const double least = draws < kFewDraws ? kLeastExcess.max : kLeastExcess.min;
-    if (std::max(ratio, 1 / ratio) > least && std::abs(deviate_of_ratio(ratio, draws)) > kRedSigmas)
+    below.add(own.power, own.draws);
+    const double ratio = below.mean() / level;
+    const double least = below.count < kFewDraws ? kLeastExcess.max : kLeastExcess.min;
+    if (std::max(ratio, 1 / ratio) > least &&
+        std::abs(deviate_of_ratio(ratio, below.count)) > kRedSigmas)
       return true;
   }
   return false;
@@ -136,13 +136,11 @@ NoiseFit::NoiseFit(const ConditioningPlan& plan, std::span<const BandPower> band
   if (measured.size() < plan.bands.size() / 3) return;
 
   Curve curve = fit_curve(measured);
-  double sum = 0;
-  double draws = 0;
+  WeightedMean all;
   for (const MeasuredBand& own : measured) {
-    sum += own.is_line ? 0 : own.power * own.draws;
-    draws += own.is_line ? 0 : own.draws;
+    if (!own.is_line) all.add(own.power, own.draws);
   }
-  white_level_ = sum / draws;
+  white_level_ = all.mean();
   if (!departs_from(measured, white_level_)) return;
   power_ = std::move(curve);
   // Not just at the very top, where an instrument's filter may have left next to nothing.

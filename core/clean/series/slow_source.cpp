@@ -6,6 +6,8 @@
 #include <complex>
 #include <numbers>
 
+#include "base/maths/moments.hpp"
+
 namespace pleat {
 namespace {
 
@@ -39,14 +41,12 @@ struct Squares {
 /// Of the sums of every `width` neighbours.
 Squares squares_of(std::span<const Weighted> values, Count width) {
   Squares squares;
-  Weighted total;
+  WeightedMean total;
   for (Count i = 0; i < std::ssize(values); ++i) {
-    total = {total.value + values[i].value * values[i].weight, total.weight + values[i].weight};
-    if (i >= width)
-      total = {total.value - values[i - width].value * values[i - width].weight,
-               total.weight - values[i - width].weight};
-    if (total.weight < 0.25) continue;
-    squares = {squares.sum + total.value * total.value / total.weight, squares.count + 1};
+    total.add(values[i].value, values[i].weight);
+    if (i >= width) total.add(values[i - width].value, -values[i - width].weight);
+    if (total.count < 0.25) continue;
+    squares = {squares.sum + total.sum * total.sum / total.count, squares.count + 1};
   }
   return {squares.sum / static_cast<double>(width), squares.count / static_cast<double>(width)};
 }

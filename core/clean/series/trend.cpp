@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/maths/linear_algebra.hpp"
+#include "base/maths/moments.hpp"
 
 namespace pleat {
 
@@ -44,13 +45,9 @@ Trend fit_trend(std::span<const BlockMean> cells, const ConditioningPlan& plan) 
 }
 
 BlockMean joined(std::span<const BlockMean> cells) {
-  double sum = 0;
-  double count = 0;
-  for (const BlockMean& cell : cells) {
-    sum += double{cell.mean} * cell.count;
-    count += cell.count;
-  }
-  return {static_cast<float>(count > 0 ? sum / count : 0), static_cast<float>(count)};
+  WeightedMean all;
+  for (const BlockMean& cell : cells) all.add(cell.mean, cell.count);
+  return {static_cast<float>(all.count > 0 ? all.mean() : 0), static_cast<float>(all.count)};
 }
 
 }  // namespace pleat

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "base/maths/moments.hpp"
 #include "survey/beams.hpp"
 
 namespace pleat::shortlist {
@@ -71,14 +72,11 @@ double descend(Gaussian& shape, Gaussian steps, const auto& misfit) {
 /// From the moments of the levels that were seen.
 Gaussian first_guess(std::span<const BeamLevel> levels, double limit, Bounds<double> sigmas) {
   const auto mean = [&](const auto& of) {
-    double sum = 0;
-    double weights = 0;
+    WeightedMean seen;
     for (const BeamLevel& beam : levels) {
-      if (beam.snr < limit) continue;
-      sum += beam.snr * of(beam);
-      weights += beam.snr;
+      if (beam.snr >= limit) seen.add(of(beam), beam.snr);
     }
-    return sum / weights;
+    return seen.mean();
   };
   const double east = mean([](const BeamLevel& beam) { return beam.east; });
   const double north = mean([](const BeamLevel& beam) { return beam.north; });

@@ -5,6 +5,7 @@
 #include <random>
 
 #include "base/errors.hpp"
+#include "base/maths/moments.hpp"
 #include "base/maths/pieces.hpp"
 #include "base/parallel.hpp"
 
@@ -74,17 +75,15 @@ double pulse_sigma(const PulsarSpec& pulsar) {
 
 double pulse_amplitude(const PulsarSpec& pulsar, Count samples,
                        const std::function<double(Count)>& passed_by) {
-  double sum = 0;
-  double squares = 0;
+  Moments areas;
   double before = passed_by(0);
   for (Count i = 0; i < samples; ++i) {
     const double after = passed_by(i + 1);
-    sum += after - before;
-    squares += (after - before) * (after - before);
+    areas.add(after - before);
     before = after;
   }
-  const double power = squares - sum * sum / static_cast<double>(samples);
-  if (!(power > 1e-9 * squares)) {
+  const double power = areas.squares_about_mean();
+  if (!(power > 1e-9 * areas.squares)) {
     throw InputError("a period of {:g} s leaves no pulse to see in these samples", pulsar.period);
   }
   return pulsar.snr / std::sqrt(power);
@@ -108,15 +107,12 @@ void add_pulsar(std::span<float> samples, double tsamp, const PulsarSpec& pulsar
 }
 
 double white_sigma(std::span<const float> samples) {
-  double squares = 0;
-  double count = 0;
+  Moments steps;
   for (std::size_t i = 1; i < samples.size(); ++i) {
     const double step = double{samples[i]} - samples[i - 1];
-    if (std::isnan(step)) continue;
-    squares += step * step;
-    count += 1;
+    if (!std::isnan(step)) steps.add(step);
   }
-  return count > 0 ? std::sqrt(squares / count / 2) : 0;
+  return steps.count > 0 ? std::sqrt(steps.squares / steps.count / 2) : 0;
 }
 
 }  // namespace pleat
