@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/maths/medians.hpp"
+
 namespace pleat::refine {
 namespace {
 
@@ -31,12 +33,11 @@ NoiseSpectrum smooth_noise(std::vector<double> powers, double draws) {
   std::vector<NoisePool> pools;  // from the highest harmonics down
   for (Count end = std::ssize(powers), begin = 0; end > 0; end = begin) {
     begin = end * 3 / 4;
-    std::vector<double> sorted;
-    std::copy_if(&powers[begin], powers.data() + end, std::back_inserter(sorted),
-                 [](double power) { return power > 0; });
-    if (sorted.empty()) continue;
-    std::ranges::sort(sorted);
-    const double line = sorted[sorted.size() / 2] * rare_excess(kLineSigma, draws);
+    std::vector<double> present(powers.begin() + begin, powers.begin() + end);
+    std::erase_if(present, [](double power) { return !(power > 0); });
+    if (present.empty()) continue;
+    const double line =
+        median_of(std::move(present), Middle::upper) * rare_excess(kLineSigma, draws);
 
     NoisePool band;
     for (Count i = begin; i < end; ++i) {

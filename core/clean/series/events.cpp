@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 
+#include "base/maths/intervals.hpp"
 #include "clean/series/repeats.hpp"
 
 namespace pleat {
@@ -208,28 +209,24 @@ Mending mend_events(std::span<const Event> events, std::span<const BlockMean> si
   return mending;
 }
 
-std::vector<Patch> hide_pulses(std::vector<Event> events, Count samples) {
-  std::ranges::sort(events, {}, [](const Event& event) { return event.samples.begin; });
-  Count covered = 0;
-  Count reached = 0;
-  for (const Event& event : events) {
-    covered += std::max<Count>(0, event.samples.end - std::max(reached, event.samples.begin));
-    reached = std::max(reached, event.samples.end);
-  }
+std::vector<Patch> hide_pulses(const std::vector<Event>& events, Count samples) {
+  const auto with_wings = [&](double wing) {
+    std::vector<Interval> blanks;
+    blanks.reserve(events.size());
+    for (const Event& event : events) {
+      const auto extra = static_cast<Count>(wing * static_cast<double>(event.samples.size()));
+      blanks.push_back(
+          {std::max<Count>(event.samples.begin - extra, 0), event.samples.end + extra});
+    }
+    return united(std::move(blanks));
+  };
+  const Count covered = total_size(with_wings(0));
   if (covered == 0 || 3 * covered > 2 * samples) return {};
   // Each wing is as long as the event, if that leaves a third of the series.
   const double wing = std::min(
       1.0, static_cast<double>(2 * samples - 3 * covered) / static_cast<double>(6 * covered));
   std::vector<Patch> patches{{}};
-  for (const Event& event : events) {
-    const auto extra = static_cast<Count>(wing * static_cast<double>(event.samples.size()));
-    Interval blank{std::max<Count>(event.samples.begin - extra, 0), event.samples.end + extra};
-    for (; patches.size() > 1 && patches.back().blank.end >= blank.begin; patches.pop_back()) {
-      const Interval last = patches.back().blank;
-      blank = {std::min(blank.begin, last.begin), std::max(blank.end, last.end)};
-    }
-    patches.push_back({blank});
-  }
+  for (const Interval& blank : with_wings(wing)) patches.push_back({blank});
   return patches;
 }
 

@@ -51,6 +51,6 @@ Mending mend_events(std::span<const Event> events, std::span<const BlockMean> si
                     const NoiseByScale& noise);
 
 /// Blanks the events, with their wings, so that the noise can be measured without them.
-std::vector<Patch> hide_pulses(std::vector<Event> events, Count samples);
+std::vector<Patch> hide_pulses(const std::vector<Event>& events, Count samples);
 
 }  // namespace pleat

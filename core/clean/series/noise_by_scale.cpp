@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/maths/medians.hpp"
+
 namespace pleat {
 namespace {
 
@@ -14,10 +16,10 @@ constexpr Count kShortestRun = 8;
 
 NoiseByScale::NoiseByScale(const ConditioningPlan& plan, std::span<const float> probes)
     : white_(NAN) {
-  std::vector<float> sizes;
   for (int index = 0; index < plan.tested_levels; ++index) {
     Level& level = levels_.emplace_back(Level{.sigma = NAN});
-    sizes.clear();
+    std::vector<double> sizes;
+    sizes.reserve(kLevelProbes);
     // Leaving out equal cells keeps constant runs and sparse counts from giving a scatter of 0.
     for (const float probe : probes.subspan(index * kLevelProbes, kLevelProbes)) {
       if (probe == 0) level.equal += 1;
@@ -25,9 +27,7 @@ NoiseByScale::NoiseByScale(const ConditioningPlan& plan, std::span<const float> 
     }
     level.differing = static_cast<double>(sizes.size());
     if (level.differing < kFewestProbes) continue;
-    const auto middle = sizes.begin() + std::ssize(sizes) / 2;
-    std::ranges::nth_element(sizes, middle);
-    level.sigma = *middle / kMedianOfSize;
+    level.sigma = median_of(std::move(sizes), Middle::upper) / kMedianOfSize;
     if (std::isnan(white_) ||
         (level.sigma < white_ && level.differing >= levels_.front().differing / 2.5))
       white_ = level.sigma;

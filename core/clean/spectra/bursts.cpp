@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/maths/intervals.hpp"
 #include "base/maths/medians.hpp"
 #include "base/maths/pieces.hpp"
 #include "base/parallel.hpp"
@@ -92,17 +93,6 @@ std::vector<Interval> find_loud_blocks(const RowSet& rows, Count block, int thre
       loud.push_back(samples_of(b));
   }
   return united(std::move(loud));
-}
-
-std::vector<Interval> united(std::vector<Interval> first, const std::vector<Interval>& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  std::ranges::sort(first, {}, &Interval::begin);
-  std::vector<Interval> apart;
-  for (const Interval& own : first) {
-    if (apart.empty() || own.begin > apart.back().end) apart.push_back(own);
-    apart.back().end = std::max(apart.back().end, own.end);
-  }
-  return apart;
 }
 
 }  // namespace pleat

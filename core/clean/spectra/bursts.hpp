@@ -11,7 +11,4 @@ std::vector<Interval> find_bursts(RowSet rows, Count widest, int threads);
 /// The blocks of `block` samples in which such rows have far more than their usual variance.
 std::vector<Interval> find_loud_blocks(const RowSet& rows, Count block, int threads);
 
-/// Sorted and apart.
-std::vector<Interval> united(std::vector<Interval> first, const std::vector<Interval>& second = {});
-
 }  // namespace pleat

@@ -61,12 +61,6 @@ std::vector<double> without_bursts(std::span<const double> values) {
   return smooth;
 }
 
-std::vector<double> differences_of(std::span<const double> values) {
-  std::vector<double> differences(values.size() - 1);
-  for (std::size_t i = 0; i < differences.size(); ++i) differences[i] = values[i + 1] - values[i];
-  return differences;
-}
-
 /// The variance within runs, to which drift and broad pulses add nothing. NaN if it is unknown.
 double log_noise_of(const CellStatistics& cell) {
   if (cell.count < kRunSpectra || !(cell.variance > 0)) return NAN;
@@ -144,7 +138,7 @@ class GainFollower {
     if (known < kGainWindow) return;
     track.level = median_of(std::move(means));
     const double error = std::max(std::sqrt(2 * static_cast<double>(known) / count),
-                                  spread_of(differences_of(logs)).sigma / std::sqrt(2));
+                                  spread_of(steps_of(logs)).sigma / std::sqrt(2));
     track.least_change =
         std::max(kLeastGainChange, kChangeSigmas * kMedianError * error / std::sqrt(kGainWindow));
     const std::vector<double> smooth = without_bursts(logs);
@@ -232,7 +226,7 @@ class GainFollower {
       means.push_back(own.mean);
     }
     const std::vector<double> smooth = without_bursts(means);
-    const std::vector<double> steps = differences_of(means);
+    const std::vector<double> steps = steps_of(means);
     std::vector<double> trend(steps.size(), median_of(steps));
     if (std::ssize(steps) >= kGainWindow) trend = without_bursts(steps);
     const auto step_error = [&](Count i) {

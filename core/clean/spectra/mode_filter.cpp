@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "base/maths/fft.hpp"
+#include "base/maths/intervals.hpp"
 #include "base/maths/linear_algebra.hpp"
 #include "base/parallel.hpp"
 #include "clean/spectra/bursts.hpp"

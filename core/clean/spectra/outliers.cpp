@@ -37,13 +37,6 @@ Count known_in(std::span<const double> values) {
   return std::ranges::count_if(values, [](double value) { return !std::isnan(value); });
 }
 
-std::vector<double> steps_of(std::span<const double> values) {
-  std::vector<double> steps;
-  steps.reserve(values.size());
-  for (std::size_t i = 1; i < values.size(); ++i) steps.push_back(values[i] - values[i - 1]);
-  return steps;
-}
-
 double runs_in(double count) {
   return std::floor(count / kRunSpectra);
 }
@@ -82,6 +75,13 @@ std::vector<double> excess_over_neighbours(std::vector<double> values) {
 }
 
 }  // namespace
+
+std::vector<double> steps_of(std::span<const double> values) {
+  std::vector<double> steps;
+  steps.reserve(values.size());
+  for (std::size_t i = 1; i < values.size(); ++i) steps.push_back(values[i] - values[i - 1]);
+  return steps;
+}
 
 Spread spread_of(std::vector<double> values) {
   const double centre = median_of(values);

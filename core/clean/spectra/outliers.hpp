@@ -20,6 +20,9 @@ struct Spread {
 };
 Spread spread_of(std::vector<double> values);
 
+/// From each value to the next.
+std::vector<double> steps_of(std::span<const double> values);
+
 /// The slow drift of a channel's means, carried straight across those that are NaN.
 std::vector<double> baseline_of(std::span<const double> means);
 

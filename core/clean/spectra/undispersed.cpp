@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/maths/intervals.hpp"
 #include "base/parallel.hpp"
 #include "clean/spectra/bursts.hpp"
 #include "clean/spectra/mode_filter.hpp"
@@ -39,12 +40,8 @@ std::vector<Interval> blanks_for(RowSet residual, Count block, Count step_bits, 
       find_loud_blocks(residual, std::max<Count>(block >> step_bits, 1), threads);
   std::vector<Interval> blanks = united(
       find_bursts(std::move(residual), (block >> step_bits) / kBurstsInBlock, threads), loud);
-  for (const std::vector<Interval>& tried : {blanks, loud, {}}) {
-    Count total = 0;
-    for (const Interval& blank : tried) total += blank.size();
-    blanks = tried;
-    if (total <= most) break;
-  }
+  if (total_size(blanks) > most) blanks = loud;
+  if (total_size(blanks) > most) return {};
   for (Interval& blank : blanks) blank = {blank.begin << step_bits, blank.end << step_bits};
   return blanks;
 }

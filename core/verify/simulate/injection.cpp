@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "base/errors.hpp"
+#include "base/maths/medians.hpp"
 #include "verify/simulate/dispersed_pulses.hpp"
 
 namespace pleat {
@@ -57,7 +58,7 @@ std::vector<float> measure_channel_noise(const SpectrumSource& source) {
   const Count samples = source.header().observation.shape.samples;
   const Count length = std::min(samples, std::clamp<Count>((Count{1} << 22) / channels, 16, 1024));
   const Count stretches = std::min<Count>(samples / length, 15);
-  std::vector<std::vector<float>> estimates(channels);
+  std::vector<std::vector<double>> estimates(channels);
   std::vector<float> column(length);
   for (Count stretch = 0; stretch < stretches; ++stretch) {
     const Count first = samples / stretches * stretch;
@@ -68,10 +69,10 @@ std::vector<float> measure_channel_noise(const SpectrumSource& source) {
       if (std::isnormal(sigma)) estimates[c].push_back(sigma);
     }
   }
-  std::vector<float> noise;
-  for (std::vector<float>& sigmas : estimates) {
-    std::ranges::sort(sigmas);
-    noise.push_back(sigmas.empty() ? 0 : sigmas[sigmas.size() / 2]);
+  std::vector<float> noise(channels);
+  for (Count c = 0; c < channels; ++c) {
+    if (!estimates[c].empty())
+      noise[c] = static_cast<float>(median_of(estimates[c], Middle::upper));
   }
   if (std::ranges::max(noise) == 0) {
     throw InputError("{}: has no noise for an S/N to refer to", source.header().observation.path);
