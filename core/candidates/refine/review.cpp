@@ -1,5 +1,6 @@
 #include "candidates/refine/review.hpp"
 
+#include <boost/rational.hpp>
 #include <numeric>
 
 #include "plan/skew.hpp"
@@ -117,10 +118,9 @@ std::optional<Count> change_period(Findings& findings, Count place, pulses::Rati
       candidates[i].subtracted = false;
       harmonic = Harmonic{place + 1};
     }
-    const Count numerator = harmonic->numerator * ratio.denominator;
-    const Count denominator = harmonic->denominator * ratio.numerator;
-    const Count common = std::gcd(numerator, denominator);
-    harmonic = {place + 1, numerator / common, denominator / common};
+    const boost::rational<Count> moved(harmonic->numerator * ratio.denominator,
+                                       harmonic->denominator * ratio.numerator);
+    harmonic = {place + 1, moved.numerator(), moved.denominator()};
   }
   return twin;
 }

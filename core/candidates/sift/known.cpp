@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/rational.hpp>
 #include <cmath>
 #include <map>
 #include <numeric>
@@ -34,12 +35,11 @@ struct KnownHarmonic {
   double frequency = 0;
   double slack = 0;  // as a share of that
   const KnownPulsar* pulsar = nullptr;
-  Count numerator = 1;
-  Count denominator = 1;
+  boost::rational<Count> ratio{1};
 
   [[nodiscard]] std::string label() const {
-    if (numerator == denominator) return pulsar->name;
-    return fmt::format("{} {}/{}", pulsar->name, numerator, denominator);
+    if (ratio.numerator() == ratio.denominator()) return pulsar->name;
+    return fmt::format("{} {}/{}", pulsar->name, ratio.numerator(), ratio.denominator());
   }
 };
 
@@ -74,7 +74,7 @@ std::vector<KnownHarmonic> harmonics_in(const SeriesHeader& field,
       for (Count q = 1; p * q <= complexity; ++q) {
         const double ratio = static_cast<double>(p) / static_cast<double>(q);
         if (std::gcd(p, q) == 1)
-          harmonics.push_back({own.frequency * ratio, own.slack, pulsar, p, q});
+          harmonics.push_back({own.frequency * ratio, own.slack, pulsar, {p, q}});
       }
     }
   }
@@ -99,7 +99,8 @@ KnownHarmonic identify(const Candidate& candidate, const SeriesHeader& header,
   const double reach =
       kEarthDoppler * frequency + candidate.peak.duty_cycle() / header.shape.duration();
   const auto misfit = [&](const KnownHarmonic& s) {
-    return std::pair(s.numerator * s.denominator, std::abs(s.frequency - frequency));
+    return std::pair(s.ratio.numerator() * s.ratio.denominator(),
+                     std::abs(s.frequency - frequency));
   };
   KnownHarmonic best;
   const double widest = reach + most_slack * frequency / (1 - most_slack);
@@ -112,15 +113,6 @@ KnownHarmonic identify(const Candidate& candidate, const SeriesHeader& header,
     if (!dm || could_have_dm(candidate, header, *dm)) best = *next;
   }
   return best;
-}
-
-KnownHarmonic harmonic_of(KnownHarmonic parent, const Harmonic& harmonic) {
-  const Count numerator = parent.numerator * harmonic.numerator;
-  const Count denominator = parent.denominator * harmonic.denominator;
-  const Count common = std::gcd(numerator, denominator);
-  parent.numerator = numerator / common;
-  parent.denominator = denominator / common;
-  return parent;
 }
 
 }  // namespace
@@ -137,7 +129,10 @@ void flag_known(std::vector<Candidate>& candidates, const Findings& findings,
     ++rank;
     if (const auto& harmonic = candidate.harmonic) {
       const auto parent = parents.find(harmonic->parent);
-      if (parent != parents.end()) candidate.known = harmonic_of(parent->second, *harmonic).label();
+      if (parent == parents.end()) continue;
+      KnownHarmonic own = parent->second;
+      own.ratio *= boost::rational<Count>(harmonic->numerator, harmonic->denominator);
+      candidate.known = own.label();
       continue;
     }
     const KnownHarmonic seen =

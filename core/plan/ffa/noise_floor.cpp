@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <ranges>
 
 #include "base/maths/linear_algebra.hpp"
 
@@ -19,16 +20,9 @@ Count segments_in(Bounds<double> period, double duration) {
 }
 
 Count first_trial_from(const FfaTrials& trials, double period) {
-  Interval left{0, trials.count - 1};
-  while (left.size() > 0) {
-    const Count middle = left.begin + left.size() / 2;
-    if (trials.period(middle) < period) {
-      left.begin = middle + 1;
-    } else {
-      left.end = middle;
-    }
-  }
-  return left.begin;
+  const auto all = std::views::iota(Count{0}, trials.count - 1);  // the last takes what is beyond
+  const auto is_shorter = [&](Count trial) { return trials.period(trial) < period; };
+  return static_cast<Count>(std::ranges::partition_point(all, is_shorter) - all.begin());
 }
 
 /// The rows of (A'A)^-1 A', where A has a row (1, x, x^2) for each abscissa.

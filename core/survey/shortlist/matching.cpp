@@ -1,5 +1,6 @@
 #include "survey/shortlist/matching.hpp"
 
+#include <boost/math/special_functions/gamma.hpp>
 #include <map>
 #include <numeric>
 #include <set>
@@ -78,10 +79,7 @@ bool share_dm(const Spot& a, const Spot& b) {
 
 /// Of `count` or more, where `mean` are expected.
 double poisson_tail(Count count, double mean) {
-  double term = std::exp(-mean);
-  double fewer = 0;
-  for (Count k = 0; k < count; term *= mean / static_cast<double>(++k)) fewer += term;
-  return 1 - fewer;
+  return boost::math::gamma_p(static_cast<double>(count), mean);
 }
 
 /// Places among the spots, by rising frequency.
