@@ -57,10 +57,9 @@ bool AcceptedSources::add(TracedSource source) {
   if (!sources_.empty() && (room() == 0 || steps_ + steps > kMostModelSteps)) return false;
   steps_ += steps;
   source.make_model();
-  sources_.push_back(
-      {{{{}, source.trace.step}, source.train, source.band, source.file, source.was_subtracted},
-       std::move(source.model.value()),
-       noise_in_a_second(source.trace)});
+  const double noise = noise_in_a_second(source.trace);
+  source.trace.values = std::vector<float>();
+  sources_.push_back({std::move(source), noise});
   return true;
 }
 
@@ -76,8 +75,8 @@ std::vector<double> AcceptedSources::heights_of(const Source& source, const Trac
   if (!std::isfinite(scale)) return heights;
   for (const auto& [delay, share] : coarsened(seen.band, width / 2 / std::abs(change))) {
     for (std::size_t i = 0; i < times.size(); ++i)
-      heights[i] += scale * share *
-                    filter.at(source.model, seen.trace.step, times[i] - change * delay).height;
+      heights[i] +=
+          scale * share * filter.at(*seen.model, seen.trace.step, times[i] - change * delay).height;
   }
   return heights;
 }

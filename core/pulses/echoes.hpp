@@ -44,9 +44,8 @@ class AcceptedSources {
 
  private:
   struct Source {
-    TracedSource seen;  // without its values
-    RunningSum model;
-    double noise;  // in a second
+    TracedSource seen;  // with its model, and without its values
+    double noise;       // in a second
   };
   /// What the source gives under the candidate's filter at these times.
   static std::vector<double> heights_of(const Source& source, const TracedSource& candidate,

@@ -47,11 +47,9 @@ std::vector<MendedEvent> mended_events(std::span<const float> recorded,
 
 bool fits(const MendedEvent& event, const PulseTrain& train, double tsamp, const Frame& frame) {
   const double width = std::max(train.ducy * train.period, tsamp);
-  const double turns =
-      source_time(train.motion, event.centre * tsamp, frame) / train.period - train.phase;
+  const double offset = turns_from_pulse(train, event.centre * tsamp, frame) * train.period;
   const double widths = static_cast<double>(event.samples.size()) * tsamp / width;
-  return std::abs(turns - std::round(turns)) * train.period < width && widths >= kEventWidths.min &&
-         widths <= kEventWidths.max;
+  return offset < width && widths >= kEventWidths.min && widths <= kEventWidths.max;
 }
 
 }  // namespace pleat::pulses

@@ -51,10 +51,9 @@ PulseMeter::PulseMeter(const Trace& trace, const PulseTrain& train)
     // Uneven, so as not to keep step with the pulses.
     const auto place = static_cast<double>(i);
     const double time = (place + std::fmod(place * 0.618034, 0.5)) / places * trace.length();
-    const double turns = source_time(train.motion, time, trace.frame) / train.period - train.phase;
     if (is_broad) {
       noise.push_back((scaled(time) - scaled(time + train.period)) / std::sqrt(2));
-    } else if (std::abs(turns - std::round(turns)) > (kFarLevel + 1) * share) {
+    } else if (turns_from_pulse(train, time, trace.frame) > (kFarLevel + 1) * share) {
       noise.push_back(scaled(time));
     }
   }

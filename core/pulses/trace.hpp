@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <span>
 #include <vector>
 
@@ -28,6 +29,12 @@ Trace trace_of(std::span<const float> samples, const Shape& shape, Count factor,
 /// When one of a train's pulses peaks, in seconds. The turn need not be whole.
 inline double arrival(const PulseTrain& train, double turn, const Frame& frame) {
   return arrival_time(train.motion, (turn + train.phase) * train.period, frame);
+}
+
+/// How far a time in seconds lies from the nearest of a train's pulses, in turns.
+inline double turns_from_pulse(const PulseTrain& train, double time, const Frame& frame) {
+  const double turns = source_time(train.motion, time, frame) / train.period - train.phase;
+  return std::abs(turns - std::round(turns));
 }
 
 /// The turns whose pulses peak within the trace.

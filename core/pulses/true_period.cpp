@@ -92,8 +92,7 @@ Count period_divisor(const Trace& trace, const PulseTrain& train, const PulseMet
       find_pulses(trace, meter, std::max(kSinglePulseSnr, kLeastHeight * median_of(sure)));
   const auto explained = [&](const PulseTrain& own) {
     return static_cast<double>(std::ranges::count_if(times, [&](double time) {
-      const double turns = source_time(own.motion, time, trace.frame) / own.period - own.phase;
-      return std::abs(turns - std::round(turns)) * own.period < width;
+      return turns_from_pulse(own, time, trace.frame) * own.period < width;
     }));
   };
 

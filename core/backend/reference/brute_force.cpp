@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 
+#include "backend/reference/lost_runs.hpp"
 #include "base/parallel.hpp"
 #include "timing/dispersion.hpp"
 
@@ -15,19 +15,12 @@ template <typename Visit>
 void for_each_spectrum(const SpectrumSource& source, Interval spectra, const Visit& visit) {
   const SpectraHeader& header = source.header();
   const Count piece = ceil_div(kMebibyte, header.spectrum_bytes());
-  std::vector<std::byte> bytes;
   Series spectrum(header.channels());
   for (Count first = spectra.begin; first < spectra.end; first += piece) {
     const Count end = std::min(first + piece, spectra.end);
-    bytes.resize((end - first) * header.spectrum_bytes());
-    source.read({first, end}, bytes);
-    for (Count time = first, next = 0; time < end; ++time) {
-      for (double& value : spectrum) {
-        float stored = std::to_integer<int>(bytes[next]);
-        if (header.encoding == Encoding::floats) std::memcpy(&stored, &bytes[4 * next], 4);
-        value = header.has_missing_bytes && stored == kMissingByte ? NAN : stored;
-        ++next;
-      }
+    const std::vector<float> values = read_values(source, {first, end});
+    for (Count time = first; time < end; ++time) {
+      std::copy_n(&values[(time - first) * header.channels()], header.channels(), spectrum.begin());
       visit(time, spectrum);
     }
   }

@@ -94,8 +94,9 @@ void add_pulsar(std::span<float> samples, double tsamp, const PulsarSpec& pulsar
   const Shape shape{std::ssize(samples), tsamp};
   const double sigma = pulse_sigma(pulsar);
   const auto passed_by = [&](Count sample) {
-    const double time = static_cast<double>(sample) * tsamp;
-    return pulses_before(pulsar_turns(pulsar, time, shape.duration()), sigma);
+    const double time =
+        source_time(pulsar.motion, static_cast<double>(sample) * tsamp, shape.duration());
+    return pulses_before(time / pulsar.period - pulsar.phase, sigma);
   };
   const double amplitude = noise_sigma * pulse_amplitude(pulsar, shape.samples, passed_by);
   double before = passed_by(0);

@@ -25,11 +25,6 @@ struct PulsarSpec {
   Motion motion;             // `period` is the one at the middle of the data
 };
 
-/// A whole number at the centre of each pulse. `time` is in seconds into data that last `duration`.
-inline double pulsar_turns(const PulsarSpec& pulsar, double time, double duration) {
-  return source_time(pulsar.motion, time, duration) / pulsar.period - pulsar.phase;
-}
-
 /// The standard deviation of the pulse, in turns.
 double pulse_sigma(const PulsarSpec& pulsar);
 
