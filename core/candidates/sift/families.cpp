@@ -146,14 +146,6 @@ class FamilyFinder {
     return candidates;
   }
 
-  static void keep_best_of_each_dm(std::vector<std::pair<float, float>>& curve) {
-    std::sort(curve.begin(), curve.end(), [](const auto& a, const auto& b) {
-      return std::pair(a.first, b.second) < std::pair(b.first, a.second);
-    });
-    const auto same_dm = [](const auto& a, const auto& b) { return a.first == b.first; };
-    curve.erase(std::unique(curve.begin(), curve.end(), same_dm), curve.end());
-  }
-
   const PeakGroups& index_;
   const std::vector<PeakGroup>& groups_;
   const Findings& findings_;

@@ -207,6 +207,14 @@ std::vector<std::vector<float>> dms_by_range(const Findings& findings) {
   return dms;
 }
 
+void keep_best_of_each_dm(std::vector<std::pair<float, float>>& curve) {
+  std::sort(curve.begin(), curve.end(), [](const auto& a, const auto& b) {
+    return std::pair(a.first, b.second) < std::pair(b.first, a.second);
+  });
+  const auto same_dm = [](const auto& a, const auto& b) { return a.first == b.first; };
+  curve.erase(std::unique(curve.begin(), curve.end(), same_dm), curve.end());
+}
+
 float snr_at(DmCurve curve, float dm) {
   const auto above = std::partition_point(curve.begin(), curve.end(),
                                           [&](const auto& point) { return point.first < dm; });

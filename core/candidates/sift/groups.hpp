@@ -64,6 +64,9 @@ class PeakGroups {
 /// The DMs at which each range was searched, rising.
 std::vector<std::vector<float>> dms_by_range(const Findings& findings);
 
+/// Makes a DmCurve of any DMs and S/Ns.
+void keep_best_of_each_dm(std::vector<std::pair<float, float>>& curve);
+
 /// The S/N at `dm`, or the better of those on each side of it; 0 beyond the ends.
 float snr_at(DmCurve curve, float dm);
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 
 #include "candidates/judge.hpp"
 #include "candidates/sift/families.hpp"
@@ -69,12 +68,9 @@ void add_subtracted(Findings& findings, std::span<const BrightSource> sources,
                                   .motion = peaks[0].motion,
                                   .peak_count = std::ssize(peaks),
                                   .subtracted = true}};
-    std::map<float, float> by_dm;
-    for (const SeriesPeak& own : peaks) {
-      float& best = by_dm[static_cast<float>(findings.header(own.series).dm.value_or(0))];
-      best = std::max(best, own.peak.snr);
-    }
-    added[0].snr_by_dm.assign(by_dm.begin(), by_dm.end());
+    for (const SeriesPeak& own : peaks)
+      added[0].snr_by_dm.emplace_back(findings.header(own.series).dm.value_or(0), own.peak.snr);
+    keep_best_of_each_dm(added[0].snr_by_dm);
     flag_known(added, findings, catalogue);
 
     std::vector<Candidate>& all = findings.candidates;
