@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 
 #include "base/numbers.hpp"
@@ -19,5 +20,13 @@ void parallel_for(Count count, int threads, const std::function<void(Count, int)
 void parallel_jobs(Count count, int threads, const std::function<void(Count)>& body);
 /// Calls body(index) for each index in [0, count), in any order.
 void in_parts(Count count, const std::function<void(Count)>& body);
+
+/// As parallel_for, but calls body(piece, thread) for the pieces of [0, count), each of `size` but
+/// the last.
+void parallel_pieces(Count count, Count size, int threads, const auto& body) {
+  parallel_for(ceil_div(count, size), threads, [&](Count index, int thread) {
+    body(Interval{index * size, std::min(count, (index + 1) * size)}, thread);
+  });
+}
 
 }  // namespace pleat

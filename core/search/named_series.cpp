@@ -13,6 +13,9 @@ namespace {
 
 constexpr double kFoldBins = 256;    // that the Earth must not smear, at a named period
 constexpr double kLookReach = 1.05;  // factor in period, each way
+// A bright source is another one if it differs by so much in both its sweep and its drift.
+constexpr double kApartWidths = 5;
+constexpr double kApartTurns = 2;
 
 }  // namespace
 
@@ -51,7 +54,12 @@ Findings fold(Inputs inputs, Settings settings, const NamedPeriod& named, Engine
 
   Pipeline pipeline(observation, engine);
   const Residual loaded = pipeline.load();
-  const Residual residual = loaded.without(pipeline.model(loaded).subtraction);
+  const auto may_be_named = [&](const PulseTrain& train) {
+    const double sweep = std::abs(train.dm - header.dm.value()) * sweep_per_dm(header.band.value());
+    return sweep < kApartWidths * train.ducy * train.period ||
+           std::abs(1 / train.period - 1 / period) * header.shape.duration() < kApartTurns;
+  };
+  const Residual residual = loaded.without(pipeline.model(loaded, may_be_named).subtraction);
   Findings findings = empty_findings(observation);
   describe_cleaning(residual, residual.subtraction(), findings);
   findings.candidates = {
@@ -68,7 +76,8 @@ void make_series(const Observation& observation, Engine& engine, const SeriesSin
   });
   Pipeline pipeline(observation, engine);
   const Residual loaded = pipeline.load();
-  const Residual residual = loaded.without(pipeline.model(loaded).subtraction);
+  const Residual residual =
+      loaded.without(pipeline.model(loaded, [](const PulseTrain&) { return true; }).subtraction);
   engine.drop_searchers();
 
   for (std::size_t index = 0; index < budgets.size(); ++index) {

@@ -55,14 +55,14 @@ Residual Pipeline::load() {
   return residual;
 }
 
-DataModel Pipeline::model(const Residual& loaded) {
+DataModel Pipeline::model(const Residual& loaded, const SourceFilter& leaves_in) {
   if (job_.stages.model) return *std::exchange(job_.stages.model, {});
   for (RoundTrial& own : std::exchange(job_.stages.rounds, {}))
     saved_rounds_[own.residual].insert_or_assign(own.trial.key, std::move(own.trial));
   DataModel found = take_first_look(
       loaded,
       [&](const Residual& own, const TrialFilter& wanted) { return run_round(own, wanted); },
-      job_.periodograms);
+      job_.periodograms, leaves_in);
   if (job_.store != nullptr) job_.store->keep(found);
   return found;
 }

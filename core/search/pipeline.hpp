@@ -11,6 +11,9 @@ struct DataModel {
   std::optional<Overview> overview;  // from before its sources were subtracted
 };
 
+/// Chooses among bright sources. If it is empty, it chooses none.
+using SourceFilter = std::function<bool(const PulseTrain&)>;
+
 /// A trial of one of the model stage's rounds.
 struct RoundTrial {
   Count residual = 0;  // a checksum of what the data were without
@@ -71,7 +74,7 @@ class Pipeline {
   /// Reads and measures. What does not fit in memory is refused first.
   Residual load();
   /// Finds the bright sources and the interference, in rounds of a few trials.
-  DataModel model(const Residual& loaded);
+  DataModel model(const Residual& loaded, const SourceFilter& leaves_in = {});
   /// Finds the peaks in what the model leaves. The findings have no candidates yet.
   Findings scan(const Residual& loaded, const DataModel& model);
   /// The same for any detectors, whose results go only to the job's sinks.

@@ -60,14 +60,20 @@ def test_dedisperse_keeps_single_pulses_and_loses_interference(pleat, dm, count,
 
 
 def test_fold_gives_what_the_search_refined(pleat):
-    data = dispersed_train(BAND, SPECTRA, STEP, 1.2371, 100, 20, 0.03)
+    """A fold's scan would slide onto the bright pulsar, at a third of the period and another DM."""
+    data = dispersed_train(BAND, SPECTRA, STEP, 1.2371, 300, 20, 0.03)
+    data += dispersed_train(BAND, SPECTRA, STEP, 0.4141, 100, 200, 0.03, seed=2)
+    data -= dispersed_train(BAND, SPECTRA, STEP, 0.4141, 100, 0, 0.03, seed=2)
     data += interference(np.random.default_rng(3))
     write_filterbank("a.fil", data.astype("f4"), BAND, STEP)
-    pleat("search", "a.fil", "--dm", "0:200:50", "--period", "1:2", "-o", "found", *CPU)
-    pleat("fold", "a.fil", "--dm", 100, "--period", 1.2371, "-o", "out", *CPU)
-    found, folded = (float(candidates(name)[0]["refined_snr"]) for name in ("found", "out"))
-    assert folded == pytest.approx(found, rel=0.03)
+    pleat("search", "a.fil", "--dm", "0:400:50", "--period", "0.3:2", "-o", "found", *CPU)
+    pleat("fold", "a.fil", "--dm", 300, "--period", 1.2371, "-o", "out", *CPU)
+    found = next(row for row in candidates("found") if row["dm"] == "300")
+    folded = float(candidates()[0]["refined_snr"])
+    assert folded == pytest.approx(float(found["refined_snr"]), rel=0.05)
     assert folded > 16
+    pleat("fold", "a.fil", "--dm", 160, "--period", 0.4141, "-o", "bright", *CPU)
+    assert float(candidates("bright")[0]["refined_snr"]) > 170
 
 
 def test_dedisperse_whitens_only_when_told(pleat):

@@ -7,7 +7,6 @@
 
 #include "backend/backend.hpp"
 #include "base/maths/medians.hpp"
-#include "base/maths/pieces.hpp"
 #include "base/parallel.hpp"
 
 namespace pleat::cpu {

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/errors.hpp"
+#include "base/maths/spans.hpp"
 #include "clean/series/lines.hpp"
 
 namespace pleat {
@@ -110,11 +111,9 @@ std::vector<Interval> ConditioningPlan::notches_of(std::span<const Bounds<double
   std::vector<Interval> all;
   for (const Bounds<double>& line : lines) {
     if (line.min > step_rate() / 2) break;
-    const Interval bins = bins_of(line);
-    if (all.empty() || bins.begin > all.back().end) all.push_back(bins);
-    all.back().end = bins.end;
+    all.push_back(bins_of(line));
   }
-  return all;
+  return united(std::move(all));
 }
 
 int ConditioningPlan::level_beneath(Count bin) const {
@@ -122,9 +121,7 @@ int ConditioningPlan::level_beneath(Count bin) const {
 }
 
 double ConditioningPlan::share_of(std::span<const Interval> bins) const {
-  Count count = 0;
-  for (const Interval& own : bins) count += own.size();
-  return 2 * static_cast<double>(count) / static_cast<double>(fft_size);
+  return 2 * static_cast<double>(total_size(bins)) / static_cast<double>(fft_size);
 }
 
 // Probes are moved at random within their even shares, so that no period can hide among them.

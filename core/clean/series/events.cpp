@@ -4,7 +4,7 @@
 #include <cmath>
 #include <map>
 
-#include "base/maths/intervals.hpp"
+#include "base/maths/spans.hpp"
 #include "clean/series/repeats.hpp"
 
 namespace pleat {

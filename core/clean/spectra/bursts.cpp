@@ -3,9 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/maths/intervals.hpp"
 #include "base/maths/medians.hpp"
-#include "base/maths/pieces.hpp"
+#include "base/maths/spans.hpp"
 #include "base/parallel.hpp"
 
 namespace pleat {

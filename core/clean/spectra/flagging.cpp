@@ -7,7 +7,6 @@
 #include "base/errors.hpp"
 #include "base/log.hpp"
 #include "base/maths/medians.hpp"
-#include "base/maths/pieces.hpp"
 #include "base/parallel.hpp"
 #include "clean/spectra/gain.hpp"
 #include "clean/spectra/outliers.hpp"

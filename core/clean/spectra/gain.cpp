@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "base/maths/medians.hpp"
-#include "base/maths/pieces.hpp"
 #include "base/parallel.hpp"
 #include "clean/spectra/level_curve.hpp"
 #include "clean/spectra/outliers.hpp"

@@ -5,8 +5,8 @@
 #include <numeric>
 
 #include "base/maths/fft.hpp"
-#include "base/maths/intervals.hpp"
 #include "base/maths/linear_algebra.hpp"
+#include "base/maths/spans.hpp"
 #include "base/parallel.hpp"
 #include "clean/spectra/bursts.hpp"
 

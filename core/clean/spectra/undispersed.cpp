@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/maths/intervals.hpp"
+#include "base/maths/spans.hpp"
 #include "base/parallel.hpp"
 #include "clean/spectra/bursts.hpp"
 #include "clean/spectra/mode_filter.hpp"

@@ -16,7 +16,6 @@ void add_look(Observation& observation) {
   const SpectraHeader& header = observation.spectra->header();
   Settings& settings = observation.settings;
   settings.method = Method::ffa;
-  settings.subtract.snr = 0;
   if (settings.subtract.modes == 0 || !can_suppress(header)) return;
   try {
     for (const RangeGroup& group : look_groups(header, settings, observation.outputs))

@@ -70,12 +70,12 @@ class Look {
     settings_.refine = {.subbands = kLookSubbands};
   }
 
-  DataModel take() && {
+  DataModel take(const SourceFilter& leaves_in) && {
     if (std::isinf(least_modelled_) || !observation_.is_searched()) return {};
     for (int round = 0; round < kMostLooks && find_sources(); ++round) {
     }
     if (suppresses_) suppress();
-    keep_brightest();
+    keep_brightest(leaves_in);
     return {std::move(found_), std::move(overview_)};
   }
 
@@ -218,9 +218,10 @@ class Look {
   }
 
   /// The others are given back to the search, unless they are interference.
-  void keep_brightest() {
+  void keep_brightest(const SourceFilter& leaves_in) {
     std::vector<BrightSource> modelled = std::exchange(found_.sources, {});
     for (std::size_t i = 0; i < sources_.size() && !std::isinf(least_subtracted_); ++i) {
+      if (leaves_in && leaves_in(modelled[i].train)) continue;
       const Candidate& seen = sources_[i];
       Refinement focused = seen.refined.value();
       focused.snr = modelled[i].train.snr;
@@ -280,8 +281,9 @@ class Look {
 
 }  // namespace
 
-DataModel take_first_look(const Residual& loaded, const RoundRunner& run, bool keeps_sources) {
-  DataModel model = Look(loaded, run, keeps_sources).take();
+DataModel take_first_look(const Residual& loaded, const RoundRunner& run, bool keeps_sources,
+                          const SourceFilter& leaves_in) {
+  DataModel model = Look(loaded, run, keeps_sources).take(leaves_in);
   const Subtraction& found = model.subtraction;
   if (!found.interference.empty())
     log::info("suppressed undispersed interference in {} of the band's modes",

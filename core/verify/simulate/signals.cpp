@@ -6,7 +6,6 @@
 
 #include "base/errors.hpp"
 #include "base/maths/moments.hpp"
-#include "base/maths/pieces.hpp"
 #include "base/parallel.hpp"
 
 namespace pleat {

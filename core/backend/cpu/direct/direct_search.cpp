@@ -5,7 +5,7 @@
 #include "backend/cpu/direct/strided_fold.hpp"
 #include "backend/cpu/prepared_series.hpp"
 #include "backend/host_peaks.hpp"
-#include "base/maths/pieces.hpp"
+#include "base/parallel.hpp"
 #include "plan/direct/significance.hpp"
 
 namespace pleat::cpu {

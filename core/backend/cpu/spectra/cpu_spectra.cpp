@@ -8,7 +8,6 @@
 #include "backend/cell_meter.hpp"
 #include "backend/cpu/spectra/spectra_loops.hpp"
 #include "backend/cpu/spectra/store_components.hpp"
-#include "base/maths/pieces.hpp"
 #include "base/parallel.hpp"
 #include "base/scratch.hpp"
 
