@@ -16,4 +16,28 @@ std::string printable(std::string_view text) {
   return result;
 }
 
+std::vector<std::string_view> nonempty_pieces(std::string_view text, std::string_view separators) {
+  std::vector<std::string_view> pieces = split(text, separators);
+  std::erase(pieces, "");
+  return pieces;
+}
+
+std::string replace_all(std::string_view text, std::string_view from, std::string_view to) {
+  std::string result;
+  for (std::size_t at = 0; (at = text.find(from)) != std::string_view::npos;) {
+    result.append(text.substr(0, at)).append(to);
+    text.remove_prefix(at + from.size());
+  }
+  return result.append(text);
+}
+
+std::string plain_name(std::string name) {
+  std::erase_if(name, [](unsigned char letter) { return std::isalnum(letter) == 0; });
+  return lowercase(std::move(name));
+}
+
+bool is_among(std::string_view words, std::string_view word) {
+  return words.find(' ' + std::string(word) + ' ') != std::string_view::npos;
+}
+
 }  // namespace pleat

@@ -36,6 +36,17 @@ inline std::vector<std::string_view> split(std::string_view text, std::string_vi
   }
 }
 
+/// The same without the empty ones.
+std::vector<std::string_view> nonempty_pieces(std::string_view text, std::string_view separators);
+
+std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
+
+/// Only its letters and digits, in lower case.
+std::string plain_name(std::string name);
+
+/// Each of the `words` has a space on each side.
+bool is_among(std::string_view words, std::string_view word);
+
 /// Empty unless all of the text is one finite number.
 inline std::optional<double> parse_number(std::string_view text) {
   text = trim(text);

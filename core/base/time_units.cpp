@@ -30,8 +30,7 @@ std::optional<double> seconds_in(std::string_view unit) {
   if (unit == "Ms" || unit == "Msec" || unit.find(' ') != std::string_view::npos) return {};
   const std::string name = lowercase(std::string(unit));
   for (const TimeUnit& known : kTimeUnits) {
-    if (name == known.symbol || name == known.plural ||
-        known.other_names.find(' ' + name + ' ') != std::string_view::npos)
+    if (name == known.symbol || name == known.plural || is_among(known.other_names, name))
       return known.seconds;
   }
   return {};

@@ -68,20 +68,15 @@ struct Switch {
 struct Path {
   [[nodiscard]] static std::string parse(std::string_view text) { return std::string(text); }
   [[nodiscard]] static std::string format(const std::string& path) {
-    std::string quoted = "'";
-    for (const char letter : path) quoted.append(letter == '\'' ? 2 : 1, letter);
-    return quoted + "'";
+    return "'" + replace_all(path, "'", "''") + "'";
   }
 };
 
 /// One to a line.
 struct Paths {
   [[nodiscard]] static std::vector<std::string> parse(std::string_view text) {
-    std::vector<std::string> paths;
-    for (const std::string_view path : split(text, "\n")) {
-      if (!path.empty()) paths.emplace_back(path);
-    }
-    return paths;
+    const auto paths = nonempty_pieces(text, "\n");
+    return {paths.begin(), paths.end()};
   }
   [[nodiscard]] static std::string format(std::vector<std::string> paths) {
     for (std::string& path : paths) path = Path::format(path);
@@ -93,8 +88,7 @@ struct Paths {
 struct Channels {
   [[nodiscard]] static std::vector<Bounds<Count>> parse(std::string_view text) {
     std::vector<Bounds<Count>> spans;
-    for (const std::string_view item : split(text, ",;")) {
-      if (item.empty()) continue;
+    for (const std::string_view item : nonempty_pieces(text, ",;")) {
       const auto ends = split(item, "-:");
       if (ends.size() > 2) throw InputError("'{}' is not a channel, nor FIRST-LAST", item);
       const auto first = parse_as<Count>(ends.front(), {0, 1e9});

@@ -15,17 +15,12 @@ namespace {
 constexpr Bounds<double> kEarthRadii{6.34e6, 6.40e6};  // metres
 constexpr double kHighestSite = 1e4;
 
-std::string site_key(std::string name) {
-  std::erase_if(name, [](unsigned char letter) { return std::isalnum(letter) == 0; });
-  return lowercase(name);
-}
-
 std::map<std::string, Site> read_sites() {
   std::map<std::string, Site> sites;
   for (const auto& entry : YAML::Load(std::string(embedded_text("configs/observatories.yaml")))) {
     for (const auto& name : entry["names"]) {
-      sites[site_key(name.Scalar())] = {entry["xyz"].as<std::array<double, 3>>(),
-                                        entry["dish"].as<double>(0)};
+      sites[plain_name(name.Scalar())] = {entry["xyz"].as<std::array<double, 3>>(),
+                                          entry["dish"].as<double>(0)};
     }
   }
   return sites;
@@ -35,16 +30,15 @@ std::map<std::string, Site> read_sites() {
 
 std::optional<Site> site_named(std::string_view name) {
   static const std::map<std::string, Site> sites = read_sites();
-  const auto found = sites.find(site_key(std::string(name)));
+  const auto found = sites.find(plain_name(std::string(name)));
   return found == sites.end() ? std::nullopt : std::optional(found->second);
 }
 
 Site parse_site(std::string_view text) {
   if (const std::optional<Site> site = site_named(text)) return *site;
   std::vector<double> numbers;
-  for (const std::string_view part : split(text, ",;: ")) {
-    if (!part.empty()) numbers.push_back(parse_number(part).value_or(NAN));
-  }
+  for (const std::string_view part : nonempty_pieces(text, ",;: "))
+    numbers.push_back(parse_number(part).value_or(NAN));
   if (numbers.size() == 2) numbers.push_back(0);
   if (numbers.size() == 3) {
     const double radius = std::hypot(numbers[0], numbers[1], numbers[2]);

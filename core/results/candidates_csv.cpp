@@ -15,9 +15,7 @@ std::string csv_field(std::string_view raw, const char* guard) {
   std::string text = printable(raw);
   if (text.find_first_of("=+-@ ") == 0) text.insert(0, guard);
   if (text.find_first_of(",;\"") == std::string::npos) return text;
-  std::string quoted = "\"";
-  for (const char letter : text) quoted.append(letter == '"' ? 2 : 1, letter);
-  return quoted + '"';
+  return '"' + replace_all(text, R"(")", R"("")") + '"';
 }
 
 template <typename Value>

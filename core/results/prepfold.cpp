@@ -33,16 +33,12 @@ std::string shell_path(std::string path) {
     return std::isalnum(letter) != 0 || std::string_view("_+-./").find(letter) != std::string::npos;
   };
   if (std::ranges::all_of(path, is_plain)) return path;
+  if (printable(path) == path) return "'" + replace_all(path, "'", R"('\'')") + "'";
   // Only $'...' can spell control characters.
-  const bool escaped = printable(path) != path;
-  std::string word = escaped ? "$'" : "'";
-  for (const char letter : path) {
-    if (escaped && !is_plain(letter)) {
-      word += fmt::format("\\{:03o}", static_cast<unsigned char>(letter));
-    } else {
-      word += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
-    }
-  }
+  std::string word = "$'";
+  for (const char letter : path)
+    word += is_plain(letter) ? std::string(1, letter)
+                             : fmt::format("\\{:03o}", static_cast<unsigned char>(letter));
   return word + '\'';
 }
 

@@ -8,10 +8,7 @@ namespace pleat {
 
 std::optional<double> parse_sexagesimal(std::string_view text) {
   auto fields = split(text, ":");
-  if (fields.size() == 1) {
-    fields = split(text, " ");
-    std::erase(fields, "");
-  }
+  if (fields.size() == 1) fields = nonempty_pieces(text, " ");
   if (fields.empty() || fields.size() > 3) return {};
   double angle = 0;
   double unit = fields.front().starts_with('-') ? -1 : 1;

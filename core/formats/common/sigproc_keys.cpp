@@ -28,7 +28,7 @@ std::optional<Kind> kind_of(std::string_view key) {
         " tstart tsamp fch1 foff fchannel refdm period src_raj src_dej az_start za_start accel "
         "flux pb ecc asini bandwidth fbottom ftop refrm "}}};
   for (const auto& [kind, names] : kKeys) {
-    if (names.find(fmt::format(" {} ", key)) != std::string_view::npos) return kind;
+    if (is_among(names, key)) return kind;
   }
   return std::nullopt;
 }

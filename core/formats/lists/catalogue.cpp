@@ -56,10 +56,9 @@ constexpr std::array<std::string_view, kOther> kQuantityLabels{
 constexpr std::size_t kMisalignment = 3;  // characters between a value and its column's name
 constexpr std::size_t kMostKnownPulsars = 1'000'000;
 
-Quantity quantity_named(std::string label) {
-  std::erase_if(label, [](unsigned char letter) { return std::isalnum(letter) == 0; });
-  label = ' ' + lowercase(label) + ' ';
-  const auto names_it = [&](std::string_view labels) { return labels.find(label) != labels.npos; };
+Quantity quantity_named(const std::string& label) {
+  const std::string name = plain_name(label);
+  const auto names_it = [&](std::string_view labels) { return is_among(labels, name); };
   return Quantity(std::ranges::find_if(kQuantityLabels, names_it) - kQuantityLabels.begin());
 }
 
@@ -259,8 +258,7 @@ class CatalogueReader {
   }
 
   void take_value(Quantity quantity, std::string text, std::string_view unit = {}) {
-    const std::string blanks = "  * - -- na n/a nan null none ";
-    if (quantity == kOther || blanks.find(' ' + lowercase(text) + ' ') != blanks.npos) return;
+    if (quantity == kOther || is_among("  * - -- na n/a nan null none ", lowercase(text))) return;
     if (quantity <= kBName) {
       if (names_[quantity].empty()) names_[quantity] = std::move(text);
       return;

@@ -46,10 +46,7 @@ class MarksReader {
   [[nodiscard]] std::string text(const char* name) const {
     const auto column = columns_.find(name);
     if (column == columns_.end() || column->second >= cells_.size()) return "";
-    std::string cell(cells_[column->second]);
-    for (std::size_t at = 0; (at = cell.find("\"\"", at)) != std::string::npos;)
-      cell.erase(++at, 1);
-    return cell;
+    return replace_all(cells_[column->second], R"("")", R"(")");
   }
 
   [[nodiscard]] double number(const char* name) const {

@@ -37,10 +37,7 @@ std::string as_typed(std::string line) {
   constexpr std::pair<std::string_view, std::string_view> kLookalikes[] = {
       {"\u00a0", " "}, {"\u2002", " "}, {"\u2003", " "}, {"\u2007", " "}, {"\u2009", " "},
       {"\u202f", " "}, {"\u3000", " "}, {"\u200b", ""},  {"\u2212", "-"}, {"\u2013", "-"}};
-  for (const auto& [odd, plain] : kLookalikes) {
-    for (std::size_t at = 0; (at = line.find(odd, at)) != std::string::npos;)
-      line.replace(at, odd.size(), plain);
-  }
+  for (const auto& [odd, plain] : kLookalikes) line = replace_all(line, odd, plain);
   return line;
 }
 
@@ -312,8 +309,8 @@ class ParReader {
     std::set<std::string> ignored;
     for (const auto& [key, entry] : entries_) {
       const std::string value = value_of(entry);
-      if (used_.contains(key) || kBookkeeping.find(' ' + key + ' ') != std::string_view::npos ||
-          parse_number(value) == 0 || value == "N")
+      if (used_.contains(key) || is_among(kBookkeeping, key) || parse_number(value) == 0 ||
+          value == "N")
         continue;
       const std::size_t digits = key.find_last_not_of("0123456789") + 1;
       const bool is_numbered = digits > 0 && digits < key.size() && key[digits - 1] == '_';

@@ -15,8 +15,7 @@ constexpr Count kMostZapLines = 1'000'000;
 
 /// Commas separate fields only where nothing else does, so that "50,5 0,1" is not four numbers.
 std::vector<std::string_view> zap_fields(std::string_view line) {
-  std::vector<std::string_view> fields = split(line, " \t;");
-  std::erase(fields, "");
+  std::vector<std::string_view> fields = nonempty_pieces(line, " \t;");
   if (fields.size() == 1) fields = split(line, ",");
   for (std::string_view& field : fields) {
     if (field.ends_with(',')) field.remove_suffix(1);

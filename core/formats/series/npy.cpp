@@ -117,8 +117,7 @@ void read_npy_type(std::string_view entry, NpyArray& array) {
 void read_npy_shape(std::string_view entry, bool fortran_order, NpyArray& array) {
   const std::string_view tuple = entry.substr(0, entry.find(')'));
   std::vector<Count> extents;
-  for (const std::string_view piece : split(tuple, "(,L")) {  // Python 2 wrote 5L
-    if (piece.empty()) continue;
+  for (const std::string_view piece : nonempty_pieces(tuple, "(,L")) {  // Python 2 wrote 5L
     const auto extent = parse_number(piece);
     if (!extent || *extent < 0 || *extent > 1e15 || *extent != std::floor(*extent)) {
       throw InputError("{}: '{:.20}' in its shape is not a length", array.path, piece);

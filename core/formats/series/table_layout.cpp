@@ -18,10 +18,8 @@ using Names = std::vector<std::string>;
 
 /// As East Asian keyboards type them.
 std::string with_narrow_brackets(std::string text) {
-  for (const auto& [wide, narrow] : {std::pair("（", "("), {"）", ")"}, {"［", "["}, {"］", "]"}}) {
-    for (std::size_t at = 0; (at = text.find(wide, at)) != std::string::npos;)
-      text.replace(at, std::string_view(wide).size(), narrow);
-  }
+  for (const auto& [wide, narrow] : {std::pair("（", "("), {"）", ")"}, {"［", "["}, {"］", "]"}})
+    text = replace_all(text, wide, narrow);
   return text;
 }
 

@@ -16,14 +16,13 @@ constexpr std::string_view kNoUnitWords =
     "double float real int integer long char numeric none null na n a ";
 constexpr std::string_view kFillers = " in is are unit units of ";
 
-bool is_among(std::string_view words, std::string_view word) {
-  return words.find(' ' + lowercase(std::string(word)) + ' ') != std::string_view::npos;
+/// In any letter case.
+bool is_one_of(std::string_view words, std::string_view word) {
+  return is_among(words, lowercase(std::string(word)));
 }
 
 std::vector<std::string_view> words_of(std::string_view text) {
-  std::vector<std::string_view> words = split(text, " \t_-+()[]{}/\\,:;='\"");
-  std::erase(words, "");
-  return words;
+  return nonempty_pieces(text, " \t_-+()[]{}/\\,:;='\"");
 }
 
 /// A unit counts before a kind of date, as in "seconds since MJD 59000".
@@ -31,7 +30,7 @@ std::optional<double> first_unit(std::span<const std::string_view> words) {
   for (const std::string_view word : words) {
     if (const auto seconds = seconds_in(word)) return seconds;
   }
-  const auto is_date = [](std::string_view word) { return is_among(kDateWords, word); };
+  const auto is_date = [](std::string_view word) { return is_one_of(kDateWords, word); };
   return std::ranges::any_of(words, is_date) ? std::optional(kSecondsInDay) : std::nullopt;
 }
 
@@ -43,15 +42,15 @@ bool starts_with_digit(std::string_view text) {
 
 bool names_times(std::string_view name) {
   const std::vector<std::string_view> words = words_of(name);
-  return !words.empty() && (is_among(kTimeWords, words[0]) || is_among(kDateWords, words[0]) ||
-                            is_among(kUnitsAsNames, words[0]));
+  return !words.empty() && (is_one_of(kTimeWords, words[0]) || is_one_of(kDateWords, words[0]) ||
+                            is_one_of(kUnitsAsNames, words[0]));
 }
 
 StatedUnit unit_in_cell(std::string_view cell) {
   const std::string_view text = bare_unit(cell);
   const std::vector<std::string_view> words = words_of(text);
   const auto says_nothing = [](std::string_view word) {
-    return is_among(kNoUnitWords, word) || is_among(kTimeWords, word) || starts_with_digit(word);
+    return is_one_of(kNoUnitWords, word) || is_one_of(kTimeWords, word) || starts_with_digit(word);
   };
   if (std::ranges::all_of(words, says_nothing) && !starts_with_digit(text)) return {};
   // A factor, as in "10^3 s", is not read.
@@ -74,12 +73,12 @@ StatedUnit unit_in_name(std::string_view name) {
 StatedUnit unit_in_remark(std::string_view line) {
   std::vector<std::string_view> words = words_of(line);
   const auto time = std::ranges::find_if_not(words, [](std::string_view word) {
-    return is_among(" col column columns the all x ", word) || starts_with_digit(word) ||
-           is_among(kFillers, word);
+    return is_one_of(" col column columns the all x ", word) || starts_with_digit(word) ||
+           is_one_of(kFillers, word);
   });
-  if (time == words.end() || !is_among(kTimeWords, *time)) return {};
+  if (time == words.end() || !is_one_of(kTimeWords, *time)) return {};
   const auto unit = std::find_if_not(
-      time + 1, words.end(), [](std::string_view word) { return is_among(kFillers, word); });
+      time + 1, words.end(), [](std::string_view word) { return is_one_of(kFillers, word); });
   // "Time (min): 30" gives a value of its own.
   if (unit == words.end() || (unit + 1 != words.end() && starts_with_digit(unit[1]))) return {};
   const auto seconds = seconds_in(*unit);

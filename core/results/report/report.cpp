@@ -10,6 +10,7 @@
 
 #include "base/embedded.hpp"
 #include "base/errors.hpp"
+#include "base/text.hpp"
 #include "clean/series/lines.hpp"
 #include "results/candidate_json.hpp"
 #include "results/prepfold.hpp"
@@ -386,13 +387,7 @@ Json report_json(const Findings& findings, const Provenance& provenance, Count m
 
 /// With no "<", nothing in it can end its script element or start a comment.
 std::string script_text(const Json& json) {
-  const std::string text = json.dump(-1, ' ', false, Json::error_handler_t::replace);
-  std::string safe;
-  std::size_t done = 0;
-  for (std::size_t at = 0; (at = text.find('<', done)) != std::string::npos; done = at + 1) {
-    safe.append(text, done, at - done).append("\\u003c");
-  }
-  return safe.append(text, done);
+  return replace_all(json.dump(-1, ' ', false, Json::error_handler_t::replace), "<", "\\u003c");
 }
 
 }  // namespace
