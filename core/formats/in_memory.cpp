@@ -4,6 +4,7 @@
 
 #include "base/errors.hpp"
 #include "formats/common/header_checks.hpp"
+#include "formats/opened.hpp"
 #include "formats/series/samples.hpp"
 
 namespace pleat {
@@ -27,22 +28,6 @@ SeriesHeader header_in_memory(const std::string& name, Count samples, double tsa
           .format = std::string(kInMemory),
           .shape = {samples, checked_tsamp(name, "tsamp", tsamp)}};
 }
-
-class SpectraInMemory : public SpectrumSource {
- public:
-  SpectraInMemory(SpectraHeader header, std::span<const std::byte> values)
-      : header_(std::move(header)), values_(values) {}
-
-  [[nodiscard]] const SpectraHeader& header() const override { return header_; }
-  void read(Interval spectra, std::span<std::byte> out) const override {
-    const Count bytes = header_.spectrum_bytes();
-    std::memcpy(out.data(), values_.data() + spectra.begin * bytes, spectra.size() * bytes);
-  }
-
- private:
-  SpectraHeader header_;
-  std::span<const std::byte> values_;
-};
 
 }  // namespace
 
@@ -79,7 +64,11 @@ std::shared_ptr<const SpectrumSource> spectra_in_memory(const std::string& name,
       .encoding = encoding,
       .bits = 8 * value_bytes};
   set_frequencies(header, std::move(frequencies), 0);
-  return std::make_shared<SpectraInMemory>(std::move(header), values);
+  const auto read = [values](const SpectraHeader& own, Interval spectra, std::span<std::byte> out) {
+    const Count bytes = own.spectrum_bytes();
+    std::memcpy(out.data(), values.data() + spectra.begin * bytes, spectra.size() * bytes);
+  };
+  return spectra_read_by(std::move(header), read);
 }
 
 }  // namespace pleat

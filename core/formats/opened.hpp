@@ -61,4 +61,21 @@ struct OpenedSpectra {
   Count unnamed_ifs = 0;
 };
 
+/// A source whose read(spectra, out) is `reader(header, spectra, out)`.
+template <typename Reader>
+std::shared_ptr<const SpectrumSource> spectra_read_by(SpectraHeader header, Reader reader) {
+  struct Source : SpectrumSource {
+    SpectraHeader own;
+    Reader read_with;
+
+    Source(SpectraHeader stated, Reader given)
+        : own(std::move(stated)), read_with(std::move(given)) {}
+    [[nodiscard]] const SpectraHeader& header() const override { return own; }
+    void read(Interval spectra, std::span<std::byte> out) const override {
+      read_with(own, spectra, out);
+    }
+  };
+  return std::make_shared<Source>(std::move(header), std::move(reader));
+}
+
 }  // namespace pleat

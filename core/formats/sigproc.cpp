@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <cstring>
+#include <functional>
 
 #include "base/errors.hpp"
 #include "formats/common/coordinates.hpp"
@@ -123,28 +124,13 @@ void read_intensity(const StoredValues& values, Count channels, Count ifs, Count
   mark_missing(out);
 }
 
-class SigprocSpectra : public SpectrumSource {
- public:
-  SigprocSpectra(SpectraHeader header, std::shared_ptr<const InputFile> file, Count summed)
-      : header_(std::move(header)),
-        summed_(summed),
-        values_{std::move(file), header_.observation.data_offset, header_.bits,
-                header_.observation.type} {}
-
-  [[nodiscard]] const SpectraHeader& header() const override { return header_; }
-
-  void read(Interval spectra, std::span<std::byte> out) const override {
-    const Count channels = header_.channels();
-    out = out.first(spectra.size() * header_.spectrum_bytes());
-    if (header_.encoding == Encoding::bytes) return values_.read(spectra.begin * channels, out);
-    read_intensity(values_, channels, header_.ifs, summed_, spectra, as_floats(out));
-  }
-
- private:
-  SpectraHeader header_;
-  Count summed_;
-  StoredValues values_;
-};
+void read_sigproc_spectra(const StoredValues& values, Count summed, const SpectraHeader& header,
+                          Interval spectra, std::span<std::byte> out) {
+  const Count channels = header.channels();
+  out = out.first(spectra.size() * header.spectrum_bytes());
+  if (header.encoding == Encoding::bytes) return values.read(spectra.begin * channels, out);
+  read_intensity(values, channels, header.ifs, summed, spectra, as_floats(out));
+}
 
 template <typename T>
 std::string encoded(const T& value) {
@@ -257,7 +243,9 @@ OpenedSpectra open_sigproc_spectra(const std::string& path, const InputOptions& 
   if (presto_reads(keys, header)) header.presto_block = kPrestoSpectra;
   const Count summed = ifs_to_sum(observation, header.ifs, options, opened.unnamed_ifs);
   add_key_warnings(keys, observation, opened.warnings);
-  opened.source = std::make_shared<SigprocSpectra>(std::move(header), file, summed);
+  const StoredValues values{file, observation.data_offset, header.bits, observation.type};
+  opened.source =
+      spectra_read_by(std::move(header), std::bind_front(read_sigproc_spectra, values, summed));
   return opened;
 }
 

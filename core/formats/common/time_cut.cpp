@@ -26,26 +26,6 @@ Count cut_header(SeriesHeader& header, const Bounds<double>& time) {
   return kept.begin;
 }
 
-class CutSpectra : public SpectrumSource {
- public:
-  CutSpectra(std::shared_ptr<const SpectrumSource> whole, const InputOptions& options)
-      : whole_(std::move(whole)),
-        header_(whole_->header()),
-        first_(options.time ? cut_header(header_.observation, *options.time) : 0) {
-    if (options.position) header_.observation.position = options.position;
-  }
-
-  [[nodiscard]] const SpectraHeader& header() const override { return header_; }
-  void read(Interval spectra, std::span<std::byte> out) const override {
-    whole_->read({first_ + spectra.begin, first_ + spectra.end}, out);
-  }
-
- private:
-  std::shared_ptr<const SpectrumSource> whole_;
-  SpectraHeader header_;
-  Count first_;
-};
-
 }  // namespace
 
 Bounds<double> wanted_part(SeriesHeader& header, double duration, const Bounds<double>& time) {
@@ -83,7 +63,14 @@ void cut_to(SeriesHeader& header, const Bounds<double>& time) {
 
 std::shared_ptr<const SpectrumSource> part_of(std::shared_ptr<const SpectrumSource> source,
                                               const InputOptions& options) {
-  return std::make_shared<CutSpectra>(std::move(source), options);
+  SpectraHeader header = source->header();
+  const Count first = options.time ? cut_header(header.observation, *options.time) : 0;
+  if (options.position) header.observation.position = options.position;
+  auto read = [whole = std::move(source), first](const SpectraHeader&, Interval spectra,
+                                                 std::span<std::byte> out) {
+    whole->read({first + spectra.begin, first + spectra.end}, out);
+  };
+  return spectra_read_by(std::move(header), std::move(read));
 }
 
 }  // namespace pleat

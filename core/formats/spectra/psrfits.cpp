@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
-#include "base/time_units.hpp"
 #include "formats/common/coordinates.hpp"
 #include "formats/common/fits_file.hpp"
 #include "formats/common/header_checks.hpp"
@@ -70,54 +70,40 @@ struct RowScaling {
   }
 };
 
-class PsrfitsSpectra : public SpectrumSource {
- public:
-  PsrfitsSpectra(SpectraHeader header, Subints table)
-      : header_(std::move(header)), table_(std::move(table)) {}
+/// `spectra` count from the start of the row.
+void read_subint(const Subints& table, Count row, const SpectraHeader& header, Interval spectra,
+                 std::span<std::byte> out) {
+  const Count channels = header.channels();
+  StoredValues values = table.first_row;
+  values.offset += row * table.row_bytes;
+  if (header.encoding == Encoding::bytes) return values.read(spectra.begin * channels, out);
+  const RowScaling scaling(table, row, channels);
+  const std::span<float> intensity = as_floats(out);
+  values.for_each_spectrum(channels * header.ifs, spectra, [&](Count index, const float* stored) {
+    scaling.apply(stored, table.zero, &intensity[index * channels]);
+  });
+  mark_missing(intensity);
+}
 
-  [[nodiscard]] const SpectraHeader& header() const override { return header_; }
-
-  void read(Interval spectra, std::span<std::byte> out) const override {
-    const std::vector<Count>& starts = table_.starts;
-    for (Count next = spectra.begin; next < spectra.end;) {
-      const Count row = std::upper_bound(starts.begin(), starts.end(), next) - starts.begin() - 1;
-      const Count first = next - starts[row];
-      const bool dropped = first >= table_.row_spectra;
-      const Count end =
-          std::min(spectra.end, dropped ? starts.at(row + 1) : starts[row] + table_.row_spectra);
-      const auto room = out.subspan((next - spectra.begin) * header_.spectrum_bytes(),
-                                    (end - next) * header_.spectrum_bytes());
-      if (dropped) {
-        fill_missing(as_floats(room));
-      } else if (header_.encoding == Encoding::bytes) {
-        values_of(row).read(first * header_.channels(), room);
-      } else {
-        read_scaled(row, {first, first + end - next}, as_floats(room));
-      }
-      next = end;
+void read_subints(const Subints& table, const SpectraHeader& header, Interval spectra,
+                  std::span<std::byte> out) {
+  const std::vector<Count>& starts = table.starts;
+  for (Count next = spectra.begin; next < spectra.end;) {
+    const Count row = std::upper_bound(starts.begin(), starts.end(), next) - starts.begin() - 1;
+    const Count first = next - starts[row];
+    const bool dropped = first >= table.row_spectra;
+    const Count end =
+        std::min(spectra.end, dropped ? starts.at(row + 1) : starts[row] + table.row_spectra);
+    const auto room = out.subspan((next - spectra.begin) * header.spectrum_bytes(),
+                                  (end - next) * header.spectrum_bytes());
+    if (dropped) {
+      fill_missing(as_floats(room));
+    } else {
+      read_subint(table, row, header, {first, first + end - next}, room);
     }
+    next = end;
   }
-
- private:
-  [[nodiscard]] StoredValues values_of(Count row) const {
-    StoredValues values = table_.first_row;
-    values.offset += row * table_.row_bytes;
-    return values;
-  }
-
-  void read_scaled(Count row, Interval spectra, std::span<float> out) const {
-    const Count channels = header_.channels();
-    const RowScaling scaling(table_, row, channels);
-    values_of(row).for_each_spectrum(channels * header_.ifs, spectra,
-                                     [&](Count index, const float* stored) {
-                                       scaling.apply(stored, table_.zero, &out[index * channels]);
-                                     });
-    mark_missing(out);
-  }
-
-  SpectraHeader header_;
-  Subints table_;
-};
+}
 
 SeriesHeader describe_primary(const std::string& path, const FitsFile& fits) {
   if (lowercase(fits.text("FITSTYPE")) != "psrfits") {
@@ -331,7 +317,8 @@ OpenedSpectra open_psrfits(const std::string& path, const InputOptions& options)
   const auto named = options.ifs ? std::nullopt : summed_products(fits, header.ifs);
   table.summed = named ? *named : ifs_to_sum(observation, header.ifs, options, opened.unnamed_ifs);
   header.encoding = is_plain(table, header) ? Encoding::bytes : Encoding::floats;
-  opened.source = std::make_shared<PsrfitsSpectra>(std::move(header), std::move(table));
+  opened.source =
+      spectra_read_by(std::move(header), std::bind_front(read_subints, std::move(table)));
   return opened;
 }
 

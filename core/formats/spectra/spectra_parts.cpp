@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 
 #include "base/errors.hpp"
-#include "base/time_units.hpp"
 #include "formats/common/header_checks.hpp"
 #include "formats/common/stored_values.hpp"
 #include "formats/series/samples.hpp"
@@ -17,39 +17,31 @@ struct PlacedPart {
   Interval spectra;  // within the observation
 };
 
-class JoinedSpectra : public SpectrumSource {
- public:
-  JoinedSpectra(SpectraHeader header, std::vector<PlacedPart> parts)
-      : header_(std::move(header)), parts_(std::move(parts)) {}
+void read_part_as(Encoding encoding, const SpectrumSource& part, Interval spectra,
+                  std::span<std::byte> out) {
+  if (part.header().encoding == encoding) return part.read(spectra, out);
+  std::vector<std::uint8_t> bytes(spectra.size() * part.header().channels());
+  part.read(spectra, std::as_writable_bytes(std::span(bytes)));
+  std::copy(bytes.begin(), bytes.end(), as_floats(out).begin());
+}
 
-  [[nodiscard]] const SpectraHeader& header() const override { return header_; }
-
-  void read(Interval spectra, std::span<std::byte> out) const override {
-    const auto room = [&](Count begin, Count end) {
-      return out.subspan((begin - spectra.begin) * header_.spectrum_bytes(),
-                         (end - begin) * header_.spectrum_bytes());
-    };
-    Count next = spectra.begin;
-    for (const auto& [source, held] : parts_) {
-      const Count begin = std::clamp(held.begin, next, spectra.end);
-      const Count end = std::clamp(held.end, next, spectra.end);
-      fill_missing(as_floats(room(next, begin)));
-      if (begin < end) read_part(*source, {begin - held.begin, end - held.begin}, room(begin, end));
-      next = end;
-    }
+void read_parts(const std::vector<PlacedPart>& parts, const SpectraHeader& header, Interval spectra,
+                std::span<std::byte> out) {
+  const auto room = [&](Count begin, Count end) {
+    return out.subspan((begin - spectra.begin) * header.spectrum_bytes(),
+                       (end - begin) * header.spectrum_bytes());
+  };
+  Count next = spectra.begin;
+  for (const auto& [source, held] : parts) {
+    const Count begin = std::clamp(held.begin, next, spectra.end);
+    const Count end = std::clamp(held.end, next, spectra.end);
+    fill_missing(as_floats(room(next, begin)));
+    if (begin < end)
+      read_part_as(header.encoding, *source, {begin - held.begin, end - held.begin},
+                   room(begin, end));
+    next = end;
   }
-
- private:
-  void read_part(const SpectrumSource& part, Interval spectra, std::span<std::byte> out) const {
-    if (part.header().encoding == header_.encoding) return part.read(spectra, out);
-    std::vector<std::uint8_t> bytes(spectra.size() * header_.channels());
-    part.read(spectra, std::as_writable_bytes(std::span(bytes)));
-    std::copy(bytes.begin(), bytes.end(), as_floats(out).begin());
-  }
-
-  SpectraHeader header_;
-  std::vector<PlacedPart> parts_;
-};
+}
 
 const SeriesHeader& observation_of(const OpenedSpectra& part) {
   return part.source->header().observation;
@@ -147,7 +139,8 @@ OpenedSpectra join_parts(std::vector<OpenedSpectra> parts) {
   }
   header.observation.shape.samples = end;
   keep_long_gaps(header.observation);
-  joined.source = std::make_shared<JoinedSpectra>(std::move(header), std::move(placed));
+  joined.source =
+      spectra_read_by(std::move(header), std::bind_front(read_parts, std::move(placed)));
   return joined;
 }
 
