@@ -7,6 +7,7 @@
 #include "base/errors.hpp"
 #include "base/files/input_file.hpp"
 #include "base/log.hpp"
+#include "base/maths/medians.hpp"
 #include "base/parallel.hpp"
 #include "formats/common/stored_values.hpp"
 #include "formats/series/samples.hpp"
@@ -15,9 +16,6 @@ namespace pleat {
 namespace {
 
 constexpr float kLargest = std::numeric_limits<float>::max();
-
-/// Samples are checked in pieces that are still in cache from being read.
-constexpr Count kPiece = 1 << 16;
 
 struct Extent {
   float least = kLargest;
@@ -66,9 +64,7 @@ double typical_of(Count count, const ValueAt& value_at) {
       break;
     }
   }
-  if (values.empty()) return 0;
-  std::nth_element(values.begin(), values.begin() + std::ssize(values) / 2, values.end());
-  return values[values.size() / 2];
+  return values.empty() ? 0 : median_of(std::move(values), Middle::upper);
 }
 
 /// `padding` of the missing samples call for no warning.
@@ -90,32 +86,14 @@ SampleScale conclude(std::span<const float> samples, const Extent& extent, const
           .gain = std::ldexp(1.0F, -std::ilogb(range))};
 }
 
-template <typename Stored>
-void read_converted(const InputFile& file, Count offset, std::span<float> piece, double subtract) {
-  std::vector<Stored> stored(piece.size());
-  file.read(offset, bytes_of<Stored>(std::ssize(piece)), stored.data());
-  std::transform(stored.begin(), stored.end(), piece.begin(), [&](Stored value) {
-    return static_cast<float>(static_cast<double>(value) - subtract);
-  });
-}
-
-void read_piece(const InputFile& file, const SeriesHeader& header, Count first,
-                std::span<float> piece, double subtract) {
-  const Count offset = header.data_offset + first * sample_bytes(header.type);
-  switch (header.type) {
-    case SampleType::int8:
-      return read_converted<std::int8_t>(file, offset, piece, subtract);
-    case SampleType::uint8:
-      return read_converted<std::uint8_t>(file, offset, piece, subtract);
-    case SampleType::int16:
-      return read_converted<std::int16_t>(file, offset, piece, subtract);
-    case SampleType::uint16:
-      return read_converted<std::uint16_t>(file, offset, piece, subtract);
-    case SampleType::float32:
-      return file.read(offset, bytes_of<float>(std::ssize(piece)), piece.data());
-    case SampleType::float64:
-      return read_converted<double>(file, offset, piece, subtract);
-  }
+/// `subtract` comes off doubles.
+void read_piece(const StoredValues& values, Count first, std::span<float> piece, double subtract) {
+  if (values.type != SampleType::float64) return values.read(first, piece);
+  std::vector<double> stored(piece.size());
+  values.file->read(values.offset + bytes_of<double>(first), bytes_of<double>(std::ssize(piece)),
+                    stored.data());
+  std::ranges::transform(stored, piece.begin(),
+                         [&](double value) { return static_cast<float>(value - subtract); });
 }
 
 /// An offset must come off doubles before they are narrowed.
@@ -161,17 +139,17 @@ SampleScale read_samples(const SeriesHeader& header, std::span<float> samples, i
                          bool warns) {
   static_assert(std::endian::native == std::endian::little);
   const Count count = header.shape.samples;
-  std::optional<InputFile> file;
-  if (!header.load) file.emplace(header.data_path);
+  const auto file = header.load ? nullptr : std::make_shared<InputFile>(header.data_path);
+  const StoredValues values{file, header.data_offset, 8 * sample_bytes(header.type), header.type};
   const double offset = file ? stored_offset(*file, header) : header.load(samples.first(count));
 
   std::vector<Extent> extents(threads);
-  std::atomic<Count> padding =
-      0;  // samples that only the header says are missing, of which opening warned
-  parallel_for(ceil_div(count, kPiece), threads, [&](Count index, int thread) {
-    const Count first = index * kPiece;
-    const auto piece = samples.subspan(first, std::min(kPiece, count - first));
-    if (file) read_piece(*file, header, first, piece, offset);
+  // Samples that only the header says are missing, of which opening warned.
+  std::atomic<Count> padding = 0;
+  parallel_for(ceil_div(count, kValuesInCache), threads, [&](Count index, int thread) {
+    const Count first = index * kValuesInCache;
+    const auto piece = samples.subspan(first, std::min(kValuesInCache, count - first));
+    if (file) read_piece(values, first, piece, offset);
     if (header.inverted) std::ranges::transform(piece, piece.begin(), std::negate());
     for (const Interval& gap : header.padding) {
       const Count end = std::min(gap.end, first + std::ssize(piece));
