@@ -33,15 +33,15 @@ bool is_safe_in_table(std::string_view card, std::size_t index) {
 }
 
 /// Whether one starts at `offset`. Throws an InputError if it is a table with a damaged header.
-bool has_extension(const std::string& path, Count offset) {
-  const InputFile file(path);
+bool has_extension(const InputFile& file, Count offset) {
   std::string card(kCardBytes, ' ');
   for (Count index = 0; offset >= 0 && offset <= file.size() - (index + 1) * kCardBytes; ++index) {
     file.read(offset + index * kCardBytes, kCardBytes, card.data());
     if (index == 0 && !card.starts_with("XTENSION")) return false;
     if (index == 0 && card.starts_with("XTENSION= 'IMAGE")) return true;
     if (!is_safe_in_table(card, index))
-      throw InputError("{}: card {} of a table's header is cut off or damaged", path, index + 1);
+      throw InputError("{}: card {} of a table's header is cut off or damaged", file.path(),
+                       index + 1);
     if (card.starts_with("END     ")) return true;
   }
   return offset >= 0 && offset <= file.size() - kCardBytes;  // CFITSIO finds that it is cut off
@@ -97,8 +97,9 @@ void FitsFile::move_to(const FitsPart& part) {
 }
 
 std::vector<FitsPart> FitsFile::parts(const std::string& last) {
+  const InputFile file(path_);
   std::vector<FitsPart> parts;
-  for (LONGLONG end = 0; parts.empty() || has_extension(path_, end);) {
+  for (LONGLONG end = 0; parts.empty() || has_extension(file, end);) {
     FitsPart part{.number = static_cast<int>(parts.size()) + 1};
     int status = 0;
     int type = 0;
@@ -113,7 +114,7 @@ std::vector<FitsPart> FitsFile::parts(const std::string& last) {
     part.is_image = type == IMAGE_HDU && number("NAXIS") > 0;
     const int columns = type == IMAGE_HDU ? 0 : static_cast<int>(number("TFIELDS").value_or(0));
     for (int column = 1; column <= columns; ++column) {
-      part.columns.push_back(lowercase(text(fmt::format("TTYPE{}", column).c_str())));
+      part.columns.push_back(lowercase(text(fmt::format("TTYPE{}", column))));
       const std::lock_guard lock(cfitsio_mutex);
       int code = 0;
       LONGLONG count = 0;
@@ -130,19 +131,20 @@ std::vector<FitsPart> FitsFile::parts(const std::string& last) {
   return parts;
 }
 
-std::optional<double> FitsFile::number(const char* key) const {
+std::optional<double> FitsFile::number(const std::string& key) const {
   const std::lock_guard lock(cfitsio_mutex);
   int status = 0;
   double value = 0;
-  if (fits_read_key(handle_->file, TDOUBLE, key, &value, nullptr, &status) != 0) return {};
+  if (fits_read_key(handle_->file, TDOUBLE, key.c_str(), &value, nullptr, &status) != 0) return {};
   return value;
 }
 
-std::string FitsFile::text(const char* key) const {
+std::string FitsFile::text(const std::string& key) const {
   const std::lock_guard lock(cfitsio_mutex);
   int status = 0;
   std::array<char, FLEN_VALUE> value{};
-  if (fits_read_key(handle_->file, TSTRING, key, value.data(), nullptr, &status) != 0) return "";
+  if (fits_read_key(handle_->file, TSTRING, key.c_str(), value.data(), nullptr, &status) != 0)
+    return "";
   return std::string(trim(value.data()));
 }
 

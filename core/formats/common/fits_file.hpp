@@ -36,6 +36,7 @@ class FitsFile {
  public:
   /// Starts at the primary header.
   explicit FitsFile(std::string path);
+  FitsFile(std::string path, const FitsPart& part) : FitsFile(std::move(path)) { move_to(part); }
   ~FitsFile();
 
   /// Returns where the table's rows start in the file.
@@ -45,8 +46,8 @@ class FitsFile {
   [[nodiscard]] std::vector<FitsPart> parts(const std::string& last = "");
 
   /// Empty for a key that is absent, or that holds no number, such as '*'.
-  [[nodiscard]] std::optional<double> number(const char* key) const;
-  [[nodiscard]] std::string text(const char* key) const;
+  [[nodiscard]] std::optional<double> number(const std::string& key) const;
+  [[nodiscard]] std::string text(const std::string& key) const;
   [[nodiscard]] std::optional<FitsColumn> column(std::string name) const;
 
   /// The first values in a row. Rows count from 0. Values go on into the rows that follow.

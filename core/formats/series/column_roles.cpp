@@ -2,6 +2,8 @@
 
 #include <fmt/ranges.h>
 
+#include <array>
+
 #include "base/errors.hpp"
 #include "base/text.hpp"
 
@@ -9,14 +11,6 @@ namespace pleat {
 namespace {
 
 using Names = std::span<const std::string>;
-
-ColumnRoles::Column first_named(Names names, std::initializer_list<std::string> best_first) {
-  for (const std::string& name : best_first) {
-    if (const auto found = std::ranges::find(names, name); found != names.end())
-      return found - names.begin();
-  }
-  return std::nullopt;
-}
 
 ColumnRoles::Column mission_flux(Names names) {
   return first_named(names,
@@ -46,20 +40,22 @@ ColumnRoles::Column error_of(Names names, const std::string& own) {
   return first_named(names, {own + "_err", own + "_error", own + "err", "e_" + own});
 }
 
-ColumnRoles::Column photon_energy(Names names) {
-  return first_named(names, {"pi", "pha", "energy"});
-}
-
 }  // namespace
+
+ColumnRoles::Column first_named(Names names, std::initializer_list<std::string> best_first) {
+  for (const std::string& name : best_first) {
+    if (const auto found = std::ranges::find(names, name); found != names.end())
+      return found - names.begin();
+  }
+  return std::nullopt;
+}
 
 ColumnRoles::Column usual_values(Names names) {
   if (const auto flux = mission_flux(names)) return flux;
-  const auto found = std::ranges::find_if(names, [](const std::string& name) {
-    return first_named({&name, 1}, {"flux", "value", "rate", "rate1", "count_rate", "net_rate",
-                                    "counts", "power", "mag"})
-        .has_value();
-  });
-  return found == names.end() ? std::nullopt : ColumnRoles::Column(found - names.begin());
+  constexpr std::array kUsual{"flux",     "value",  "rate",  "rate1", "count_rate",
+                              "net_rate", "counts", "power", "mag"};
+  return first_column(
+      names, [&](const std::string& name) { return std::ranges::count(kUsual, name) > 0; });
 }
 
 bool names_photons(Names names) {
@@ -83,7 +79,7 @@ ColumnRoles column_roles(const std::string& path, Names names, ColumnRoles::Colu
                          const std::string& telescope) {
   ColumnRoles roles{.time = time, .value = value};
   if (!value) {
-    if (options.energy) roles.energy = photon_energy(names);
+    if (options.energy) roles.energy = first_named(names, {"pi", "pha", "energy"});
     if (options.energy && !roles.energy)
       throw InputError("{}: has no column PI, PHA or ENERGY for --energy to choose by", path);
     if (!options.weights.empty()) roles.weight = column_named(path, names, options.weights);

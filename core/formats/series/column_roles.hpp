@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <span>
 
 #include "formats/opened.hpp"
@@ -23,6 +24,15 @@ struct ColumnRoles {
 };
 
 // Names are in lower case, and without units.
+
+ColumnRoles::Column first_column(std::span<const std::string> names, const auto& is_wanted) {
+  const auto found = std::ranges::find_if(names, is_wanted);
+  return found == names.end() ? std::nullopt : ColumnRoles::Column(found - names.begin());
+}
+
+/// The column with the first of these names that any has.
+ColumnRoles::Column first_named(std::span<const std::string> names,
+                                std::initializer_list<std::string> best_first);
 
 /// The column that is most likely to hold a light curve, if any has such a name.
 ColumnRoles::Column usual_values(std::span<const std::string> names);

@@ -16,14 +16,11 @@
 namespace pleat {
 namespace {
 
-using mission::column_of;
-
 constexpr Count kMostBands = 64;
 
 ColumnRoles::Column time_column(const FitsPart& part) {
-  if (const auto time = column_of(part, "time")) return time;
-  const auto found = std::ranges::find_if(part.columns, table::names_times);
-  return found == part.columns.end() ? std::nullopt : column_of(part, *found);
+  if (const auto time = first_named(part.columns, {"time"})) return time;
+  return first_column(part.columns, table::names_times);
 }
 
 bool holds_events(const FitsPart& part) {
@@ -191,8 +188,7 @@ class MissionTable {
     const mission::StatedTimes stated = good_times();
     if (!stated.common && stated.by_chip.empty()) return nullptr;
     const GoodTimes& good = stated.by_chip.empty() ? *stated.common : stated.by_chip.front().second;
-    FitsFile file(path_);
-    file.move_to(part_);
+    const FitsFile file(path_, part_);
     std::vector<double> shares = read_times(file, {0, part_.rows});
     std::vector<double> steps;
     for (std::size_t row = 1; row < shares.size() && clock_.tick == 0; ++row) {
@@ -210,8 +206,7 @@ class MissionTable {
 
   /// The times are multiplied by `factor`.
   [[nodiscard]] TimedValues curve(double factor) const {
-    FitsFile file(path_);
-    file.move_to(part_);
+    const FitsFile file(path_, part_);
     std::map<std::size_t, std::vector<double>> columns;
     for (const std::size_t column : used_columns())
       columns[column] = read(file, column, {0, part_.rows});
@@ -242,8 +237,7 @@ class MissionTable {
   }
 
   void read_events(const std::function<bool(const Events&)>& take) const {
-    FitsFile file(path_);
-    file.move_to(part_);
+    const FitsFile file(path_, part_);
     for (Count first = 0; first < part_.rows; first += kEventsInPiece) {
       const Interval rows{first, std::min(first + kEventsInPiece, part_.rows)};
       Events piece{read_times(file, rows)};

@@ -16,9 +16,10 @@ namespace {
 constexpr double kMjdOfTjd0 = 40000;
 constexpr int kMostSubspaces = 99;
 
-std::optional<double> split_number(const FitsFile& file, const char* key, const std::string& stem) {
-  if (const auto whole = file.number((stem + "I").c_str()))
-    return *whole + file.number((stem + "F").c_str()).value_or(0);
+std::optional<double> split_number(const FitsFile& file, const std::string& key,
+                                   const std::string& stem) {
+  if (const auto whole = file.number(stem + "I"))
+    return *whole + file.number(stem + "F").value_or(0);
   return file.number(key);
 }
 
@@ -30,7 +31,7 @@ bool names_chips(std::string_view column) {
 bool holds_good_times(const FitsPart& part) {
   const std::string name = lowercase(part.name + part.kind);
   return name.find("gti") != std::string::npos && !name.starts_with("flaregti") &&
-         column_of(part, "start") && column_of(part, "stop");
+         first_named(part.columns, {"start"}) && first_named(part.columns, {"stop"});
 }
 
 /// The names of the tables of good times, in lower case, that the "data subspace" of Chandra and
@@ -75,15 +76,8 @@ std::optional<double> chip_of(const FitsFile& file, const FitsPart& part,
 
 }  // namespace
 
-ColumnRoles::Column column_of(const FitsPart& part, std::string_view name) {
-  const auto found = std::ranges::find(part.columns, name);
-  return found == part.columns.end() ? std::nullopt
-                                     : ColumnRoles::Column(found - part.columns.begin());
-}
-
 ColumnRoles::Column chip_column(const FitsPart& part) {
-  const auto found = std::ranges::find_if(part.columns, names_chips);
-  return found == part.columns.end() ? std::nullopt : column_of(part, *found);
+  return first_column(part.columns, names_chips);
 }
 
 std::vector<double> read_rows(const FitsFile& file, const FitsPart& part, std::size_t column,
@@ -99,7 +93,7 @@ Clock clock_of(const std::string& path, const FitsFile& file, const FitsPart& pa
                ColumnRoles::Column column, const InputOptions& options, const Clock& usual) {
   const table::StatedUnit of_keys = table::unit_in_cell(file.text("TIMEUNIT"));
   table::StatedUnit own;
-  if (column) own = table::unit_in_cell(file.text(fmt::format("TUNIT{}", *column + 1).c_str()));
+  if (column) own = table::unit_in_cell(file.text(fmt::format("TUNIT{}", *column + 1)));
   if (column && own.text.empty()) own = table::unit_in_name(part.columns[*column]);
   if (own.text.empty()) own = of_keys;
   if (!options.time_unit && !own.text.empty() && !own.seconds)
@@ -120,18 +114,16 @@ Clock clock_of(const std::string& path, const FitsFile& file, const FitsPart& pa
   return clock;
 }
 
-Keys::Keys(const std::string& path, const FitsPart& part) : primary_(path), table_(path) {
-  table_.move_to(part);
-}
+Keys::Keys(const std::string& path, const FitsPart& part) : primary_(path), table_(path, part) {}
 
 std::string Keys::text(const std::string& key) const {
-  const std::string own = table_.text(key.c_str());
-  return own.empty() ? primary_.text(key.c_str()) : own;
+  const std::string own = table_.text(key);
+  return own.empty() ? primary_.text(key) : own;
 }
 
 std::optional<double> Keys::number(const std::string& key) const {
-  const auto own = split_number(table_, key.c_str(), key);
-  return own ? own : split_number(primary_, key.c_str(), key);
+  const auto own = split_number(table_, key, key);
+  return own ? own : split_number(primary_, key, key);
 }
 
 TimeAxis Keys::describe(const Clock& clock, SeriesHeader& header) const {
@@ -180,8 +172,8 @@ StatedTimes read_good_times(const std::string& path, std::span<const FitsPart> p
   FitsFile file(path);
   for (const FitsPart& part : parts) {
     if (!holds_good_times(part) || part.rows == 0) continue;
-    const std::size_t start = column_of(part, "start").value();
-    const std::size_t stop = column_of(part, "stop").value();
+    const std::size_t start = first_named(part.columns, {"start"}).value();
+    const std::size_t stop = first_named(part.columns, {"stop"}).value();
     if (part.values_in_row[start] != 1 || part.values_in_row[stop] != 1)
       throw InputError("{}: its table {} has not one START and STOP in a row", path, part.name);
     file.move_to(part);

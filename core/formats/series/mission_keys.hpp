@@ -8,7 +8,6 @@
 // What the headers of a mission's FITS file say of the table that is searched.
 namespace pleat::mission {
 
-ColumnRoles::Column column_of(const FitsPart& part, std::string_view name);
 /// All the values of those rows.
 std::vector<double> read_rows(const FitsFile& file, const FitsPart& part, std::size_t column,
                               Interval rows);

@@ -167,9 +167,7 @@ class LayoutReader {
     layout_.heading = *heading->first;
     typed_names_ = heading->second;
     for (const std::string& name : typed_names_) layout_.names.push_back(lowercase(name));
-    if (const auto time = std::ranges::find_if(typed_names_, names_times);
-        time != typed_names_.end())
-      layout_.roles.time = time - typed_names_.begin();
+    layout_.roles.time = first_column(typed_names_, names_times);
     // pandas numbers the rows in a first column with no name.
     if (layout_.columns > 1 && typed_names_[0].empty()) first_ = 1;
     if (const auto line = std::ranges::find(above_, layout_.heading); line != above_.begin())
