@@ -29,7 +29,8 @@ class RunError : public std::runtime_error {
       : std::runtime_error(fmt::format(format, std::forward<Args>(args)...)) {}
 };
 
-/// Runs `work`, and puts the file's name before the message of any InputError that lacks it.
+/// Runs `work`, and puts the name of a file, or of a key, before the message of any InputError that
+/// lacks it.
 template <typename Work>
 auto naming_file(const std::string& path, const Work& work) {
   try {

@@ -120,11 +120,7 @@ std::string joined(const YAML::Node& value, char separator = ':') {
 
 void set_key(Settings& settings, const std::string& name, const std::string& value) {
   const ConfigKey& key = find_config_key(name);
-  try {
-    key.set(settings, value);
-  } catch (const InputError& error) {
-    throw InputError("{}: {}", name, error.what());
-  }
+  naming_file(name, [&] { key.set(settings, value); });
 }
 
 void check_version(const YAML::Node& value) {
@@ -178,11 +174,8 @@ void apply_rffa_config(Settings& settings, const YAML::Node& root, const std::st
     }
   });
   migrate_keys({{"plain", "true"}}, settings);
-  try {
-    for (const std::string& warning : config.apply(settings)) log::warning("{}: {}", name, warning);
-  } catch (const InputError& error) {
-    throw InputError("{}: {}", name, error.what());
-  }
+  for (const std::string& warning : naming_file(name, [&] { return config.apply(settings); }))
+    log::warning("{}: {}", name, warning);
 }
 
 bool is_section(const std::string& name) {
@@ -262,11 +255,9 @@ void apply_override(Settings& settings, const std::string& assignment) {
   const std::string key = lowercase(std::string(trim(assignment.substr(0, equals))));
   const std::string value = assignment.substr(equals + 1);
   if (key == "ranges") return apply_config_text(settings, "ranges: " + value, "--set ranges");
-  try {
+  naming_file("--set " + assignment, [&] {
     if (!migrate_keys({{key, value}}, settings).contains(key)) set_key(settings, key, value);
-  } catch (const InputError& error) {
-    throw InputError("--set {}: {}", assignment, error.what());
-  }
+  });
 }
 
 std::filesystem::path tuned_config_path(const std::string& device_name) {

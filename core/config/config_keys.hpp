@@ -31,8 +31,8 @@ const ConfigKey& find_config_key(const std::string& name);
 Bounds<double> parse_period(std::string_view text);
 Bounds<Count> parse_bins(std::string_view text);
 
-/// Throws an InputError unless the text is a number within `allowed`.
 bool parse_switch(std::string_view text);
+/// Throws an InputError unless the text is a number within `allowed`.
 double parse_within(std::string_view text, Bounds<double> allowed);
 
 }  // namespace pleat

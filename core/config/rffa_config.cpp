@@ -104,25 +104,22 @@ void read(std::span<const Key> keys, const std::string& name, const std::string&
     valid.emplace_back(key.name);
     if (text.empty() && (valid.back() + ".").starts_with(name + ".")) return;  // or a blank section
     if (name != key.name) continue;
-    try {
-      if (key.kind != Kind::label) values[name] = parsed(key, text);
-      return;
-    } catch (const InputError& error) {
-      throw InputError("{}: {}", name, error.what());
-    }
+    if (key.kind != Kind::label)
+      values[name] = naming_file(name, [&] { return parsed(key, text); });
+    return;
   }
   refuse_unknown_key(name, valid);
 }
 
-std::optional<double> given(const Values& values, const char* name) {
+std::optional<double> given(const Values& values, const std::string& name) {
   const auto found = values.find(name);
   return found == values.end() ? std::optional<double>() : found->second;
 }
 
 RangeSettings range_of(const Values& values) {
   const auto bounds = [&](const std::string& stem) {
-    const auto min = given(values, ("ffa_search." + stem + "_min").c_str());
-    const auto max = given(values, ("ffa_search." + stem + "_max").c_str());
+    const auto min = given(values, "ffa_search." + stem + "_min");
+    const auto max = given(values, "ffa_search." + stem + "_max");
     if (!min || !max) throw InputError("a range needs ffa_search.{0}_min and {0}_max", stem);
     return fmt::format("{}:{}", *min, *max);
   };
