@@ -188,8 +188,7 @@ std::string text_of(const std::string& source, const std::string& folder) {
   const std::string prefix = "configs/" + folder + "/";
   const std::string_view built_in = embedded_text(prefix + lowercase(source) + ".yaml");
   if (!built_in.empty()) return std::string(built_in);
-  std::error_code ignored;
-  if (!std::filesystem::exists(source, ignored)) {
+  if (!path_exists(source)) {
     std::string names;
     for (const EmbeddedFile& file : embedded_files()) {
       if (file.path.starts_with(prefix))
@@ -267,8 +266,7 @@ std::filesystem::path tuned_config_path(const std::string& device_name) {
 
 std::optional<std::string> apply_device_config(Settings& settings, const std::string& device_name,
                                                const std::string& gpu_vendor) {
-  std::error_code ignored;
-  if (const auto tuned = tuned_config_path(device_name); std::filesystem::exists(tuned, ignored)) {
+  if (const auto tuned = tuned_config_path(device_name); path_exists(tuned)) {
     apply_config(settings, tuned);
     return tuned.string();
   }

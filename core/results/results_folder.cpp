@@ -61,9 +61,8 @@ std::string numbered_folder(const std::string& file, Count number) {
 }
 
 Count first_free_number(const std::string& file) {
-  std::error_code ignored;
   Count number = 1;
-  while (std::filesystem::exists(numbered_folder(file, number), ignored)) ++number;
+  while (path_exists(numbered_folder(file, number))) ++number;
   return number;
 }
 

@@ -61,6 +61,11 @@ Count InputFile::whole_samples(Count offset, Count sample_bytes) const {
   return bytes / sample_bytes;
 }
 
+bool path_exists(const std::string& path) {
+  struct stat status {};
+  return stat(path.c_str(), &status) == 0;
+}
+
 void require_room(const std::string& path, double bytes, std::string_view purpose) {
   const Count budget = Ledger().left(Memory::host);
   if (bytes <= static_cast<double>(budget)) return;

@@ -29,6 +29,9 @@ class InputFile {
   Count size_ = 0;
 };
 
+/// False too where that cannot be told.
+bool path_exists(const std::string& path);
+
 /// For what a reader must hold at once. Throws a LimitError that names `path` and `purpose` if
 /// `bytes` are over the share of host memory that pleat takes by default.
 void require_room(const std::string& path, double bytes, std::string_view purpose);

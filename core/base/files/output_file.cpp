@@ -12,6 +12,7 @@
 #include <cstring>
 
 #include "base/errors.hpp"
+#include "base/files/input_file.hpp"
 #include "base/log.hpp"
 
 namespace pleat {
@@ -36,11 +37,6 @@ extern "C" void remove_and_die(int signal) {
   std::raise(signal);
 }
 
-void refuse_if_present(const fs::path& path) {
-  std::error_code ignored;
-  if (fs::exists(path, ignored)) refuse_to_replace(path);
-}
-
 }  // namespace
 
 void refuse_to_replace(const fs::path& path) {
@@ -52,7 +48,7 @@ OutputFile::OutputFile(fs::path path, bool overwrite)
       partial_(path_.parent_path() /
                fmt::format(".{}.{}.partial", path_.filename().string(), getpid())),
       overwrite_(overwrite) {
-  if (!overwrite_) refuse_if_present(path_);
+  if (!overwrite_ && path_exists(path_)) refuse_to_replace(path_);
   std::error_code ignored;  // the open that follows gives the reason
   fs::create_directories(path_.parent_path(), ignored);
   descriptor_ = open(partial_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
@@ -86,7 +82,7 @@ void OutputFile::sync() {
 
 void OutputFile::publish() {
   // Another run may have finished in the meantime.
-  if (!overwrite_) refuse_if_present(path_);
+  if (!overwrite_ && path_exists(path_)) refuse_to_replace(path_);
   sync();
   if (rename(partial_.c_str(), path_.c_str()) != 0) {
     throw RunError("{}: cannot be written: {}", path_.string(), std::strerror(errno));

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <filesystem>
 
 #include "base/errors.hpp"
 #include "base/files/input_file.hpp"
@@ -42,8 +41,7 @@ void cut_to(SeriesHeader& header, const Bounds<double>& time) {
   const Count all = header.shape.samples;
   const Count size = sample_bytes(header.type);
   // PRESTO counts the padding at the end, which `shape` leaves out.
-  if (std::error_code ignored;
-      header.format == "presto" && std::filesystem::exists(header.data_path, ignored)) {
+  if (header.format == "presto" && path_exists(header.data_path)) {
     header.file_duration = static_cast<double>(InputFile(header.data_path).whole_samples(0, size)) *
                            header.shape.tsamp;
   }

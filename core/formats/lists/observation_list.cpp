@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/errors.hpp"
+#include "base/files/input_file.hpp"
 #include "base/files/text_lines.hpp"
 #include "base/text.hpp"
 
@@ -111,11 +112,9 @@ std::vector<std::string> listed_files(const ListedObservation& observation,
   }
   std::vector<std::string> files;
   for (const std::string& pattern : observation.patterns) {
-    std::error_code ignored;
     glob_t found{};
-    if (!std::filesystem::exists(folder / pattern, ignored) &&
-        glob((std::filesystem::path(escaped) / pattern).c_str(), GLOB_NOSORT, nullptr, &found) ==
-            0) {
+    if (!path_exists(folder / pattern) && glob((std::filesystem::path(escaped) / pattern).c_str(),
+                                               GLOB_NOSORT, nullptr, &found) == 0) {
       // By bytes, so that no node's locale has a say.
       const auto first = files.insert(files.end(), found.gl_pathv, found.gl_pathv + found.gl_pathc);
       std::sort(first, files.end());

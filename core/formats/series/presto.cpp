@@ -98,9 +98,8 @@ class InfFields {
 std::optional<std::string> sibling(const fs::path& path,
                                    std::initializer_list<const char*> endings) {
   for (const char* ending : endings) {
-    std::error_code ignored;
     fs::path other = fs::path(path).replace_extension(ending);
-    if (fs::exists(other, ignored)) return other;
+    if (path_exists(other)) return other;
   }
   return std::nullopt;
 }
