@@ -151,8 +151,7 @@ std::string prepfold_command(const Findings& findings, Count index,
                        header.format == "psrfits" ? "-psrfits" : "-filterbank", files);
   }
   if (channelised) {
-    const double sweep =
-        std::round(dm * delay_per_dm(band.lowest, band.highest) / header.shape.tsamp);
+    const double sweep = std::round(dm * sweep_per_dm(band) / header.shape.tsamp);
     const auto samples = static_cast<Count>(
         std::fmax(static_cast<double>(header.shape.samples) - std::fmax(sweep, 0), 0));
     return fmt::format(

@@ -28,6 +28,8 @@ H5::DataType type_of() {
     return text;
   } else if constexpr (std::is_same_v<T, Count>) {
     return H5::IntType(H5::PredType::NATIVE_INT64);
+  } else if constexpr (std::is_same_v<T, char>) {
+    return H5::IntType(H5::PredType::NATIVE_UINT8);
   } else {
     return H5::FloatType(sizeof(T) == 4 ? H5::PredType::NATIVE_FLOAT : H5::PredType::NATIVE_DOUBLE);
   }
@@ -433,44 +435,38 @@ H5::H5File create_file(const std::string& path, std::string* image) {
   return {path, H5F_ACC_TRUNC, creation, access};
 }
 
-void write_identity(const H5::H5File& file, std::string_view identity) {
-  const hsize_t bytes = identity.size();
-  H5::DataSet data =
-      file.createDataSet("identity", H5::PredType::NATIVE_UINT8, H5::DataSpace(1, &bytes));
-  data.write(identity.data(), H5::PredType::NATIVE_UINT8);
-  data.close();
-}
+/// What is wrong with a file that is not damaged.
+class ForeignFile : public InputError {
+ public:
+  using InputError::InputError;
+};
 
-auto reading(const std::string& name, const auto& work) {
+/// Gives the open file to `work`, under the lock. Its seal must have been checked.
+auto reading(const std::string& path, const auto& work) {
+  const auto lock = enter_hdf5();
   try {
-    return work();
+    return work(
+        H5::H5File(path, H5F_ACC_RDONLY, H5::FileCreatPropList::DEFAULT, access_without_locks()));
   } catch (const H5::Exception& error) {
-    throw InputError("{}: damaged or cut off: {}", name, error.getDetailMsg());
+    throw InputError("{}: damaged or cut off: {}", path, error.getDetailMsg());
+  } catch (const ForeignFile& error) {
+    throw InputError("{}: {}", path, error.what());
   } catch (const LimitError& error) {
-    throw LimitError("{}: {}", name, error.what());
+    throw LimitError("{}: {}", path, error.what());
   } catch (const InputError& error) {
-    throw InputError("{}: damaged: {}", name, error.what());
+    throw InputError("{}: damaged: {}", path, error.what());
   } catch (const std::out_of_range&) {
-    throw InputError("{}: damaged: a table refers to a row that is not there", name);
+    throw InputError("{}: damaged: a table refers to a row that is not there", path);
   }
 }
 
-/// Its seal must have been checked.
-H5::H5File open_results(const std::string& path) {
-  return reading(path, [&] {
-    return H5::H5File(path, H5F_ACC_RDONLY, H5::FileCreatPropList::DEFAULT, access_without_locks());
-  });
-}
-
-void require_version(const std::string& path, const H5::H5File& file) {
-  if (!reading(path, [&] { return file.attrExists("format_version"); })) {
-    throw InputError("{}: an HDF5 file, but not pleat's results: it has no format_version", path);
-  }
-  const Count version =
-      reading(path, [&] { return read_attribute<Count>(file, "format_version"); });
+void require_version(const H5::H5File& file) {
+  if (!file.attrExists("format_version"))
+    throw ForeignFile("an HDF5 file, but not pleat's results: it has no format_version");
+  const Count version = read_attribute<Count>(file, "format_version");
   if (version != kFormatVersion) {
-    throw InputError("{}: has format_version {}, and pleat {} reads only {}; use a newer pleat",
-                     path, version, program_version(), kFormatVersion);
+    throw ForeignFile("has format_version {}, and pleat {} reads only {}; use a newer pleat",
+                      version, program_version(), kFormatVersion);
   }
 }
 
@@ -542,7 +538,7 @@ void ResultsWriter::finish(const Findings& findings, const Provenance& provenanc
     results::write_attribute(file, "backend", provenance.backend);
     results::write_attribute(file, "device", provenance.device);
     results::write_findings(file, findings);
-    if (!identity.empty()) results::write_identity(file, identity);
+    if (!identity.empty()) results::write_array<char>(file, "identity", identity);
     file.flush(H5F_SCOPE_GLOBAL);
     file.close();
     output_.append(open_->image);
@@ -551,12 +547,9 @@ void ResultsWriter::finish(const Findings& findings, const Provenance& provenanc
 }
 
 StoredResults read_results(const std::string& path) {
-  using results::reading;
   check_seal(path);
-  const auto lock = enter_hdf5();
-  const H5::H5File file = results::open_results(path);
-  results::require_version(path, file);
-  return reading(path, [&] {
+  return results::reading(path, [&](const H5::H5File& file) {
+    results::require_version(file);
     const auto text = [&](const char* name) {
       return results::read_attribute<std::string>(file, name);
     };
@@ -568,25 +561,21 @@ StoredResults read_results(const std::string& path) {
 
 Findings read_candidates(const std::string& path) {
   check_seal(path);
-  const auto lock = enter_hdf5();
-  const H5::H5File file = results::open_results(path);
-  results::require_version(path, file);
-  return results::reading(path, [&] { return results::read_candidates(file); });
+  return results::reading(path, [](const H5::H5File& file) {
+    results::require_version(file);
+    return results::read_candidates(file);
+  });
 }
 
 void read_folds(const std::string& path, std::span<const std::pair<Count, Refinement*>> by_rank) {
-  const auto lock = enter_hdf5();
-  const H5::H5File file = results::open_results(path);
-  results::reading(path, [&] {
+  results::reading(path, [&](const H5::H5File& file) {
     for (const auto& [rank, refined] : by_rank) results::read_fold(file, rank, *refined);
   });
 }
 
 std::string read_identity(const std::string& path) {
   check_seal(path);
-  const auto lock = enter_hdf5();
-  const H5::H5File file = results::open_results(path);
-  return results::reading(path, [&] {
+  return results::reading(path, [](const H5::H5File& file) {
     if (!file.nameExists("identity")) return std::string();
     const H5::DataSet data = file.openDataSet("identity");
     const auto bytes = static_cast<hsize_t>(data.getSpace().getSimpleExtentNpoints());

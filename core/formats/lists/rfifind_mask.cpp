@@ -6,7 +6,6 @@
 
 #include "base/errors.hpp"
 #include "base/files/input_file.hpp"
-#include "base/time_units.hpp"
 
 namespace pleat {
 namespace {

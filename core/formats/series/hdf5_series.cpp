@@ -1,5 +1,7 @@
 #include "formats/series/hdf5_series.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "base/errors.hpp"
@@ -41,10 +43,8 @@ std::string only_series_in(const H5::H5File& file, const std::string& path) {
   });
   if (names.size() == 1) return names.front();
   if (names.empty()) throw InputError("{}: it has no dataset of numbers with one axis", path);
-  std::string list = names.front();
-  for (std::size_t i = 1; i < names.size(); ++i) list += ", " + names[i];
   throw InputError("{}: give --dataset, as {} could be the series: {:.300}", path, names.size(),
-                   list);
+                   fmt::to_string(fmt::join(names, ", ")));
 }
 
 /// From the dataset, or else the nearest group above it.
