@@ -52,13 +52,13 @@ T read_attribute(const H5::H5Object& object, const char* name) {
   if (attribute.getSpace().getSimpleExtentNpoints() != 1) {
     throw InputError("the attribute {} is not a single value", name);
   }
-  T value{};
   if constexpr (std::is_same_v<T, std::string>) {
-    attribute.read(type_of<T>(), value);
+    return text_of(attribute);
   } else {
+    T value{};
     attribute.read(type_of<T>(), &value);
+    return value;
   }
-  return value;
 }
 
 template <typename T>

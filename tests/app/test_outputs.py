@@ -28,6 +28,7 @@ from support import (
     assert_ranked_first,
     bytes_under,
     candidates,
+    edit_results,
     files_in,
     messages,
     noise,
@@ -127,6 +128,16 @@ def test_results_say_how_they_were_made(pleat, series):
     pleat("search", series, "-c", "again.yaml", *CPU, "-o", "second")
     assert candidates("first")
     assert candidates("second") == candidates("first")
+
+
+def test_text_that_was_never_written_is_read_as_empty(pleat, series):
+    pleat("search", series, *NARROW, *CPU, "-o", "out")
+    with edit_results() as results:
+        del results.attrs["device"]
+        text = h5py.h5t.py_create(h5py.string_dtype(), logical=True)
+        h5py.h5a.create(results.id, b"device", text, h5py.h5s.create(h5py.h5s.SCALAR)).close()
+    pleat("report", "out")
+    assert '"device":""' in Path("out/report.html").read_text()
 
 
 def test_direct_hits_keep_their_neighbours(pleat, series, backend):

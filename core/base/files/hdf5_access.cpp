@@ -45,6 +45,20 @@ void keep_in_memory(const H5::FileAccPropList& access, std::string& image) {
   H5Pset_file_image_callbacks(access.getId(), &callbacks);
 }
 
+std::string text_of(const H5::Attribute& attribute) {
+  const H5::StrType type = attribute.getStrType();
+  std::string text(type.getSize(), '\0');
+  if (type.isVariableStr()) {
+    char* held = nullptr;  // HDF5's own reading into a std::string crashes if this stays null
+    attribute.read(type, static_cast<void*>(&held));
+    if (held != nullptr) text = held;
+    H5free_memory(held);
+  } else {
+    attribute.read(type, text.data());
+  }
+  return text.substr(0, text.find('\0'));
+}
+
 std::optional<double> number_attribute(const H5::H5Object& object, const char* name) {
   try {
     const H5::Attribute attribute = object.openAttribute(name);

@@ -36,6 +36,9 @@ auto read_hdf5_file(const std::string& path, const auto& work) {
   }
 }
 
+/// The attribute must be one string. It is empty if it was never written.
+std::string text_of(const H5::Attribute& attribute);
+
 /// None unless it is there and is one number.
 std::optional<double> number_attribute(const H5::H5Object& object, const char* name);
 

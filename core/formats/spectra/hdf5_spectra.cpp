@@ -26,17 +26,7 @@ std::string text_attribute(const H5::H5Object& object, const char* name) {
   const H5::Attribute attribute = object.openAttribute(name);
   if (attribute.getTypeClass() != H5T_STRING || attribute.getSpace().getSimpleExtentNpoints() != 1)
     return "";
-  const H5::StrType type = attribute.getStrType();
-  std::string text(type.getSize(), '\0');
-  if (type.isVariableStr()) {
-    char* held = nullptr;  // HDF5's own reading into a std::string crashes if this stays null
-    attribute.read(type, static_cast<void*>(&held));
-    if (held != nullptr) text = held;
-    H5free_memory(held);
-  } else {
-    attribute.read(type, text.data());
-  }
-  return std::string(trim(text.substr(0, text.find('\0'))));
+  return std::string(trim(text_of(attribute)));
 }
 
 SigprocKeys read_attributes(const H5::DataSet& data) {
