@@ -187,8 +187,8 @@ class MergedTrials : public SavedTrials {
   }
 
   [[nodiscard]] SavedStages stages() const {
-    for (auto shard = shards_.rbegin(); shard != shards_.rend(); ++shard) {
-      if (SavedStages own = shard->stages(); own.model) return own;
+    for (const SavedWork& shard : shards_) {
+      if (SavedStages own = shard.stages(); own.model) return own;
     }
     return {.model = DataModel()};
   }

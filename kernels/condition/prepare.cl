@@ -169,7 +169,9 @@ __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void total_moments(
 
   const ScaleRecord scale = scales[first_series + series];
   float mean = scratch[0].x / scratch[0].z;
-  float unit = scale.noise > 0 ? scale.noise : sqrt((scratch[0].y / scratch[0].z - mean * mean) / scale.unfiltered);
+  float unit = scale.noise > 0
+                   ? scale.noise
+                   : sqrt((scratch[0].y / scratch[0].z - mean * mean) / scale.unfiltered);
   bool usable = unit > FLATNESS;
   if (!isnan(scale.zero)) {
     if (!isnan(scale.noise_mean)) mean = scale.noise_mean;

@@ -151,8 +151,8 @@ static inline __attribute__((always_inline)) void butterfly(__global const float
 }
 
 __kernel void fft_pass(__global const WorkRecord* restrict works,
-                             __global const float2* restrict from, __global float2* restrict to,
-                             ulong size, ulong done, uint bits) {
+                       __global const float2* restrict from, __global float2* restrict to,
+                       ulong size, ulong done, uint bits) {
   from = OWN_FRAME(from, size);
   to = OWN_FRAME(to, size);
   if (bits == 4) butterfly(from, to, size, done, 4);
@@ -273,7 +273,6 @@ __kernel void subtract_removed(SERIES_PARAMETERS, __global const float* restrict
     const float own = removed_at(removed, index);
     const float other = removed_at(removed, (index + (offset < 0 ? -1 : 1)) & (plan->fft_size - 1));
     const float sample = (series.samples[first + i] - series.pivot - level) * unit;
-    series.samples[first + i] = sample -
-                                (own + fabs(offset) * (other - own)) * rsqrt((float)step);
+    series.samples[first + i] = sample - (own + fabs(offset) * (other - own)) * rsqrt((float)step);
   }
 }

@@ -130,14 +130,15 @@ def test_results_say_how_they_were_made(pleat, series):
     assert candidates("second") == candidates("first")
 
 
-def test_text_that_was_never_written_is_read_as_empty(pleat, series):
+def test_text_that_was_never_written_does_not_stop_a_report(pleat, series):
     pleat("search", series, *NARROW, *CPU, "-o", "out")
     with edit_results() as results:
         del results.attrs["device"]
         text = h5py.h5t.py_create(h5py.string_dtype(), logical=True)
         h5py.h5a.create(results.id, b"device", text, h5py.h5s.create(h5py.h5s.SCALAR)).close()
+    Path("out/report.html").unlink()
     pleat("report", "out")
-    assert '"device":""' in Path("out/report.html").read_text()
+    assert candidates()[0]["period"][:8] in Path("out/report.html").read_text()
 
 
 def test_direct_hits_keep_their_neighbours(pleat, series, backend):

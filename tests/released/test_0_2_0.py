@@ -55,6 +55,14 @@ def test_interrupted_search_resumes(pleat):
     assert not list(Path("filterbank/killed").glob(".*"))
 
 
+@pytest.mark.parametrize(("name", "says"), [("filterbank", "0 trials"), ("stack", "1 of 3 epochs")])
+def test_journals_of_the_stages_resume(pleat, name, says):
+    shutil.copytree(RELEASE.with_name("journal-2") / "stages" / name, "out")
+    run = pleat(*command(name), "-o", "out", "--resume")
+    assert f"resuming with {says} already searched" in run.stderr
+    assert_same_candidates("out", f"{name}/whole", searched_again=True)
+
+
 def test_shard_of_events_merges(pleat):
     pleat("merge", "events/shard0", "-o", "out")
     assert_same_candidates("out", "events/whole")

@@ -48,40 +48,33 @@ Findings full_findings() {
                            .subint_snrs = ramp(4, 9),
                            .pulse_snrs = ramp(6, 1)};
   const Peak peak{1, 77, 0.25, 30.125F, 3, 64, 62};
-  return {.inputs = {std::nullopt, header, SeriesHeader{.shape = {10, 1}}, std::nullopt},
-          .channelised_files = {"a.fil", "b.fil"},
-          .presto_block = 2400,
-          .skipped = {{"c.fil", "why"}},
-          .ranges = {{1, 2, 0.1, 0.9, 48, 52, 999, 4.5, 2e-3, 2048, 7, -9, 12, 0.02, 0.4}},
-          .lines = {{49.5, 50.5}},
-          .flagged = FlagSummary{97, 5, 16, 2, 0.17},
-          .flag_map = FlagMap{1.5, {1500, 1400, 1300}, {0, 1, 0, 1, 1, 0}},
-          .suppressed_modes = 3,
-          .conditions = {{1, {2, 3, 4, 5, 0.06, 7, 0.8, 0.09, 60}}},
-          .found_lines = {{59.5, 60.25}},
-          .peaks = {{1, peak, {-3}}, {2, {0, 5, 0.5, 9, 4, 48, 46}, {6}}},
-          .hits = {{1, {1, 2, 3, 4, 5, 0.6, 7, 8, 9, 10}, {11}}},
-          .candidates = {{1,
-                          peak,
-                          {-3},
-                          12,
-                          {{29, 20}, {30.5, 30}},
-                          {},
-                          {}, true,
-                          "B1 2/1",
-                          refined},
-                         {2,
-                          peak,
-                          {6},
-                          1,
-                          {},
-                          Harmonic{1, 3, 2},
-                          Verdict()
-                              .with(Reason::narrowband)
-                              .with(Reason::few_pulses)
-                              .with(Reason::explained)
-                              .with(Reason::chance)}},
-          .overview = {1, {-3}, {{2, 0.3, 4, 7.5}}, {{0.5, 9, 8}, {100, 1.25, 1}}}};
+  return {
+      .inputs = {std::nullopt, header, SeriesHeader{.shape = {10, 1}}, std::nullopt},
+      .channelised_files = {"a.fil", "b.fil"},
+      .presto_block = 2400,
+      .skipped = {{"c.fil", "why"}},
+      .ranges = {{1, 2, 0.1, 0.9, 48, 52, 999, 4.5, 2e-3, 2048, 7, -9, 12, 0.02, 0.4}},
+      .lines = {{49.5, 50.5}},
+      .flagged = FlagSummary{97, 5, 16, 2, 0.17},
+      .flag_map = FlagMap{1.5, {1500, 1400, 1300}, {0, 1, 0, 1, 1, 0}},
+      .suppressed_modes = 3,
+      .conditions = {{1, {2, 3, 4, 5, 0.06, 7, 0.8, 0.09, 60}}},
+      .found_lines = {{59.5, 60.25}},
+      .peaks = {{1, peak, {-3}}, {2, {0, 5, 0.5, 9, 4, 48, 46}, {6}}},
+      .hits = {{1, {1, 2, 3, 4, 5, 0.6, 7, 8, 9, 10}, {11}}},
+      .candidates = {{1, peak, {-3}, 12, {{29, 20}, {30.5, 30}}, {}, {}, true, "B1 2/1", refined},
+                     {2,
+                      peak,
+                      {6},
+                      1,
+                      {},
+                      Harmonic{1, 3, 2},
+                      Verdict()
+                          .with(Reason::narrowband)
+                          .with(Reason::few_pulses)
+                          .with(Reason::explained)
+                          .with(Reason::chance)}},
+      .overview = {1, {-3}, {{2, 0.3, 4, 7.5}}, {{0.5, 9, 8}, {100, 1.25, 1}}}};
 }
 
 const Provenance kMadeBy{"version: 1\n", "cpu", "a processor", "0.0.9"};

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+
 #include "backend/cpu/cpu_backend.hpp"
 #include "search/inputs/inputs.hpp"
 #include "search/pipeline.hpp"

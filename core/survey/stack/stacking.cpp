@@ -133,7 +133,8 @@ class Stack {
     // Any sums that no journal goes with are another stack's.
     if (run_.saved().bytes == 0) std::filesystem::remove(path);
     const Interval left{restore_sums(grid, path), std::ssize(epochs_)};
-    if (run_.saved().bytes > 0) log::info("resuming with {} epochs already searched", left.begin);
+    if (run_.saved().bytes > 0)
+      log::info("resuming with {} of {} epochs already searched", left.begin, left.end);
 
     double saving = static_cast<double>(grid.bytes()) / kUsualDiskRate;  // seconds
     double saved_at = now();
