@@ -147,8 +147,10 @@ TEST_P(Channels, SeriesDoNotDependOnMemory) {
   FilterbankSpec spec = awkward_spec();
   spec.shape.samples = 100'003;
   const auto source = make_simulated_spectra(spec);
-  const Settings roomy =
-      with({}, {"dm=0:200:4", "dedisperse.subbands=8", "dedisperse.decimation=2"});
+  // The first look must fit in the limit too, so it has few periods and little room for hits.
+  const Settings roomy = ffa_settings({0.6, 0.9}, {40, 41},
+                                      {"dm=0:200:4", "dedisperse.subbands=8",
+                                       "dedisperse.decimation=2", "opencl.hit_capacity=1024"});
   const Settings tight = with(roomy, {"memory.limit_mb=6"});
   const Observation cramped = observe_spectra(source, {tight, Purpose::series_only});
   ASSERT_FALSE(residual_memory(cramped, {backend(), tight.machine}).is_whole);
