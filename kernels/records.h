@@ -28,7 +28,7 @@ typedef struct {
 // A Component, whose values and weights lie in one array with the others'.
 typedef struct {
   ulong first_value, first_weight;
-  uint last_step, step_bits, part_bits, subbands;
+  uint last_coadd, coadd_bits, part_bits, subbands;
 } ComponentRecord;
 
 // ---- condition/
@@ -57,9 +57,9 @@ enum { kMostLevels = 20, kMostKnots = 64 };
 
 // See ConditioningPlan.
 typedef struct {
-  ulong cells[kMostLevels];
+  ulong nodes[kMostLevels];
   ulong starts[kMostLevels + 1];
-  ulong step, steps, fft_size, most_jumps;
+  ulong factor, coadds, fft_size, most_jumps;
   uint levels, tested_levels, coarse_level;
   float neighbour_weight;
 } PyramidRecord;
@@ -84,7 +84,7 @@ typedef struct {
 
 // The host has Jump under this name.
 typedef struct {
-  ulong cell;
+  ulong node;
   int level;
   float size;
 } JumpRecord;

@@ -59,10 +59,10 @@ std::vector<Series*> those(std::span<Series* const> batch, const auto& is_wanted
   return chosen;
 }
 
-/// Whether the coarse cells resolve it, so that it may be part of a SlowSource.
+/// Whether the coarse nodes resolve it, so that it may be part of a SlowSource.
 bool is_slow(const Event& event, const ConditioningPlan& plan) {
   return event.kind != Event::Kind::run &&
-         event.samples.size() >= 4 * ConditioningPlan::cell_samples(plan.coarse_level);
+         event.samples.size() >= 4 * ConditioningPlan::node_samples(plan.coarse_level);
 }
 
 /// A pass takes no empty batch.
@@ -230,9 +230,9 @@ void Conditioner::remove_lines(Batch batch) {
     series->baseline_level = plan_->level_beneath(series->notches.front().begin);
     series->line_fit.emplace(std::ssize(series->notches),
                              std::llround(share * static_cast<double>(plan_->fft_size) / 2),
-                             series->present * static_cast<double>(plan_->steps));
+                             series->present * static_cast<double>(plan_->coadds));
     series->result->scale.unfiltered *=
-        static_cast<float>(1 - share / static_cast<double>(plan_->step));
+        static_cast<float>(1 - share / static_cast<double>(plan_->factor));
   }
   for (std::vector<Series*> left(batch.begin(), batch.end()); !left.empty();) {
     run(*passes_, &SeriesPasses::fit_lines, left);
@@ -325,8 +325,8 @@ void Conditioner::measure_noise(Batch batch) {
 
 /// Sets the fit, the noise and the skew, and lets the finder of mains see its first bands.
 void Conditioner::take_spectrum(Series& series) const {
-  const auto steps = static_cast<double>(plan_->steps);
-  const StepSums& sums = series.sums;
+  const auto coadds = static_cast<double>(plan_->coadds);
+  const CoaddSums& sums = series.sums;
   std::vector<SlowPower> slow;
   slow.reserve(series.slow_powers.size());
   for (const double power : series.slow_powers)
@@ -341,7 +341,7 @@ void Conditioner::take_spectrum(Series& series) const {
   NoiseFit& fit = series.fit.emplace(*plan_, series.powers, slow);
 
   // The window favours the middle of the series. The bends show how the whole compares with that.
-  const double variance = sums.squares / steps / (1 - plan_->share_of(plan_->notches));
+  const double variance = sums.squares / coadds / (1 - plan_->share_of(plan_->notches));
   const double of_spectrum =
       fit.white_level() * sums.bend_squares / (2 * sums.windowed_bend_squares);
   if (!fit.is_white() && series.slow_source &&
@@ -351,17 +351,17 @@ void Conditioner::take_spectrum(Series& series) const {
   const bool is_measured =
       of_spectrum > kLeastNoise * variance && !std::isnan(series.by_scale.white());
   // The variance is the better figure, unless it shows a source or a line.
-  const double scatter = std::sqrt(2 / (steps * series.present));
+  const double scatter = std::sqrt(2 / (coadds * series.present));
   const bool is_all_noise =
       !is_measured || (fit.is_white() && variance < of_spectrum * (1 + 4 * scatter));
   series.noise = std::sqrt((is_all_noise ? variance : of_spectrum) * series.kept / series.present) /
                  series.unit;
 
   const double skew =
-      sums.bend_cubes / steps / 0.75 / std::pow(sums.bend_squares / steps / 1.5, 1.5);
-  if (skew > kSkewSigmas * 6.5 / std::sqrt(steps * series.present * series.present) &&
+      sums.bend_cubes / coadds / 0.75 / std::pow(sums.bend_squares / coadds / 1.5, 1.5);
+  if (skew > kSkewSigmas * 6.5 / std::sqrt(coadds * series.present * series.present) &&
       std::isfinite(skew))
-    series.condition.skew = skew / std::sqrt(steps);
+    series.condition.skew = skew / std::sqrt(coadds);
 
   if (!is_measured) {
     series.fit.reset();

@@ -28,11 +28,12 @@ void WindowedDedisperser::dedisperse(const DedispersionPlan& plan, std::span<con
 
 void WindowedDedisperser::read_subbands(std::span<const SubbandSums> requests,
                                         const SubbandSink& sink) {
-  std::vector<Count> done(requests.size());  // steps
+  std::vector<Count> done(requests.size());  // coadds
   while (true) {
     Count origin = layout_.shape().samples;
     for (std::size_t i = 0; i < requests.size(); ++i) {
-      if (done[i] < requests[i].steps) origin = std::min(origin, done[i] << requests[i].step_bits);
+      if (done[i] < requests[i].coadds)
+        origin = std::min(origin, done[i] << requests[i].coadd_bits);
     }
     if (origin == layout_.shape().samples) return;
     move_to(origin);
@@ -40,14 +41,15 @@ void WindowedDedisperser::read_subbands(std::span<const SubbandSums> requests,
       const SubbandSums& request = requests[i];
       const Summation summation = summation_of(request);
       const Count end = std::min(
-          request.steps, (origin + window_.width - summation.delays.back()) >> request.step_bits);
+          request.coadds, (origin + window_.width - summation.delays.back()) >> request.coadd_bits);
       while (done[i] < end) {
-        const Count steps = std::clamp<Count>(
-            std::min(most_floats_ / request.subbands, Count{1} << (30 - request.step_bits)), 1,
+        const Count coadds = std::clamp<Count>(
+            std::min(most_floats_ / request.subbands, Count{1} << (30 - request.coadd_bits)), 1,
             end - done[i]);
-        const Count first = (done[i] << request.step_bits) - origin;
-        sink(i, {done[i], done[i] + steps}, sum_steps(summation, request.step_bits, first, steps));
-        done[i] += steps;
+        const Count first = (done[i] << request.coadd_bits) - origin;
+        sink(i, {done[i], done[i] + coadds},
+             sum_coadds(summation, request.coadd_bits, first, coadds));
+        done[i] += coadds;
       }
     }
   }

@@ -34,7 +34,7 @@ struct StoreWindow {
   Count width = 0;  // samples of each row
 };
 
-/// Given a request's place, some of its steps, and their sums, sub-band by sub-band. The steps of
+/// Given a request's place, some of its coadds, and their sums, sub-band by sub-band. The coadds of
 /// one request come in order.
 using SubbandSink = std::function<void(Count, Interval, std::span<const float>)>;
 
@@ -46,7 +46,7 @@ class Dedisperser {
   /// plan's. Done on return.
   virtual void dedisperse(const DedispersionPlan& plan, std::span<const Count> dms,
                           SeriesBank& bank) = 0;
-  /// No request's sweep and step may be longer than the window.
+  /// No request's sweep and coadd may be longer than the window.
   virtual void read_subbands(std::span<const SubbandSums> requests, const SubbandSink& sink) = 0;
   /// In place of what was taken out before. Later results depend on this one alone.
   virtual void take_out(const Subtraction& subtraction) = 0;
@@ -70,10 +70,10 @@ class WindowedDedisperser : public Dedisperser {
   /// Makes these samples of the series, the first of which lies at the start of the window.
   virtual void sum(const DedispersionPlan& plan, const Summation& summation, Interval samples,
                    SeriesBank& bank) = 0;
-  /// Makes `steps` steps of each sum, from sample `first` of the window on. The result has a row
+  /// Makes `coadds` coadds of each sum, from sample `first` of the window on. The result has a row
   /// for each, and lasts until the next call.
-  virtual std::span<const float> sum_steps(const Summation& summation, Count step_bits, Count first,
-                                           Count steps) = 0;
+  virtual std::span<const float> sum_coadds(const Summation& summation, Count coadd_bits,
+                                            Count first, Count coadds) = 0;
   /// Adds `sign` times the model's counts to the first `length` samples of the window. The sums
   /// wrap round, so the other sign undoes them.
   virtual void add(const Components& model, const std::vector<ComponentPlace>& places, int sign,

@@ -23,7 +23,7 @@ inline float evidence_of(float snr, float chances) {
   return std::rint(-1024 * log_chance) / 1024;
 }
 
-/// How one envelope lies on the grid. Cell i of row r takes the trial at trials[i + shifts[r]].
+/// How one envelope lies on the grid. Column i of row r takes the trial at trials[i + shifts[r]].
 struct EvidenceMap {
   std::vector<std::int32_t> trials;  // -1 for none
   std::vector<std::int32_t> shifts;

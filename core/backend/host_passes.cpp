@@ -27,17 +27,17 @@ class HostPasses : public TimePasses<Real> {
   explicit HostPasses(const PassesJob& job)
       : TimePasses<Real>(job),
         fft_(job.plan.fft_size),
-        steps_(job.places, std::vector<Real>(job.plan.steps)) {
+        coadds_(job.places, std::vector<Real>(job.plan.coadds)) {
     for (Count place = 0; place < job.places; ++place) buffers_.emplace_back(job.plan.fft_size);
   }
 
   void transform(Works works) override {
-    make_steps(works);
-    const Count count = plan().steps;
+    make_coadds(works);
+    const Count count = plan().coadds;
     const Count parts = ceil_div(plan().fft_size, kPassPart);
     std::vector<std::array<double, 4>> sums(buffers_.size() * parts);
     this->for_parts(works, plan().fft_size, [&](const SeriesWork& work, Interval part) {
-      const std::vector<Real>& steps = steps_[work.place];
+      const std::vector<Real>& coadds = coadds_[work.place];
       const std::span<Real> values = buffers_[work.place].values();
       const double angle = std::numbers::pi / static_cast<double>(count);
       const std::complex<double> turn = std::polar(1.0, angle);
@@ -45,11 +45,12 @@ class HostPasses : public TimePasses<Real> {
       double window = std::sin(angle * (static_cast<double>(part.begin) + 0.5));
       std::array<double, 4> own{};
       for (Count j = part.begin; j < std::min(part.end, count); ++j) {
-        const double step = steps[j];
-        const double bend = j > 0 && j + 1 < count ? step - (steps[j - 1] + steps[j + 1]) / 2 : 0;
-        own = {own[0] + step * step, own[1] + bend * bend, own[2] + bend * bend * window * window,
+        const double coadd = coadds[j];
+        const double bend =
+            j > 0 && j + 1 < count ? coadd - (coadds[j - 1] + coadds[j + 1]) / 2 : 0;
+        own = {own[0] + coadd * coadd, own[1] + bend * bend, own[2] + bend * bend * window * window,
                own[3] + bend * bend * bend};
-        values[j] = static_cast<Real>(window * step);
+        values[j] = static_cast<Real>(window * coadd);
         window = std::exchange(cosine, cosine * turn.real() - window * turn.imag()) * turn.imag() +
                  window * turn.real();
       }
@@ -58,7 +59,7 @@ class HostPasses : public TimePasses<Real> {
       sums[work.place * parts + part.begin / kPassPart] = own;
     });
     for_works(works, [&](SeriesWork& work) {
-      work.sums = total_of<StepSums>(std::span(sums).subspan(work.place * parts, parts));
+      work.sums = total_of<CoaddSums>(std::span(sums).subspan(work.place * parts, parts));
       fft_.forward(buffers_[work.place]);
     });
     measure_bands(works);
@@ -77,7 +78,7 @@ class HostPasses : public TimePasses<Real> {
   }
 
   void whiten(Works works) override {
-    make_steps(works);
+    make_coadds(works);
     this->for_parts(works, plan().fft_size,
                     [&](const SeriesWork& work, Interval part) { frame(work, part); });
     find_removed(works);
@@ -95,17 +96,17 @@ class HostPasses : public TimePasses<Real> {
     this->for_parts(works, plan().fft_size, [&](const SeriesWork& work, Interval part) {
       const std::span<Real> values = buffers_[work.place].values();
       for (Count j = part.begin; j < part.end; ++j)
-        values[j] = j < plan().steps ? residual_step(work, j).mean : 0;
+        values[j] = j < plan().coadds ? residual_coadd(work, j).mean : 0;
     });
     find_removed(works);
-    const Count parts = ceil_div(plan().steps, kPassPart);
+    const Count parts = ceil_div(plan().coadds, kPassPart);
     std::vector<std::array<double, 4>> sums(buffers_.size() * parts);
-    this->for_parts(works, plan().steps, [&](const SeriesWork& work, Interval part) {
+    this->for_parts(works, plan().coadds, [&](const SeriesWork& work, Interval part) {
       std::array<double, 4> own{};
       for (Count j = part.begin; j < part.end; ++j) {
-        const auto [residual, present] = residual_step(work, j);
-        const double gradient = over_step(buffers_[work.place].values(), j);
-        const double direction = work.move.length == 0 ? 0 : over_step(steps_[work.place], j);
+        const auto [residual, present] = residual_coadd(work, j);
+        const double gradient = over_coadd(buffers_[work.place].values(), j);
+        const double direction = work.move.length == 0 ? 0 : over_coadd(coadds_[work.place], j);
         own = {own[0] + double{residual} * residual, own[1] + residual * gradient,
                own[2] + present * gradient * gradient, own[3] + present * gradient * direction};
       }
@@ -116,9 +117,9 @@ class HostPasses : public TimePasses<Real> {
   }
 
   void subtract_lines(Works works) override {
-    this->for_parts(works, plan().steps, [&](const SeriesWork& work, Interval part) {
+    this->for_parts(works, plan().coadds, [&](const SeriesWork& work, Interval part) {
       const std::span<const Real> gradient = buffers_[work.place].values();
-      std::vector<Real>& direction = steps_[work.place];
+      std::vector<Real>& direction = coadds_[work.place];
       for (Count j = part.begin; j < part.end; ++j)
         direction[j] =
             gradient[j] + (work.move.carried == 0 ? 0 : work.move.carried * direction[j]);
@@ -126,7 +127,7 @@ class HostPasses : public TimePasses<Real> {
     for_removed(
         works,
         [&](const SeriesWork& work, Count j) {
-          return steps_[work.place][std::clamp<Count>(j, 0, plan().steps - 1)];
+          return coadds_[work.place][std::clamp<Count>(j, 0, plan().coadds - 1)];
         },
         [](const SeriesWork& work, Real sample, Real removed) {
           return sample - removed * work.move.length / work.unit;
@@ -141,34 +142,34 @@ class HostPasses : public TimePasses<Real> {
                  [&](Count index, int) { body(*works[index]); });
   }
 
-  [[nodiscard]] Real step_scale(const SeriesWork& work) const {
-    return work.unit / std::sqrt(static_cast<Real>(plan().step));
+  [[nodiscard]] Real coadd_scale(const SeriesWork& work) const {
+    return work.unit / std::sqrt(static_cast<Real>(plan().factor));
   }
 
-  void make_steps(Works works) {
-    const Count step = plan().step;
-    this->for_parts(works, plan().steps, [&](const SeriesWork& work, Interval part) {
+  void make_coadds(Works works) {
+    const Count factor = plan().factor;
+    this->for_parts(works, plan().coadds, [&](const SeriesWork& work, Interval part) {
       const HostPyramid<Real>& pyramid = this->pyramid_of(work);
       const std::span<const float> samples = pyramid.samples();
-      const Real scale = step_scale(work);
+      const Real scale = coadd_scale(work);
       for (Count j = part.begin; j < part.end; ++j) {
         Real sum = 0;
-        Count missing = step;
-        for (Count i = j * step, end = std::min(i + step, std::ssize(samples)); i < end; ++i) {
+        Count missing = factor;
+        for (Count i = j * factor, end = std::min(i + factor, std::ssize(samples)); i < end; ++i) {
           if (std::isnan(samples[i])) continue;
           sum += (Real{samples[i]} - work.pivot - work.level) * scale;
           --missing;
         }
         if (missing > 0)
           sum += static_cast<Real>(missing) *
-                 (pyramid.bridge((2 * j + 1) * step, work) - work.level) * scale;
-        steps_[work.place][j] = sum;
+                 (pyramid.bridge((2 * j + 1) * factor, work) - work.level) * scale;
+        coadds_[work.place][j] = sum;
       }
     });
   }
 
   [[nodiscard]] BandPower power_in(std::span<const std::complex<Real>> bins) const {
-    const Real scale = 2 / static_cast<Real>(plan().steps);
+    const Real scale = 2 / static_cast<Real>(plan().coadds);
     const auto power_of = [&](const std::complex<Real>& bin) {
       return (bin.real() * bin.real() + bin.imag() * bin.imag()) * scale;
     };
@@ -198,49 +199,49 @@ class HostPasses : public TimePasses<Real> {
     return band;
   }
 
-  /// As a step, but less the baseline and with nothing bridged, and the share that is present.
-  [[nodiscard]] typename HostPyramid<Real>::Sum residual_step(const SeriesWork& work,
-                                                              Count j) const {
+  /// As a coadd, but less the baseline and with nothing bridged, and the share that is present.
+  [[nodiscard]] typename HostPyramid<Real>::Sum residual_coadd(const SeriesWork& work,
+                                                               Count j) const {
     const HostPyramid<Real>& pyramid = this->pyramid_of(work);
     const std::span<const float> samples = pyramid.samples();
-    const Count step = plan().step;
+    const Count factor = plan().factor;
     const Real baseline = work.baseline_level < plan().levels()
-                              ? pyramid.about(work.baseline_level, (2 * j + 1) * step).mean
+                              ? pyramid.about(work.baseline_level, (2 * j + 1) * factor).mean
                               : work.level;
     typename HostPyramid<Real>::Sum own;
-    for (Count i = j * step, end = std::min(i + step, std::ssize(samples)); i < end; ++i) {
+    for (Count i = j * factor, end = std::min(i + factor, std::ssize(samples)); i < end; ++i) {
       if (std::isnan(samples[i])) continue;
       own = {own.mean + (Real{samples[i]} - work.pivot - baseline), own.count + 1};
     }
-    return {own.mean * step_scale(work), own.count / static_cast<Real>(step)};
+    return {own.mean * coadd_scale(work), own.count / static_cast<Real>(factor)};
   }
 
-  /// The mean over a step of the straight lines that join the values.
-  [[nodiscard]] Real over_step(std::span<const Real> values, Count j) const {
+  /// The mean over a coadd of the straight lines that join the values.
+  [[nodiscard]] Real over_coadd(std::span<const Real> values, Count j) const {
     const Real sides =
-        values[std::max<Count>(j - 1, 0)] + values[std::min(j + 1, plan().steps - 1)];
+        values[std::max<Count>(j - 1, 0)] + values[std::min(j + 1, plan().coadds - 1)];
     return values[j] + neighbour_weight_ * (sides - 2 * values[j]);
   }
 
   void frame(const SeriesWork& work, Interval part) {
-    const std::vector<Real>& steps = steps_[work.place];
+    const std::vector<Real>& coadds = coadds_[work.place];
     const std::span<Real> values = buffers_[work.place].values();
-    const Count count = plan().steps;
+    const Count count = plan().coadds;
     const Count size = plan().fft_size;
     const auto twice_the_end = [&](Count halves) {
-      return 2 * (this->pyramid_of(work).bridge(halves, work) - work.level) * step_scale(work) *
-             static_cast<Real>(plan().step);
+      return 2 * (this->pyramid_of(work).bridge(halves, work) - work.level) * coadd_scale(work) *
+             static_cast<Real>(plan().factor);
     };
     const Real start = twice_the_end(0);
     const Real end = twice_the_end(2 * plan().shape.samples);
     for (Count j = part.begin; j < part.end; ++j) {
       if (j < count) {
-        values[j] = steps[j];
+        values[j] = coadds[j];
       } else {
         const Real way =
             (static_cast<Real>(j - count) + Real{0.5}) / static_cast<Real>(size - count);
-        const Real after = end - steps[std::max<Count>(2 * count - 1 - j, 0)];
-        const Real before = start - steps[std::min(size - 1 - j, count - 1)];
+        const Real after = end - coadds[std::max<Count>(2 * count - 1 - j, 0)];
+        const Real before = start - coadds[std::min(size - 1 - j, count - 1)];
         values[j] = after + (before - after) * way * way * (3 - 2 * way);
       }
     }
@@ -253,7 +254,7 @@ class HostPasses : public TimePasses<Real> {
     for_works(works, [&](SeriesWork& work) { fft_.inverse(buffers_[work.place]); });
   }
 
-  /// Leaves what is to be subtracted, raised to make up for the straight lines between the steps.
+  /// Leaves what is to be subtracted, raised to make up for the straight lines between the coadds.
   void keep_removed(const SeriesWork& work, Interval part) {
     const auto spectrum = buffers_[work.place].spectrum();
     const auto size = static_cast<Real>(plan().fft_size);
@@ -271,19 +272,19 @@ class HostPasses : public TimePasses<Real> {
     }
   }
 
-  /// Sets each sample to edit(work, sample, removed), where straight lines join at(work, step).
+  /// Sets each sample to edit(work, sample, removed), where straight lines join at(work, coadd).
   void for_removed(Works works, const auto& at, const auto& edit) {
-    const Count step = plan().step;
-    const Real per_sample = 1 / std::sqrt(static_cast<Real>(step));
-    const Real per_half = 1 / static_cast<Real>(2 * step);
-    this->for_parts(works, plan().steps, [&](const SeriesWork& work, Interval part) {
+    const Count factor = plan().factor;
+    const Real per_sample = 1 / std::sqrt(static_cast<Real>(factor));
+    const Real per_half = 1 / static_cast<Real>(2 * factor);
+    this->for_parts(works, plan().coadds, [&](const SeriesWork& work, Interval part) {
       const std::span<float> samples = this->row_of(work);
       for (Count j = part.begin; j < part.end; ++j) {
         const Real own = at(work, j);
         const Real rise_before = own - at(work, j - 1);
         const Real rise_after = at(work, j + 1) - own;
-        for (Count i = j * step, end = std::min(i + step, std::ssize(samples)); i < end; ++i) {
-          const Real offset = static_cast<Real>(2 * i + 1 - (2 * j + 1) * step) * per_half;
+        for (Count i = j * factor, end = std::min(i + factor, std::ssize(samples)); i < end; ++i) {
+          const Real offset = static_cast<Real>(2 * i + 1 - (2 * j + 1) * factor) * per_half;
           const Real removed = own + offset * (offset < 0 ? rise_before : rise_after);
           samples[i] = static_cast<float>(edit(work, samples[i], removed * per_sample));
         }
@@ -293,7 +294,7 @@ class HostPasses : public TimePasses<Real> {
 
   Real neighbour_weight_ = static_cast<Real>(plan().neighbour_weight());
   Fft fft_;
-  std::vector<std::vector<Real>> steps_;  // or the direction of a fit of lines
+  std::vector<std::vector<Real>> coadds_;  // or the direction of a fit of lines
   std::vector<Buffer> buffers_;
 };
 

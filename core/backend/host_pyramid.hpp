@@ -21,7 +21,7 @@ class HostPyramid {
       count += other.count;
       if (other.count > 0) mean += (other.mean - mean) * (other.count / count);
     }
-    [[nodiscard]] BlockMean cell() const {
+    [[nodiscard]] BlockMean node() const {
       return {static_cast<float>(mean), static_cast<float>(count)};
     }
   };
@@ -35,40 +35,40 @@ class HostPyramid {
   [[nodiscard]] std::span<const float> samples() const { return samples_; }
 
   /// Empty beyond the ends.
-  [[nodiscard]] Sum at(int level, Count cell) const {
-    if (cell < 0 || cell >= plan_->cells[level]) return {};
-    if (level > 0) return sums_[plan_->starts[level] + cell];
-    return std::isnan(samples_[cell]) ? Sum{} : Sum{Real{samples_[cell]} - pivot_, 1};
+  [[nodiscard]] Sum at(int level, Count node) const {
+    if (node < 0 || node >= plan_->nodes[level]) return {};
+    if (level > 0) return sums_[plan_->starts[level] + node];
+    return std::isnan(samples_[node]) ? Sum{} : Sum{Real{samples_[node]} - pivot_, 1};
   }
 
   /// Once the level below is built.
-  void build(int level, Interval cells) {
+  void build(int level, Interval nodes) {
     Sum* own = &sums_[plan_->starts[level]];
-    for (Count cell = cells.begin; cell < cells.end; ++cell) {
-      if (level == 1 && 4 * cell + 4 <= plan_->shape.samples) {
-        const auto quarter = [&](Count i) { return (Real{samples_[4 * cell + i]} - pivot_) / 4; };
-        own[cell] = {(quarter(0) + quarter(1)) + (quarter(2) + quarter(3)), 4};
-        if (!std::isnan(own[cell].mean)) continue;
+    for (Count node = nodes.begin; node < nodes.end; ++node) {
+      if (level == 1 && 4 * node + 4 <= plan_->shape.samples) {
+        const auto quarter = [&](Count i) { return (Real{samples_[4 * node + i]} - pivot_) / 4; };
+        own[node] = {(quarter(0) + quarter(1)) + (quarter(2) + quarter(3)), 4};
+        if (!std::isnan(own[node].mean)) continue;
       }
-      own[cell] = joined(level - 1, 4 * cell);
+      own[node] = joined(level - 1, 4 * node);
     }
   }
 
-  /// From a cell to the next.
-  [[nodiscard]] Real difference(int level, Count cell) const {
-    const Sum own = at(level, cell);
-    const Sum next = at(level, cell + 1);
+  /// From a node to the next.
+  [[nodiscard]] Real difference(int level, Count node) const {
+    const Sum own = at(level, node);
+    const Sum next = at(level, node + 1);
     return scaled_difference(own.mean, own.count, next.mean, next.count);
   }
 
-  /// A quick test of whether the means of a cell and the next differ by over `least`.
-  [[nodiscard]] bool may_jump(int level, Count cell, Real least) const {
-    if (level == 0) return std::abs(samples_[cell + 1] - samples_[cell]) > least;
-    const Sum* own = &sums_[plan_->starts[level] + cell];
+  /// A quick test of whether the means of a node and the next differ by over `least`.
+  [[nodiscard]] bool may_jump(int level, Count node, Real least) const {
+    if (level == 0) return std::abs(samples_[node + 1] - samples_[node]) > least;
+    const Sum* own = &sums_[plan_->starts[level] + node];
     return std::abs(own[1].mean - own[0].mean) > least;
   }
 
-  /// From the largest cells that lie within it.
+  /// From the largest nodes that lie within it.
   [[nodiscard]] Sum over(Interval stretch) const {
     Sum sum;
     for (int level = 0; stretch.size() > 0;
@@ -81,9 +81,9 @@ class HostPyramid {
     return sum;
   }
 
-  /// The two cells on either side of a place, each weighted by how near it is.
+  /// The two nodes on either side of a place, each weighted by how near it is.
   [[nodiscard]] Sum about(int level, Count halves) const {
-    const Count width = ConditioningPlan::cell_samples(level);
+    const Count width = ConditioningPlan::node_samples(level);
     const Count next = (halves + width) >> (2 * level + 1);
     const Real beyond =
         static_cast<Real>((halves + width) & (2 * width - 1)) / static_cast<Real>(2 * width);
@@ -103,7 +103,7 @@ class HostPyramid {
       const Sum near = about(level, halves);
       const Real fullness =
           2 * near.count /
-          (static_cast<Real>(ConditioningPlan::cell_samples(level)) * work.present);
+          (static_cast<Real>(ConditioningPlan::node_samples(level)) * work.present);
       value += work.trust[level] * std::min<Real>(fullness, 1) * (near.mean - value);
     }
     return value;
@@ -112,15 +112,15 @@ class HostPyramid {
  private:
   [[nodiscard]] Sum joined(int level, Count first) const {
     Sum sum;
-    for (Count cell = first; cell < first + 4; ++cell) {
-      const Sum part = at(level, cell);
+    for (Count node = first; node < first + 4; ++node) {
+      const Sum part = at(level, node);
       sum = {sum.mean + part.mean * (part.count / scale(level)), sum.count + part.count};
     }
     return {sum.count > 0 ? sum.mean * (scale(level) / sum.count) : 0, sum.count};
   }
-  /// The most samples in four cells. Sums over it cannot overflow.
+  /// The most samples in four nodes. Sums over it cannot overflow.
   static Real scale(int level) {
-    return static_cast<Real>(ConditioningPlan::cell_samples(level + 1));
+    return static_cast<Real>(ConditioningPlan::node_samples(level + 1));
   }
 
   const ConditioningPlan* plan_;

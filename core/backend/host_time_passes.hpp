@@ -28,7 +28,7 @@ class TimePasses : public SeriesPasses {
                                       work->pivot);
     }
     for (int level = 1; level < plan_.levels(); ++level) {
-      for_parts(works, plan_.cells[level],
+      for_parts(works, plan_.nodes[level],
                 [&](SeriesWork& work, Interval part) { pyramids_[work.place].build(level, part); });
     }
     for (SeriesWork* work : works) {
@@ -36,21 +36,21 @@ class TimePasses : public SeriesPasses {
       for (int level = 0; level < plan_.tested_levels; ++level) {
         for (Count probe = 0; probe < kLevelProbes; ++probe) {
           work->probes.push_back(static_cast<float>(
-              pyramid_of(*work).difference(level, plan_.probed_cell(level, probe))));
+              pyramid_of(*work).difference(level, plan_.probed_node(level, probe))));
         }
       }
       work->probed.clear();
       for (Count probe = 0; probe < kLevelProbes; ++probe) {
-        const Count cell = plan_.probed_cell(0, probe);
-        work->probed.push_back(cell < plan_.shape.samples ? pyramid_of(*work).samples()[cell]
+        const Count node = plan_.probed_node(0, probe);
+        work->probed.push_back(node < plan_.shape.samples ? pyramid_of(*work).samples()[node]
                                                           : NAN);
       }
-      work->coarse = cells_of(*work, plan_.coarse_level);
+      work->coarse = nodes_of(*work, plan_.coarse_level);
     }
   }
 
   std::vector<BlockMean> exposure(const SeriesWork& work) override {
-    return cells_of(work, plan_.exposure_level);
+    return nodes_of(work, plan_.exposure_level);
   }
 
   void find_jumps(Works works) override {
@@ -60,7 +60,7 @@ class TimePasses : public SeriesPasses {
     }
     std::mutex mutex;
     for (int level = 0; level < plan_.tested_levels; ++level) {
-      for_parts(works, plan_.cells[level], [&](SeriesWork& work, Interval part) {
+      for_parts(works, plan_.nodes[level], [&](SeriesWork& work, Interval part) {
         std::vector<Jump> jumps = jumps_in(work, level, part);
         if (level == 0 && work.least_run > 0) add_run_ends(work, part, jumps);
         const std::scoped_lock lock(mutex);
@@ -76,7 +76,7 @@ class TimePasses : public SeriesPasses {
     for (SeriesWork* work : works) {
       work->averages.clear();
       for (const Interval& stretch : work->stretches)
-        work->averages.push_back(pyramid_of(*work).over(stretch).cell());
+        work->averages.push_back(pyramid_of(*work).over(stretch).node());
     }
   }
 
@@ -124,23 +124,23 @@ class TimePasses : public SeriesPasses {
   }
 
  private:
-  [[nodiscard]] std::vector<BlockMean> cells_of(const SeriesWork& work, int level) const {
-    std::vector<BlockMean> cells(plan_.cells[level]);
-    for (Count i = 0; i < std::ssize(cells); ++i) cells[i] = pyramid_of(work).at(level, i).cell();
-    return cells;
+  [[nodiscard]] std::vector<BlockMean> nodes_of(const SeriesWork& work, int level) const {
+    std::vector<BlockMean> nodes(plan_.nodes[level]);
+    for (Count i = 0; i < std::ssize(nodes); ++i) nodes[i] = pyramid_of(work).at(level, i).node();
+    return nodes;
   }
 
   [[nodiscard]] std::vector<Jump> jumps_in(const SeriesWork& work, int level, Interval part) const {
     const HostPyramid<Real>& pyramid = pyramid_of(work);
     const Real limit = work.limits[level];
-    const Real least = std::ldexp(limit, -level);  // under what two full cells need
+    const Real least = std::ldexp(limit, -level);  // under what two full nodes need
     std::vector<Jump> jumps;
-    for (Count cell = part.begin, end = std::min(part.end, plan_.cells[level] - 1); cell < end;
-         ++cell) {
-      if (!pyramid.may_jump(level, cell, least)) continue;
-      const Real difference = pyramid.difference(level, cell);
+    for (Count node = part.begin, end = std::min(part.end, plan_.nodes[level] - 1); node < end;
+         ++node) {
+      if (!pyramid.may_jump(level, node, least)) continue;
+      const Real difference = pyramid.difference(level, node);
       if (std::abs(difference) > limit)
-        jumps.push_back({cell, level, static_cast<float>(difference / limit)});
+        jumps.push_back({node, level, static_cast<float>(difference / limit)});
     }
     return jumps;
   }

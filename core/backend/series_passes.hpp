@@ -16,9 +16,9 @@
 // summaries come back to the host, where the Conditioner decides alike for all of them.
 namespace pleat {
 
-/// Sums over the steps of a series. A bend is a step less the mean of its two neighbours, in which
-/// red noise and smooth pulses hardly show.
-struct StepSums {
+/// Sums over the coadds of a series. A bend is a coadd less the mean of its two neighbours, in
+/// which red noise and smooth pulses hardly show.
+struct CoaddSums {
   float squares = 0;
   float bend_squares = 0;
   float windowed_bend_squares = 0;  // weighted by the square of the window
@@ -35,7 +35,7 @@ struct SeriesWork {
   // From survey().
   std::vector<float> probes;      // as a NoiseByScale takes them
   std::vector<float> probed;      // the first sample of each probe of level 0
-  std::vector<BlockMean> coarse;  // the cells of the coarse level
+  std::vector<BlockMean> coarse;  // the nodes of the coarse level
 
   // For find_jumps(), and from it.
   std::vector<float> limits;  // by tested level
@@ -52,17 +52,17 @@ struct SeriesWork {
   std::vector<Patch> patches;
   std::array<float, Trend::kTerms> trend{};
 
-  // For the steps that transform() and whiten() start from. A step is the sum of its samples, less
-  // pivot and level, times unit over the root of their number. Each missing one is bridged: from
-  // the top of the pyramid down, the mean of the cells about it pulls it from the level by their
-  // trust, or by less if they are under half as full as is usual.
+  // For the coadds that transform() and whiten() start from. A coadd is the sum of its samples,
+  // less pivot and level, times unit over the root of their number. Each missing one is bridged:
+  // from the top of the pyramid down, the mean of the nodes about it pulls it from the level by
+  // their trust, or by less if they are under half as full as is usual.
   float level = 0;
   float unit = 1;
   float present = 1;  // share
   std::vector<float> trust;
 
   // From transform().
-  StepSums sums;
+  CoaddSums sums;
 
   // For measure_bands(), and from it. White noise has its variance as its power.
   std::vector<Interval> bands;
@@ -71,7 +71,7 @@ struct SeriesWork {
   // For whiten().
   Curve gains;
 
-  // For fit_lines(), and from it. The baseline joins the cells of one level by straight lines, or
+  // For fit_lines(), and from it. The baseline joins the nodes of one level by straight lines, or
   // is flat if there is no such level.
   std::vector<Interval> notches;  // Fourier bins, in order
   int baseline_level = 0;
@@ -106,17 +106,17 @@ class SeriesPasses {
   virtual void use(SeriesBank& bank) = 0;
 
   virtual void survey(Works works) = 0;
-  /// The cells of the exposure level.
+  /// The nodes of the exposure level.
   virtual std::vector<BlockMean> exposure(const SeriesWork& work) = 0;
   virtual void find_jumps(Works works) = 0;
   virtual void average(Works works) = 0;
   /// Applies the patches, and subtracts the trend.
   virtual void edit(Works works) = 0;
-  /// Finds the powers of the steps, under a window that is half a turn of a sine. Then
+  /// Finds the powers of the coadds, under a window that is half a turn of a sine. Then
   /// measures the bands.
   virtual void transform(Works works) = 0;
   virtual void measure_bands(Works works) = 0;
-  /// Subtracts, from the samples as the steps scale them, what the gains take out of the steps,
+  /// Subtracts, from the samples as the coadds scale them, what the gains take out of the coadds,
   /// which are padded by odd reflection. The pivot is then 0.
   virtual void whiten(Works works) = 0;
   /// Finds the gradient, and its sums.

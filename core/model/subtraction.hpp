@@ -23,10 +23,10 @@ struct PulseTrain {
 /// throughout get nothing. Beyond its ends, the series keeps its end values.
 struct Component {
   double dm = 0;
-  Count step_bits = 0;        // a step is 2^step_bits samples of the store
-  Count lead = 0;             // steps before the first sample
-  std::vector<float> values;  // by step, in standard deviations of a cleaned sample
-  Count part_bits = 30;       // 2^part_bits steps have one spectrum
+  Count coadd_bits = 0;       // a coadd is 2^coadd_bits samples of the store
+  Count lead = 0;             // coadds before the first sample
+  std::vector<float> values;  // by coadd, in standard deviations of a cleaned sample
+  Count part_bits = 30;       // 2^part_bits coadds have one spectrum
   Count subbands = 1;
   std::vector<float> weights;  // by part, then by sub-band, highest first
 

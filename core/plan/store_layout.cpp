@@ -34,16 +34,16 @@ std::vector<ComponentPlace> StoreLayout::places(const Components& model, Count o
   std::vector<ComponentPlace> all;
   for (Count row = 0; row < rows(); ++row) {
     for (const Component& own : model) {
-      all.push_back({origin + (own.lead << own.step_bits) - delay(row, own.dm),
+      all.push_back({origin + (own.lead << own.coadd_bits) - delay(row, own.dm),
                      is_live(row) ? subband_of(row, own.subbands) : -1});
     }
   }
   return all;
 }
 
-SubbandSums StoreLayout::sums(double dm, Count subbands, Count step_bits) const {
-  return {dm, std::min(subbands, rows()), step_bits,
-          std::max<Count>(0, shape_.samples - delay(rows() - 1, dm)) >> step_bits};
+SubbandSums StoreLayout::sums(double dm, Count subbands, Count coadd_bits) const {
+  return {dm, std::min(subbands, rows()), coadd_bits,
+          std::max<Count>(0, shape_.samples - delay(rows() - 1, dm)) >> coadd_bits};
 }
 
 }  // namespace pleat

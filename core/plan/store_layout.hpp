@@ -7,20 +7,20 @@
 
 namespace pleat {
 
-constexpr Count kMostStepBits = 10;
+constexpr Count kMostCoaddBits = 10;
 
-/// Sums of the store's rows over sub-bands and steps of time, each row moved earlier by its delay.
+/// Sums of the store's rows over sub-bands and coadds of time, each row moved earlier by its delay.
 /// They are in standard deviations of a cleaned sample.
 struct SubbandSums {
   double dm = 0;
   Count subbands = 1;
-  Count step_bits = 0;  // a step is 2^step_bits samples; at most kMostStepBits
-  Count steps = 0;      // from the first sample on
+  Count coadd_bits = 0;  // a coadd is 2^coadd_bits samples; at most kMostCoaddBits
+  Count coadds = 0;      // from the first sample on
 };
 
 /// Where one row of the store lies in one component.
 struct ComponentPlace {
-  Count first = 0;    // the sample of its series, counted from the start of its first step
+  Count first = 0;    // the sample of its series, counted from the start of its first coadd
   Count subband = 0;  // -1 for a row that gets nothing
 
   friend bool operator==(const ComponentPlace&, const ComponentPlace&) = default;
@@ -52,8 +52,8 @@ class StoreLayout {
 
   /// By row, then by component, for the store's sample `origin`.
   [[nodiscard]] std::vector<ComponentPlace> places(const Components& model, Count origin) const;
-  /// For all the steps that every row has.
-  [[nodiscard]] SubbandSums sums(double dm, Count subbands, Count step_bits) const;
+  /// For all the coadds that every row has.
+  [[nodiscard]] SubbandSums sums(double dm, Count subbands, Count coadd_bits) const;
 
  private:
   Shape shape_;

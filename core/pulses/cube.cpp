@@ -10,10 +10,10 @@
 namespace pleat {
 namespace {
 
-constexpr double kStepsPerWidth = 6;  // at least; costs under 1% of S/N
-constexpr Bounds<double> kStepsPerTurn{128, 4096};
+constexpr double kCoaddsPerWidth = 6;  // at least; costs under 1% of S/N
+constexpr Bounds<double> kCoaddsPerTurn{128, 4096};
 constexpr double kFewestBins = 16;
-/// Above this S/N a pulse shows finer structure and gives finer errors, so it gets finer steps.
+/// Above this S/N a pulse shows finer structure and gives finer errors, so it gets finer coadds.
 constexpr double kBrightSnr = 25;
 constexpr double kMostFineness = 4;
 /// The noise is measured on each harmonic of each sub-integration. Periods with fewer harmonics
@@ -40,16 +40,16 @@ FoldPlan plan_fold(const Guess& guess, const Shape& shape, Count samples, double
   const double per_turn = guess.period / shape.tsamp;
   const double fineness = std::clamp(guess.snr / kBrightSnr, 1.0, kMostFineness);
   const double wanted = std::min(
-      fineness * std::max(kStepsPerWidth / guess.ducy, kStepsPerTurn.min), kStepsPerTurn.max);
+      fineness * std::max(kCoaddsPerWidth / guess.ducy, kCoaddsPerTurn.min), kCoaddsPerTurn.max);
   const double resolved =
       std::min({wanted, per_turn, std::max(2 * guess.period / smear, kFewestBins)});
   plan.decimation = power_of_two_below(std::clamp<double>(per_turn / resolved, 1, kMostDecimation));
-  // Bins finer than a step only keep each step's phase exact. The harmonics set the resolution.
+  // Bins finer than a coadd only keep each coadd's phase exact. The harmonics set the resolution.
   plan.bins = power_of_two_above(std::max(std::min(1.25 * wanted, 4 * resolved), kFewestBins));
   plan.harmonics = std::max<Count>(1, static_cast<Count>(resolved / 2));
 
-  const Count steps = samples / plan.decimation;
-  const double turns = plan.turns_at(static_cast<double>(steps) * plan.step());
+  const Count coadds = samples / plan.decimation;
+  const double turns = plan.turns_at(static_cast<double>(coadds) * plan.coadd_seconds());
   subints = std::min(subints * std::max<Count>(1, kAmpleHarmonics / plan.harmonics),
                      static_cast<Count>(turns));
   plan.starts = {0};
@@ -59,9 +59,9 @@ FoldPlan plan_fold(const Guess& guess, const Shape& shape, Count samples, double
     double time = turn * guess.period;
     for (int round = 0; round < 3; ++round) time += (turn - plan.turns_at(time)) * guess.period;
     plan.starts.push_back(
-        std::clamp<Count>(std::llround(time / plan.step()), plan.starts.back(), steps));
+        std::clamp<Count>(std::llround(time / plan.coadd_seconds()), plan.starts.back(), coadds));
   }
-  plan.starts.push_back(steps);
+  plan.starts.push_back(coadds);
   return plan;
 }
 
@@ -80,16 +80,16 @@ Cube fold_series(std::span<const float> samples, const FoldPlan& plan) {
   Cube cube(plan, {Subband{}});
   for (Count s = 0; s < plan.subints(); ++s) {
     const std::span<double> row = cube.row(s, 0);
-    plan.for_each_bin({plan.starts[s], plan.starts[s + 1]}, [&](Count step, Count bin) {
+    plan.for_each_bin({plan.starts[s], plan.starts[s + 1]}, [&](Count coadd, Count bin) {
       double sum = 0;
       Count present = 0;
-      for (const float sample : samples.subspan(step * plan.decimation, plan.decimation)) {
+      for (const float sample : samples.subspan(coadd * plan.decimation, plan.decimation)) {
         if (std::isnan(sample)) continue;
         sum += sample;
         ++present;
       }
       row[bin] += sum;
-      cube.tally(s, bin, step, static_cast<double>(present));
+      cube.tally(s, bin, coadd, static_cast<double>(present));
     });
   }
   if (plan.keeps_trace)
@@ -97,11 +97,11 @@ Cube fold_series(std::span<const float> samples, const FoldPlan& plan) {
   return cube;
 }
 
-void tally_steps(Cube& cube) {
+void tally_coadds(Cube& cube) {
   const FoldPlan& plan = cube.plan;
   for (Count s = 0; s < plan.subints(); ++s) {
-    plan.for_each_bin({plan.starts[s], plan.starts[s + 1]}, [&](Count step, Count bin) {
-      cube.tally(s, bin, step, static_cast<double>(plan.decimation));
+    plan.for_each_bin({plan.starts[s], plan.starts[s + 1]}, [&](Count coadd, Count bin) {
+      cube.tally(s, bin, coadd, static_cast<double>(plan.decimation));
     });
   }
 }

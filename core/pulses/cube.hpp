@@ -14,40 +14,42 @@ namespace pleat {
 /// What is known of a pulse before it is folded.
 using Guess = PulseTrain;
 
-/// How one candidate is folded. A step is the sum of `decimation` samples, and goes whole into the
+/// How one candidate is folded. A coadd is the sum of `decimation` samples, and goes whole into the
 /// bin that holds its centre, so that bins share no noise.
 struct FoldPlan {
   Guess guess;
   Shape shape;
   Frame frame;
   Count bins = 0;        // a power of two
-  Count harmonics = 0;   // those that are fitted; the bins and the steps resolve them
+  Count harmonics = 0;   // those that are fitted; the bins and the coadds resolve them
   Count decimation = 1;  // a power of two
-  /// The first step of each sub-integration, then the end. Each is half a turn from the pulse.
+  /// The first coadd of each sub-integration, then the end. Each is half a turn from the pulse.
   std::vector<Count> starts;
   bool keeps_trace = false;
   bool gives_back = false;  // the events that mending left out, where they fit the guess
 
   [[nodiscard]] Count subints() const { return std::ssize(starts) - 1; }
-  [[nodiscard]] double step() const { return static_cast<double>(decimation) * shape.tsamp; }
+  [[nodiscard]] double coadd_seconds() const {
+    return static_cast<double>(decimation) * shape.tsamp;
+  }
   /// Of a trace, with the sums that are made of it.
-  static Count trace_bytes(Count steps) { return bytes_of<float>(7 * steps); }
+  static Count trace_bytes(Count coadds) { return bytes_of<float>(7 * coadds); }
   [[nodiscard]] double turns_at(double time) const;
 
-  /// Calls body(step, bin) for each step of `part`. A step's bin does not depend on the part.
+  /// Calls body(coadd, bin) for each coadd of `part`. A coadd's bin does not depend on the part.
   template <typename Body>
   void for_each_bin(Interval part, const Body& body) const {
-    // Steps over which the phase is taken to be linear.
+    // Coadds over which the phase is taken to be linear.
     const Count length = guess.motion.is_parabolic() && !frame.delays ? 1024 : 64;
     const auto fixed = [](double turns) {
       return static_cast<std::uint32_t>(static_cast<Count>((turns - std::floor(turns)) * 0x1p32));
     };
     const int shift = 32 - ceil_log2(bins);
     for (Count run = part.begin / length * length; run < part.end; run += length) {
-      const double time = (static_cast<double>(run) + 0.5) * step();
+      const double time = (static_cast<double>(run) + 0.5) * coadd_seconds();
       const double turns = turns_at(time);
       const std::uint32_t rate =
-          fixed((turns_at(time + static_cast<double>(length) * step()) - turns) /
+          fixed((turns_at(time + static_cast<double>(length) * coadd_seconds()) - turns) /
                 static_cast<double>(length));
       const Count first = std::max(run, part.begin);
       const Count end = std::min(run + length, part.end);
@@ -67,7 +69,7 @@ FoldPlan plan_fold(const Guess& guess, const Shape& shape, Count samples, double
 struct Subband {
   double frequency = 0;     // MHz
   double delay_per_dm = 0;  // seconds; the mean of its channels'
-  double lag = 0;           // seconds of delay that shifts by whole steps leave in it
+  double lag = 0;           // seconds of delay that shifts by whole coadds leave in it
 };
 
 /// Sums by sub-integration, sub-band and phase bin. A series is one sub-band.
@@ -80,10 +82,11 @@ struct Cube {
     return std::span(sums).subspan((subint * std::ssize(subbands) + subband) * plan.bins,
                                    plan.bins);
   }
-  /// Notes that a bin has had `samples` samples of one step.
-  void tally(Count subint, Count bin, Count step, double samples) {
+  /// Notes that a bin has had `samples` samples of one coadd.
+  void tally(Count subint, Count bin, Count coadd, double samples) {
     counts[subint * plan.bins + bin] += samples;
-    times[subint * plan.bins + bin] += samples * (static_cast<double>(step) + 0.5) * plan.step();
+    times[subint * plan.bins + bin] +=
+        samples * (static_cast<double>(coadd) + 0.5) * plan.coadd_seconds();
   }
 
   FoldPlan plan;
@@ -102,8 +105,8 @@ struct Cube {
 /// NaN marks a missing sample.
 Cube fold_series(std::span<const float> samples, const FoldPlan& plan);
 
-/// For steps that are all whole.
-void tally_steps(Cube& cube);
+/// For coadds that are all whole.
+void tally_coadds(Cube& cube);
 
 /// Takes each profile's mean off it, and the ramp that a drifting baseline folds into. The drift
 /// is measured away from the pulse, which therefore keeps its shape however bright it is.

@@ -9,7 +9,7 @@ namespace pleat::pulses {
 namespace {
 
 constexpr std::size_t kMostAccepted = 48;
-constexpr Count kMostModelSteps = Count{1} << 25;  // 256 MiB
+constexpr Count kMostModelCoadds = Count{1} << 25;  // 256 MiB
 constexpr Count kMostTurnsTested = 1 << 14;
 /// A turn is touched by a subtracted source that gave it this many times the candidate's own pulse,
 /// and this S/N.
@@ -20,7 +20,7 @@ constexpr double kLeastUntouched = 0.2;  // share of the turns
 constexpr double kModelError = 0.3;
 
 double noise_in_a_second(const Trace& trace) {
-  return trace.white_sigma() * std::sqrt(trace.step);
+  return trace.white_sigma() * std::sqrt(trace.tsamp);
 }
 
 /// Joins neighbouring sub-bands while the sweep within them is at most `blur`, in seconds for each
@@ -53,9 +53,9 @@ Count AcceptedSources::room() const {
 }
 
 bool AcceptedSources::add(TracedSource source) {
-  const Count steps = std::ssize(source.trace.values);
-  if (!sources_.empty() && (room() == 0 || steps_ + steps > kMostModelSteps)) return false;
-  steps_ += steps;
+  const Count coadds = std::ssize(source.trace.values);
+  if (!sources_.empty() && (room() == 0 || coadds_ + coadds > kMostModelCoadds)) return false;
+  coadds_ += coadds;
   source.make_model();
   const double noise = noise_in_a_second(source.trace);
   source.trace.values = std::vector<float>();
@@ -75,8 +75,8 @@ std::vector<double> AcceptedSources::heights_of(const Source& source, const Trac
   if (!std::isfinite(scale)) return heights;
   for (const auto& [delay, share] : coarsened(seen.band, width / 2 / std::abs(change))) {
     for (std::size_t i = 0; i < times.size(); ++i)
-      heights[i] +=
-          scale * share * filter.at(*seen.model, seen.trace.step, times[i] - change * delay).height;
+      heights[i] += scale * share *
+                    filter.at(*seen.model, seen.trace.tsamp, times[i] - change * delay).height;
   }
   return heights;
 }

@@ -53,7 +53,7 @@ class AcceptedSources {
 
   int threads_;
   std::vector<Source> sources_;
-  Count steps_ = 0;
+  Count coadds_ = 0;
 };
 
 }  // namespace pleat::pulses

@@ -11,15 +11,15 @@ namespace {
 
 constexpr double kBinsInWidth = 32;
 constexpr Bounds<double> kProfileBins{128, 1 << 15};
-constexpr double kFewestLevelSteps = 64;
-constexpr double kHighestHarmonic = 0.75;  // of the rate of the steps
+constexpr double kFewestLevelCoadds = 64;
+constexpr double kHighestHarmonic = 0.75;  // of the rate of the coadds
 constexpr double kOnPulseSigmas = 4.5;
 constexpr double kSureHarmonic = 12;     // times the noise's power
 constexpr double kFaintestWing = 0.003;  // of the peak
 constexpr double kCoreWidths = 1.2;      // on each side of the train's phase
 constexpr std::size_t kMostWindows = 4;
 
-/// Bins that no step fell in get a straight line between their neighbours.
+/// Bins that no coadd fell in get a straight line between their neighbours.
 void fill_means(std::span<const WeightedMean> parts, std::span<float> means) {
   const Count size = std::ssize(parts);
   std::vector<Count> filled;
@@ -71,9 +71,9 @@ Count last_useful(std::span<const std::complex<float>> signal, std::span<const d
 }  // namespace
 
 MeanProfile::MeanProfile(const Trace& trace, const PulseTrain& train) : train_(train) {
-  // Finer than the steps, as these fall at other phases in each turn.
+  // Finer than the coadds, as these fall at other phases in each turn.
   const double wanted = std::max(kBinsInWidth / train.ducy, std::min(train.snr, 1024.0));
-  const double bins = std::clamp(std::min(wanted, 8 * train.period / trace.step), kProfileBins.min,
+  const double bins = std::clamp(std::min(wanted, 8 * train.period / trace.tsamp), kProfileBins.min,
                                  kProfileBins.max);
   bins_.resize(Count{1} << ceil_log2(static_cast<Count>(bins)));
   const RealFft fft(std::ssize(bins_));
@@ -81,22 +81,22 @@ MeanProfile::MeanProfile(const Trace& trace, const PulseTrain& train) : train_(t
   confine(find_windows(), noise, fft);
 }
 
-void MeanProfile::for_each_step(const Trace& trace, Interval steps, const auto& body) const {
+void MeanProfile::for_each_coadd(const Trace& trace, Interval coadds, const auto& body) const {
   const auto bins = static_cast<double>(bins_.size());
   const double rate = 1 / train_.period;
-  // Enough whole turns that the first step's are positive, and so can be truncated.
+  // Enough whole turns that the first coadd's are positive, and so can be truncated.
   const double start =
       2.5 - train_.phase +
-      std::ceil(2 * std::abs(static_cast<double>(steps.begin)) * trace.step * rate);
-  constexpr Count kRun = 64;  // steps over which the phase is taken to be linear
-  const auto turns_at = [&](Count step) {
-    const double time = (static_cast<double>(step) + 0.5) * trace.step;
+      std::ceil(2 * std::abs(static_cast<double>(coadds.begin)) * trace.tsamp * rate);
+  constexpr Count kRun = 64;  // coadds over which the phase is taken to be linear
+  const auto turns_at = [&](Count coadd) {
+    const double time = (static_cast<double>(coadd) + 0.5) * trace.tsamp;
     return source_time(train_.motion, time, trace.frame) * rate + start;
   };
-  for (Count first = steps.begin; first < steps.end; first += kRun) {
+  for (Count first = coadds.begin; first < coadds.end; first += kRun) {
     const double from = turns_at(first);
     const double each = (turns_at(first + kRun) - from) / kRun;
-    for (Count i = first; i < std::min(first + kRun, steps.end); ++i) {
+    for (Count i = first; i < std::min(first + kRun, coadds.end); ++i) {
       const double turns = from + static_cast<double>(i - first) * each;
       body(i, (turns - static_cast<double>(static_cast<Count>(turns))) * bins);
     }
@@ -108,13 +108,13 @@ std::vector<double> MeanProfile::fold(const Trace& trace, const RealFft& fft) {
   const Count bins = std::ssize(bins_);
   const RunningSum sums(trace.values);
   // A mean over whole turns has none of the profile in it.
-  const double per_turn = train_.period / trace.step;
-  const double span = per_turn * std::ceil(kFewestLevelSteps / per_turn);
+  const double per_turn = train_.period / trace.tsamp;
+  const double span = per_turn * std::ceil(kFewestLevelCoadds / per_turn);
   const double latest = std::max(0.0, static_cast<double>(trace.values.size()) - span);
   std::vector<WeightedMean> halves(2 * bins);
   Count half = 0;
   double previous = 0;
-  for_each_step(trace, {0, std::ssize(trace.values)}, [&](Count i, double place) {
+  for_each_coadd(trace, {0, std::ssize(trace.values)}, [&](Count i, double place) {
     if (place < std::exchange(previous, place)) half = bins - half;
     if (std::isnan(trace.values[i])) return;
     const double first = std::clamp(static_cast<double>(i) + 0.5 - span / 2, 0.0, latest);
@@ -140,7 +140,7 @@ std::vector<double> MeanProfile::fold(const Trace& trace, const RealFft& fft) {
   // A pulse that varies much looks like noise, but has these harmonics for sure.
   const Count useful =
       std::max(last_useful(profile.spectrum(), levels), static_cast<Count>(1 / train_.ducy));
-  // Noise in harmonics near the rate of the steps would come back as a slow wave.
+  // Noise in harmonics near the rate of the coadds would come back as a slow wave.
   const Count last = std::min(useful, static_cast<Count>(kHighestHarmonic * per_turn));
   std::fill(levels.begin() + std::min(last + 1, std::ssize(levels)), levels.end(), HUGE_VAL);
   for (Count k = 0; k <= bins / 2; ++k) {
@@ -246,7 +246,7 @@ void MeanProfile::confine(std::span<const Interval> windows, std::span<const dou
 std::vector<float> MeanProfile::along(const Trace& trace, Count margin) const {
   const Count bins = std::ssize(bins_);
   std::vector<float> values(std::ssize(trace.values) + 2 * margin);
-  for_each_step(trace, {-margin, std::ssize(trace.values) + margin}, [&](Count i, double place) {
+  for_each_coadd(trace, {-margin, std::ssize(trace.values) + margin}, [&](Count i, double place) {
     const auto next = static_cast<Count>(place + 0.5);  // NOLINT(bugprone-incorrect-roundings)
     const float before = bins_[(next - 1) & (bins - 1)];
     const auto share = static_cast<float>(place + 0.5 - static_cast<double>(next));

@@ -11,14 +11,14 @@ class MeanProfile {
  public:
   MeanProfile(const Trace& trace, const PulseTrain& train);
 
-  /// Its value at each step of the trace, and at `margin` more before and after.
+  /// Its value at each coadd of the trace, and at `margin` more before and after.
   [[nodiscard]] std::vector<float> along(const Trace& trace, Count margin = 0) const;
   /// The stretches of phase that hold pulses, in turns from the train's own.
   [[nodiscard]] const std::vector<Bounds<double>>& windows() const { return windows_; }
 
  private:
-  /// Calls body(step, place), with the place in bins.
-  void for_each_step(const Trace& trace, Interval steps, const auto& body) const;
+  /// Calls body(coadd, place), with the place in bins.
+  void for_each_coadd(const Trace& trace, Interval coadds, const auto& body) const;
   /// Returns the power of the noise, by harmonic.
   std::vector<double> fold(const Trace& trace, const RealFft& fft);
   /// In bins, which may run on into the next turn.

@@ -19,24 +19,24 @@ constexpr double kEmptyShareBelow = 0.841;  // of empty turns, whose S/N is unde
 
 }  // namespace
 
-PulseFilter::PulseFilter(const PulseTrain& train, double step)
-    : half_(std::min(std::max(kBoxcarWidths * train.ducy * train.period, step), train.period / 2) /
+PulseFilter::PulseFilter(const PulseTrain& train, double tsamp)
+    : half_(std::min(std::max(kBoxcarWidths * train.ducy * train.period, tsamp), train.period / 2) /
             2),
       near_(std::max(half_, std::min(kNearLevel * width(), train.period / 4))),
       far_(std::min(kFarLevel * width(), train.period / 2)) {}
 
-PulseFilter::Reading PulseFilter::at(const RunningSum& sums, double step, double time) const {
+PulseFilter::Reading PulseFilter::at(const RunningSum& sums, double tsamp, double time) const {
   const auto between = [&](double from, double to) {
-    return sums.between((time + from) / step, (time + to) / step);
+    return sums.between((time + from) / tsamp, (time + to) / tsamp);
   };
   const RunningSum::Part on = between(-half_, half_);
   const RunningSum::Part off = between(-far_, -near_) + between(near_, far_);
-  if (std::min(on.count, off.count) < kLeastCover * width() / step) return {};
+  if (std::min(on.count, off.count) < kLeastCover * width() / tsamp) return {};
   return {on.mean() - off.mean(), 1 / (1 / on.count + 1 / off.count)};
 }
 
 PulseMeter::PulseMeter(const Trace& trace, const PulseTrain& train)
-    : sums_(trace.values), step_(trace.step), filter_(train, trace.step) {
+    : sums_(trace.values), tsamp_(trace.tsamp), filter_(train, trace.tsamp) {
   // A broad pulse leaves no phase free. What its turns have in common then drops out of the
   // difference between two, and its variations count as noise.
   const double share = filter_.width() / train.period;

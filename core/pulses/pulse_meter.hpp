@@ -12,15 +12,15 @@ class PulseFilter {
  public:
   struct Reading {
     double height = 0;
-    double weight = 0;  // 1 over the height's variance, where a step has 1; 0 with too few data
+    double weight = 0;  // 1 over the height's variance, where a coadd has 1; 0 with too few data
   };
 
-  /// For values in steps of `step`.
-  PulseFilter(const PulseTrain& train, double step);
+  /// For values that are `tsamp` apart.
+  PulseFilter(const PulseTrain& train, double tsamp);
 
   [[nodiscard]] double width() const { return 2 * half_; }
-  /// The sums are of steps of `step`, which need not be the constructor's.
-  [[nodiscard]] Reading at(const RunningSum& sums, double step, double time) const;
+  /// The sums have their own `tsamp`, which need not be the constructor's.
+  [[nodiscard]] Reading at(const RunningSum& sums, double tsamp, double time) const;
 
  private:
   double half_;
@@ -35,7 +35,7 @@ class PulseMeter {
 
   [[nodiscard]] const PulseFilter& filter() const { return filter_; }
   [[nodiscard]] PulseFilter::Reading at(double time) const {
-    return filter_.at(sums_, step_, time);
+    return filter_.at(sums_, tsamp_, time);
   }
   /// NaN where there are too few data, or no noise.
   [[nodiscard]] double snr(const PulseFilter::Reading& reading) const;
@@ -47,7 +47,7 @@ class PulseMeter {
 
  private:
   RunningSum sums_;
-  double step_;
+  double tsamp_;
   PulseFilter filter_;
   double sigma_ = 0;  // of a height whose weight is 1, as measured away from the pulses
   double skew_ = NAN;

@@ -9,14 +9,14 @@
 namespace pleat::pulses {
 namespace {
 
-constexpr Count kMostCells = 48;  // across a window
+constexpr Count kMostBins = 48;  // across a window
 constexpr Count kShortestFlank = 4;
 /// Times the noise's variance: what a change from turn to turn must have, to be the source's.
 constexpr double kLeastVariance = 1.5;
 constexpr double kClearHeight = 3;  // standard deviations
-/// Steps leave a saw-tooth of about half the source's S/N over their number in a width.
-constexpr double kSnrForEachStep = 10;
-constexpr Bounds<double> kStepsInWidth{8, 512};
+/// Coadds leave a saw-tooth of about half the source's S/N over their number in a width.
+constexpr double kSnrForEachCoadd = 10;
+constexpr Bounds<double> kCoaddsInWidth{8, 512};
 
 /// How the turns differ from the mean profile within one window of phase.
 class Variations {
@@ -26,9 +26,9 @@ class Variations {
              Bounds<double> window)
       : size_(std::ssize(rest.values)),
         length_(
-            static_cast<Count>(std::ceil((window.max - window.min) * train.period / rest.step))),
-        cell_(ceil_div(length_, kMostCells)),
-        cells_(ceil_div(length_, cell_)),
+            static_cast<Count>(std::ceil((window.max - window.min) * train.period / rest.tsamp))),
+        bin_width_(ceil_div(length_, kMostBins)),
+        bins_(ceil_div(length_, bin_width_)),
         white_(std::pow(rest.white_sigma(), 2)) {
     const auto flank = static_cast<double>(std::max(length_ / 2, kShortestFlank));
     const auto length = static_cast<double>(length_);
@@ -36,7 +36,7 @@ class Variations {
     std::vector<double> tilts;
     for (Count turn = turns.begin - 2; turn <= turns.end; ++turn) {
       const double first = std::round(
-          arrival(train, static_cast<double>(turn) + window.min, rest.frame) / rest.step);
+          arrival(train, static_cast<double>(turn) + window.min, rest.frame) / rest.tsamp);
       // Another window may take up much of a flank.
       const auto beside = [&](double edge, double direction) {
         RunningSum::Part part;
@@ -97,33 +97,32 @@ class Variations {
   /// The principal components of what is left, as far as they stand above the noise.
   void fit_shapes(std::span<float> model) {
     const auto turns = static_cast<double>(starts_.size());
-    std::vector<double> covariance(cells_ * cells_);
+    std::vector<double> covariance(bins_ * bins_);
     for (Count turn = 0; turn < std::ssize(starts_); ++turn) {
-      const std::vector<double> own = cells_of(turn);
-      for (Count i = 0; i < cells_; ++i) {
+      const std::vector<double> own = bins_of(turn);
+      for (Count i = 0; i < bins_; ++i) {
 #pragma omp simd
-        for (Count j = 0; j < cells_; ++j) covariance[i * cells_ + j] += own[i] * own[j];
+        for (Count j = 0; j < bins_; ++j) covariance[i * bins_ + j] += own[i] * own[j];
       }
     }
     const double least =
-        kLeastVariance * noise_edge(cells_, turns) * slow_ * turns / static_cast<double>(cell_);
-    std::vector<Eigenpair> shapes = eigenpairs(covariance, cells_);
+        kLeastVariance * noise_edge(bins_, turns) * slow_ * turns / static_cast<double>(bin_width_);
+    std::vector<Eigenpair> shapes = eigenpairs(covariance, bins_);
     std::erase_if(shapes, [&](const Eigenpair& shape) { return !(shape.value > least); });
 
     for (Count turn = 0; turn < std::ssize(starts_) && !shapes.empty(); ++turn) {
-      const std::vector<double> own = cells_of(turn);
-      std::vector<double> fitted(cells_);
+      const std::vector<double> own = bins_of(turn);
+      std::vector<double> fitted(bins_);
       for (const Eigenpair& shape : shapes) {
         const double size = std::inner_product(own.begin(), own.end(), shape.vector.begin(), 0.0);
-        for (Count i = 0; i < cells_; ++i) fitted[i] += size * shape.vector[i];
+        for (Count i = 0; i < bins_; ++i) fitted[i] += size * shape.vector[i];
       }
       for_each_present(turn, [&](Count i, Count at, float& value) {
         const double place =
-            std::max(0.0, (static_cast<double>(i) + 0.5) / static_cast<double>(cell_) - 0.5);
-        const auto cell = static_cast<Count>(place);
-        const auto part =
-            static_cast<float>(std::lerp(fitted[cell], fitted[std::min(cell + 1, cells_ - 1)],
-                                         place - static_cast<double>(cell)));
+            std::max(0.0, (static_cast<double>(i) + 0.5) / static_cast<double>(bin_width_) - 0.5);
+        const auto bin = static_cast<Count>(place);
+        const auto part = static_cast<float>(std::lerp(
+            fitted[bin], fitted[std::min(bin + 1, bins_ - 1)], place - static_cast<double>(bin)));
         model[at] += part;
         value -= part;
       });
@@ -137,19 +136,19 @@ class Variations {
       return !(power > kLeastVariance * (count + kClearHeight * std::sqrt(2 * count)));
     };
     for (Count turn = 0; turn < std::ssize(starts_); ++turn) {
-      const std::vector<double> own = cells_of(turn);
-      const double coarse =
-          std::inner_product(own.begin(), own.end(), own.begin(), 0.0) * static_cast<double>(cell_);
+      const std::vector<double> own = bins_of(turn);
+      const double coarse = std::inner_product(own.begin(), own.end(), own.begin(), 0.0) *
+                            static_cast<double>(bin_width_);
       double fine = 0;
       for_each_present(turn,
                        [&](Count /*i*/, Count /*at*/, double value) { fine += value * value; });
-      if (is_noise(coarse / slow_, cells_) && is_noise(fine / slow_, length_)) continue;
+      if (is_noise(coarse / slow_, bins_) && is_noise(fine / slow_, length_)) continue;
       for_each_present(turn, [&](Count /*i*/, Count at, float value) { model[at] += value; });
     }
   }
 
  private:
-  /// Calls body(place in the window, step of the trace, value).
+  /// Calls body(place in the window, coadd of the trace, value).
   void for_each_present(Count turn, const auto& body) {
     for (Count i = 0; i < length_; ++i) {
       if (float& value = rows_[turn * length_ + i]; !std::isnan(value))
@@ -157,18 +156,19 @@ class Variations {
     }
   }
 
-  std::vector<double> cells_of(Count turn) {
-    std::vector<double> means(cells_);
-    for_each_present(turn, [&](Count i, Count /*at*/, float value) { means[i / cell_] += value; });
-    for (double& mean : means) mean /= static_cast<double>(cell_);
+  std::vector<double> bins_of(Count turn) {
+    std::vector<double> means(bins_);
+    for_each_present(turn,
+                     [&](Count i, Count /*at*/, float value) { means[i / bin_width_] += value; });
+    for (double& mean : means) mean /= static_cast<double>(bin_width_);
     return means;
   }
 
-  Count size_;    // of the trace
-  Count length_;  // steps in the window
-  Count cell_;    // steps
-  Count cells_;
-  double white_;               // the variance of a step
+  Count size_;       // of the trace
+  Count length_;     // coadds in the window
+  Count bin_width_;  // coadds
+  Count bins_;
+  double white_;               // the variance of a coadd
   double slow_ = 0;            // the same, if noise were as strong at all scales as at the window's
   std::vector<Count> starts_;  // by turn
   std::vector<float> rows_;    // by turn: its window, less the level there
@@ -181,15 +181,15 @@ std::vector<float> between_pulses(const Trace& trace, const PulseTrain& train,
   double share = 0;
   for (const Bounds<double>& window : windows) share += window.max - window.min;
   if (share > 0.8) return values;
-  const auto step_at = [&](double turn) {
-    return std::clamp<Count>(std::llround(arrival(train, turn, trace.frame) / trace.step), 0,
+  const auto coadd_at = [&](double turn) {
+    return std::clamp<Count>(std::llround(arrival(train, turn, trace.frame) / trace.tsamp), 0,
                              std::ssize(values));
   };
   const Interval turns = turns_in(trace, train);
   for (Count turn = turns.begin - 2; turn <= turns.end; ++turn) {
     for (const Bounds<double>& window : windows) {
-      std::fill(values.begin() + step_at(static_cast<double>(turn) + window.min),
-                values.begin() + step_at(static_cast<double>(turn) + window.max), NAN);
+      std::fill(values.begin() + coadd_at(static_cast<double>(turn) + window.min),
+                values.begin() + coadd_at(static_cast<double>(turn) + window.max), NAN);
     }
   }
   return values;
@@ -220,9 +220,9 @@ std::vector<float> model_steady_source(const Trace& trace, const PulseTrain& tra
 }
 
 Count model_factor(const PulseTrain& train, double tsamp) {
-  const double steps =
-      std::clamp(train.snr / kSnrForEachStep, kStepsInWidth.min, kStepsInWidth.max);
-  return std::max<Count>(1, static_cast<Count>(train.ducy * train.period / steps / tsamp));
+  const double coadds =
+      std::clamp(train.snr / kSnrForEachCoadd, kCoaddsInWidth.min, kCoaddsInWidth.max);
+  return std::max<Count>(1, static_cast<Count>(train.ducy * train.period / coadds / tsamp));
 }
 
 void subtract_source(const PulseTrain& train, const SeriesHeader& header, std::span<float> mended,
@@ -232,12 +232,12 @@ void subtract_source(const PulseTrain& train, const SeriesHeader& header, std::s
       model_source(trace_of(mended, header.shape, factor, header.delays), train, 1);
   for (Count i = 0; i < std::ssize(mended); ++i) {
     if (std::isnan(mended[i])) continue;  // a constant run stays one
-    // A slope within each step keeps its mean, and leaves no saw-tooth to be found as a source.
-    const Count step = i / factor + 1;
-    const float slope = (model[std::min(step + 1, std::ssize(model) - 1)] - model[step - 1]) / 2;
+    // A slope within each coadd keeps its mean, and leaves no saw-tooth to be found as a source.
+    const Count coadd = i / factor + 1;
+    const float slope = (model[std::min(coadd + 1, std::ssize(model) - 1)] - model[coadd - 1]) / 2;
     const float within =
         (static_cast<float>(i % factor) + 0.5F) / static_cast<float>(factor) - 0.5F;
-    const float part = model[step] + slope * within;
+    const float part = model[coadd] + slope * within;
     mended[i] -= part;
     if (!samples.empty()) samples[i] -= part;
   }

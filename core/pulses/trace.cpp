@@ -5,15 +5,15 @@
 namespace pleat::pulses {
 namespace {
 
-constexpr Count kStepsSampled = 1 << 14;
+constexpr Count kRisesSampled = 1 << 14;
 
 }  // namespace
 
 double Trace::white_sigma() const {
-  std::vector<double> steps;
-  for (std::size_t i = 1; i < values.size(); i += ceil_div(std::ssize(values), kStepsSampled))
-    steps.push_back(static_cast<double>(values[i]) - values[i - 1]);
-  return robust_sigma(std::move(steps)) / std::sqrt(2);
+  std::vector<double> rises;
+  for (std::size_t i = 1; i < values.size(); i += ceil_div(std::ssize(values), kRisesSampled))
+    rises.push_back(static_cast<double>(values[i]) - values[i - 1]);
+  return robust_sigma(std::move(rises)) / std::sqrt(2);
 }
 
 Trace trace_of(std::span<const float> samples, const Shape& shape, Count factor,

@@ -11,14 +11,14 @@
 
 namespace pleat::pulses {
 
-/// A series at one DM, in steps that resolve one candidate's pulses.
+/// A series at one DM, in coadds that resolve one candidate's pulses.
 struct Trace {
   std::vector<float> values;  // each the mean of its samples, or NaN if they are all missing
-  double step = 0;            // seconds
+  double tsamp = 0;           // seconds
   Frame frame;
 
-  [[nodiscard]] double length() const { return static_cast<double>(values.size()) * step; }
-  /// Of one step's white noise.
+  [[nodiscard]] double length() const { return static_cast<double>(values.size()) * tsamp; }
+  /// Of one coadd's white noise.
   [[nodiscard]] double white_sigma() const;
 };
 

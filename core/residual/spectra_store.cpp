@@ -20,9 +20,9 @@ Bounds<Count> window_widths(const Observation& observation) {
   const SpectraHeader& header = observation.spectra->header();
   const Count decimation = observation.store_decimation();
   const Count samples = header.observation.shape.samples;
-  // A fold needs its sweep, and then the longest step.
+  // A fold needs its sweep, and then the longest coadd.
   Bounds<Count> widths{(samples - spectra_left(header, observation.most_dm)) / decimation +
-                           (Count{2} << kMostStepBits),
+                           (Count{2} << kMostCoaddBits),
                        samples / decimation};
   for (const RangeGroup* group : observation.all_groups()) {
     const DedispersionPlan& plan = *group->dedispersion;
@@ -149,7 +149,7 @@ FoldPlan SpectraStore::plan_fold(Count series, const Guess& guess, Count subints
   Guess within = guess;
   within.dm = std::min(guess.dm, observation_.most_dm);
   const double smear = within.dm * layout_.lag(std::min<Count>(1, layout_.rows() - 1));
-  return pleat::plan_fold(within, layout_.shape(), layout_.sums(within.dm, 1, 0).steps, smear,
+  return pleat::plan_fold(within, layout_.shape(), layout_.sums(within.dm, 1, 0).coadds, smear,
                           subints, observation_.inputs[series].value().delays);
 }
 

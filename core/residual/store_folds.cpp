@@ -20,36 +20,37 @@ Cube empty_cube(const StoreLayout& layout, const FoldPlan& plan, const SubbandSu
     }
   }
   Cube cube(plan, std::move(subbands));
-  tally_steps(cube);
-  if (plan.keeps_trace) cube.trace = {std::vector<float>(sums.steps), plan.step(), plan.frame};
+  tally_coadds(cube);
+  if (plan.keeps_trace)
+    cube.trace = {std::vector<float>(sums.coadds), plan.coadd_seconds(), plan.frame};
   return cube;
 }
 
 /// Threads take a sub-band each, or a share of the trace.
-void add_steps(Interval steps, std::span<const float> rows, Cube& cube, int threads) {
+void add_coadds(Interval coadds, std::span<const float> rows, Cube& cube, int threads) {
   constexpr Count kTraceShare = 1 << 12;
   const FoldPlan& plan = cube.plan;
   const Count subbands = std::ssize(cube.subbands);
-  const Count shares = plan.keeps_trace ? ceil_div(steps.size(), kTraceShare) : 0;
+  const Count shares = plan.keeps_trace ? ceil_div(coadds.size(), kTraceShare) : 0;
   parallel_for(subbands + shares, threads, [&](Count index, int) {
     if (index < subbands) {
-      const float* row = &rows[index * steps.size()];
+      const float* row = &rows[index * coadds.size()];
       for (Count s = 0; s < plan.subints(); ++s) {
-        const Interval part{std::max(steps.begin, plan.starts[s]),
-                            std::min(steps.end, plan.starts[s + 1])};
+        const Interval part{std::max(coadds.begin, plan.starts[s]),
+                            std::min(coadds.end, plan.starts[s + 1])};
         if (part.size() <= 0) continue;
         double* profile = cube.row(s, subbands - 1 - index).data();
-        plan.for_each_bin(part,
-                          [=](Count step, Count bin) { profile[bin] += row[step - steps.begin]; });
+        plan.for_each_bin(
+            part, [=](Count coadd, Count bin) { profile[bin] += row[coadd - coadds.begin]; });
       }
       return;
     }
     const Count first = (index - subbands) * kTraceShare;
     const std::span trace =
         std::span(cube.trace.values)
-            .subspan(steps.begin + first, std::min(kTraceShare, steps.size() - first));
+            .subspan(coadds.begin + first, std::min(kTraceShare, coadds.size() - first));
     for (Count f = 0; f < subbands; ++f)
-      add_scaled(rows.subspan(f * steps.size() + first), 1 / static_cast<double>(plan.decimation),
+      add_scaled(rows.subspan(f * coadds.size() + first), 1 / static_cast<double>(plan.decimation),
                  trace);
   });
 }
@@ -70,8 +71,8 @@ void fold_store(Dedisperser& store, const StoreLayout& layout,
     parallel_for(std::ssize(cubes), threads, [&](Count i, int) {
       cubes[i] = empty_cube(layout, requests[first + i].plan, sums[i]);
     });
-    store.read_subbands(sums, [&](Count i, Interval steps, std::span<const float> rows) {
-      add_steps(steps, rows, cubes[i].value(), threads);
+    store.read_subbands(sums, [&](Count i, Interval coadds, std::span<const float> rows) {
+      add_coadds(coadds, rows, cubes[i].value(), threads);
     });
     parallel_jobs(std::ssize(cubes), threads, [&](Count i) {
       sink(first + i, cubes[i].value());

@@ -29,20 +29,20 @@ void validate_evidence(Backend& backend, const Plan& plan, std::span<const float
                        const SampleScale& scale, const SeriesResult& expected,
                        Validation& validation) {
   const std::vector<float> envelope = envelope_of(plan, expected);
-  const Count cells = std::min(std::ssize(envelope), kMostCheckedTrials);
-  const auto trial_of = [&](Count cell) {
-    return static_cast<std::int32_t>(cell * std::ssize(envelope) / cells);
+  const Count columns = std::min(std::ssize(envelope), kMostCheckedTrials);
+  const auto trial_of = [&](Count column) {
+    return static_cast<std::int32_t>(column * std::ssize(envelope) / columns);
   };
   const auto source_of = [&](Count place) {
-    return place % 7 == 5 ? -1 : cells - 1 - place % cells;
+    return place % 7 == 5 ? -1 : columns - 1 - place % columns;
   };
   EvidenceMap straight{.shifts = {0}};
   EvidenceMap shifted{.shifts = {3, 0}, .chances = kCheckedChances};
-  for (Count cell = 0; cell < cells; ++cell) straight.trials.push_back(trial_of(cell));
-  for (Count place = 0; place < cells + 3; ++place)
+  for (Count column = 0; column < columns; ++column) straight.trials.push_back(trial_of(column));
+  for (Count place = 0; place < columns + 3; ++place)
     shifted.trials.push_back(source_of(place) < 0 ? -1 : trial_of(source_of(place)));
 
-  const auto grid = backend.make_bank(3, cells);
+  const auto grid = backend.make_bank(3, columns);
   grid->clear(3);
   const EvidenceTarget twice{std::make_shared<EvidenceMap>(shifted), grid.get(), 1};
   const std::array targets{EvidenceTarget{std::make_shared<EvidenceMap>(straight), grid.get(), 0},
@@ -51,27 +51,27 @@ void validate_evidence(Backend& backend, const Plan& plan, std::span<const float
   searcher->add_evidence(0, 0, search_series(*searcher, samples, scale), targets);
   searcher->finish();
 
-  std::vector<float> sums(cells);
+  std::vector<float> sums(columns);
   grid->get(0, sums);
-  std::vector<double> snrs(cells);
+  std::vector<double> snrs(columns);
   std::ranges::transform(sums, snrs.begin(), snr_of_evidence);
   // An OpenCL device estimates them from its screen, which misses nothing over kEnvelopeSnr.
-  for (Count cell = 0; cell < cells; ++cell) {
-    const double own = envelope[trial_of(cell)];
-    if (own < kEnvelopeSnr || snrs[cell] > kEnvelopeSnr - kEstimateRounding) continue;
+  for (Count column = 0; column < columns; ++column) {
+    const double own = envelope[trial_of(column)];
+    if (own < kEnvelopeSnr || snrs[column] > kEnvelopeSnr - kEstimateRounding) continue;
     return validation.add_fault(fmt::format("a stack takes the S/N of trial {}, {:.3f}, for {:.3f}",
-                                            trial_of(cell), own, snrs[cell]));
+                                            trial_of(column), own, snrs[column]));
   }
 
   for (Count row = 0; row < 2; ++row) {
     grid->get(row + 1, sums);
-    validation.evidence_sums += cells;
-    for (Count cell = 0; cell < cells; ++cell) {
-      const Count source = source_of(cell + shifted.shifts[row]);
+    validation.evidence_sums += columns;
+    for (Count column = 0; column < columns; ++column) {
+      const Count source = source_of(column + shifted.shifts[row]);
       const double own = source < 0 ? 0 : 2 * exact_evidence(snrs[source], kCheckedChances);
-      if (std::abs(sums[cell] - own) <= 0.005 + 1e-5 * own) continue;
+      if (std::abs(sums[column] - own) <= 0.005 + 1e-5 * own) continue;
       return validation.add_fault(fmt::format("sum {} of a stack's row {} is {:.4f}, not {:.4f}",
-                                              cell, row, sums[cell], own));
+                                              column, row, sums[column], own));
     }
   }
 }

@@ -8,7 +8,7 @@ namespace pleat {
 namespace {
 
 constexpr Count kCheckedSubbands = 7;
-constexpr Count kCheckedStepBits = 2;
+constexpr Count kCheckedCoaddBits = 2;
 
 /// Values that follow no pattern, and are small enough that a clipped sample still fits the store.
 std::vector<float> scattered_values(Count count, double rate) {
@@ -19,16 +19,16 @@ std::vector<float> scattered_values(Count count, double rate) {
 }
 
 /// It ends before the data do, and has several spectra.
-Component made_up(double dm, Count step_bits, Count subbands, Count samples) {
-  const Count steps = std::max<Count>(1, samples * 9 / 10 >> step_bits);
-  const Count part_bits = ceil_log2(ceil_div(steps, 5));
+Component made_up(double dm, Count coadd_bits, Count subbands, Count samples) {
+  const Count coadds = std::max<Count>(1, samples * 9 / 10 >> coadd_bits);
+  const Count part_bits = ceil_log2(ceil_div(coadds, 5));
   return {dm,
-          step_bits,
+          coadd_bits,
           3,
-          scattered_values(steps, 1 + dm),
+          scattered_values(coadds, 1 + dm),
           part_bits,
           subbands,
-          scattered_values(subbands * (((steps - 1) >> part_bits) + 1), 2.5)};
+          scattered_values(subbands * (((coadds - 1) >> part_bits) + 1), 2.5)};
 }
 
 }  // namespace
@@ -38,7 +38,7 @@ SubtractionOracle::SubtractionOracle(const SpectrumSource& source, const Cleanin
     : rows_(source.header().channels()) {
   const StoreLayout layout(source.header(), cleaning, decimation);
   const Count samples = layout.shape().samples;
-  request_ = layout.sums(dm, kCheckedSubbands, kCheckedStepBits);
+  request_ = layout.sums(dm, kCheckedSubbands, kCheckedCoaddBits);
   subtraction_ = {{{.model = {made_up(dm, 0, 3, samples), made_up(dm, 3, 5, samples)}}},
                   {made_up(0, 1, 4, samples)},
                   {{samples / 3, samples / 3 + samples / 50 + 1}}};
@@ -46,22 +46,22 @@ SubtractionOracle::SubtractionOracle(const SpectrumSource& source, const Cleanin
 }
 
 void SubtractionOracle::validate(Dedisperser& dedisperser, Validation& validation) const {
-  dedisperser.take_out({.interference = {made_up(request_.dm / 2, 2, 2, request_.steps)}});
+  dedisperser.take_out({.interference = {made_up(request_.dm / 2, 2, 2, request_.coadds)}});
   dedisperser.take_out(subtraction_);
   // Two models may round alike in every term. The store's own rounding is given eight deviations.
-  const auto terms = static_cast<double>(ceil_div(rows_, request_.subbands) << request_.step_bits);
+  const auto terms = static_cast<double>(ceil_div(rows_, request_.subbands) << request_.coadd_bits);
   const double tolerance = (terms + 2.4 * std::sqrt(terms)) / store_unit(rows_);
   std::optional<std::string> fault;
   dedisperser.read_subbands(
-      {&request_, 1}, [&](Count, Interval steps, std::span<const float> sums) {
+      {&request_, 1}, [&](Count, Interval coadds, std::span<const float> sums) {
         validation.subband_sums += std::ssize(sums);
         for (Count i = 0; i < std::ssize(sums) && !fault; ++i) {
-          const Count subband = i / steps.size();
-          const Count step = steps.begin + i % steps.size();
-          const double expected = expected_[subband * request_.steps + step];
+          const Count subband = i / coadds.size();
+          const Count coadd = coadds.begin + i % coadds.size();
+          const double expected = expected_[subband * request_.coadds + coadd];
           if (std::abs(sums[i] - expected) <= tolerance + 1e-4 * std::abs(expected)) continue;
-          fault = fmt::format("after a subtraction, step {} of sub-band {} is {:.4f}, not {:.4f}",
-                              step, subband, sums[i], expected);
+          fault = fmt::format("after a subtraction, coadd {} of sub-band {} is {:.4f}, not {:.4f}",
+                              coadd, subband, sums[i], expected);
         }
       });
   if (fault) validation.add_fault(*fault);

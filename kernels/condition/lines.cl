@@ -1,23 +1,23 @@
 // The passes of conditioning that fit lines and subtract them. Follows spectrum.cl.
 //
-// The direction of a series' fit has a value for each step, and lies in the place of its copy.
+// The direction of a series' fit has a value for each coadd, and lies in the place of its copy.
 
-#define OWN_DIRECTION OWN_FRAME(copies, plan->cells[0])
+#define OWN_DIRECTION OWN_FRAME(copies, plan->nodes[0])
 
-// As a step, but less the baseline and with nothing bridged, and the share that is present.
-float2 residual_step(const Series* series, ulong index) {
-  const uint step = series->plan->step;
+// As a coadd, but less the baseline and with nothing bridged, and the share that is present.
+float2 residual_coadd(const Series* series, ulong index) {
+  const uint factor = series->plan->factor;
   const uint level = series->work->baseline_level;
   const float baseline = level < series->plan->levels
-                             ? cells_about(series, level, (2 * index + 1) * step).x
+                             ? nodes_about(series, level, (2 * index + 1) * factor).x
                              : series->work->level;
-  const uint count = min((ulong)step, series->plan->cells[0] - index * step);
+  const uint count = min((ulong)factor, series->plan->nodes[0] - index * factor);
   float2 sum = 0;
   for (uint i = 0; i < count; ++i) {
-    const float sample = series->samples[index * step + i];
+    const float sample = series->samples[index * factor + i];
     if (!isnan(sample)) sum += (float2)(sample - series->pivot - baseline, 1);
   }
-  return sum * (float2)(step_scale(series), 1.0f / step);
+  return sum * (float2)(coadd_scale(series), 1.0f / factor);
 }
 
 __kernel void frame_residuals(SERIES_PARAMETERS, __global float* restrict frames) {
@@ -25,7 +25,7 @@ __kernel void frame_residuals(SERIES_PARAMETERS, __global float* restrict frames
   frames = OWN_FRAME(frames, plan->fft_size);
   const ulong first = get_group_id(0) * SPAN;
   for (ulong j = first + get_local_id(0); j < min(first + SPAN, plan->fft_size); j += GROUP)
-    frames[j] = j < plan->steps ? residual_step(&series, j).x : 0;
+    frames[j] = j < plan->coadds ? residual_coadd(&series, j).x : 0;
 }
 
 // Each group gives its part of the LineSums.
@@ -35,13 +35,13 @@ __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void sum_lines(
   const Series series = OWN_SERIES;
   gradients = OWN_FRAME(gradients, plan->fft_size);
   __global const float* directions = OWN_DIRECTION;
-  // The mean over a step of the straight lines that join the values.
+  // The mean over a coadd of the straight lines that join the values.
   const float3 weights = (float3)(0, 1, 0) + (float3)(1, -2, 1) * plan->neighbour_weight;
   float4 own = 0;
-  for (ulong j = get_global_id(0); j < plan->steps; j += get_global_size(0)) {
+  for (ulong j = get_global_id(0); j < plan->coadds; j += get_global_size(0)) {
     const ulong before = max(j, 1UL) - 1;
-    const ulong after = min(j + 1, plan->steps - 1);
-    const float2 residual = residual_step(&series, j);
+    const ulong after = min(j + 1, plan->coadds - 1);
+    const float2 residual = residual_coadd(&series, j);
     const float gradient =
         dot(weights, (float3)(removed_at(gradients, before), removed_at(gradients, j),
                               removed_at(gradients, after)));
@@ -61,24 +61,24 @@ __kernel void turn_direction(SERIES_PARAMETERS, __global const float* restrict g
   gradients = OWN_FRAME(gradients, plan->fft_size);
   __global float* directions = OWN_DIRECTION;
   const ulong first = get_group_id(0) * SPAN;
-  for (ulong j = first + get_local_id(0); j < min(first + SPAN, plan->steps); j += GROUP)
+  for (ulong j = first + get_local_id(0); j < min(first + SPAN, plan->coadds); j += GROUP)
     directions[j] = removed_at(gradients, j) + (carried == 0 ? 0 : carried * directions[j]);
 }
 
 __kernel void subtract_lines(SERIES_PARAMETERS) {
   const Series series = OWN_SERIES;
   __global const float* directions = OWN_DIRECTION;
-  const uint step = plan->step;
-  const float length = series.work->length * rsqrt((float)step) / series.work->unit;
+  const uint factor = plan->factor;
+  const float length = series.work->length * rsqrt((float)factor) / series.work->unit;
   const ulong first = get_group_id(0) * SPAN;
-  const ulong first_step = first / step;
-  const uint into = first - first_step * step;
-  const uint count = min((ulong)SPAN, plan->cells[0] - first);
+  const ulong first_coadd = first / factor;
+  const uint into = first - first_coadd * factor;
+  const uint count = min((ulong)SPAN, plan->nodes[0] - first);
 #pragma unroll 4
   for (uint i = get_local_id(0); i < count; i += GROUP) {
-    const ulong index = first_step + (into + i) / step;
-    const float offset = ((into + i) % step + 0.5f) / step - 0.5f;
-    const ulong beside = offset < 0 ? max(index, 1UL) - 1 : min(index + 1, plan->steps - 1);
+    const ulong index = first_coadd + (into + i) / factor;
+    const float offset = ((into + i) % factor + 0.5f) / factor - 0.5f;
+    const ulong beside = offset < 0 ? max(index, 1UL) - 1 : min(index + 1, plan->coadds - 1);
     series.samples[first + i] -= length * mix(directions[index], directions[beside], fabs(offset));
   }
 }

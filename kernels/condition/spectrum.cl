@@ -1,4 +1,4 @@
-// The passes of conditioning that work on a series' steps and their spectrum. Follows pyramid.cl.
+// The passes of conditioning that work on a series' coadds and their spectrum. Follows pyramid.cl.
 //
 // Each place has two frames of fft_size floats, which the transform goes to and fro between. It
 // takes them for half as many complex numbers.
@@ -8,27 +8,27 @@
 
 #define OWN_FRAME(frames, pitch) ((frames) + works[get_group_id(1)].place * (pitch))
 
-float step_scale(const Series* series) {
-  return series->work->unit * rsqrt((float)series->plan->step);
+float coadd_scale(const Series* series) {
+  return series->work->unit * rsqrt((float)series->plan->factor);
 }
 
-__kernel void make_steps(SERIES_PARAMETERS, __global float* restrict frames) {
+__kernel void make_coadds(SERIES_PARAMETERS, __global float* restrict frames) {
   const Series series = OWN_SERIES;
   const ulong index = get_global_id(0);
-  if (index >= plan->steps) return;
-  const uint step = plan->step;
-  const uint count = min((ulong)step, plan->cells[0] - index * step);
-  const float scale = step_scale(&series);
+  if (index >= plan->coadds) return;
+  const uint factor = plan->factor;
+  const uint count = min((ulong)factor, plan->nodes[0] - index * factor);
+  const float scale = coadd_scale(&series);
   const float level = series.work->level;
   float sum = 0;
-  uint missing = step - count;
+  uint missing = factor - count;
 #pragma unroll 4
   for (uint i = 0; i < count; ++i) {
-    const float sample = series.samples[index * step + i];
+    const float sample = series.samples[index * factor + i];
     missing += isnan(sample) ? 1 : 0;
     sum += isnan(sample) ? 0 : (sample - series.pivot - level) * scale;
   }
-  if (missing > 0) sum += missing * bridge(&series, (2 * index + 1) * step) * scale;
+  if (missing > 0) sum += missing * bridge(&series, (2 * index + 1) * factor) * scale;
   OWN_FRAME(frames, plan->fft_size)[index] = sum;
 }
 
@@ -37,10 +37,10 @@ float4 gather(__local float4* scratch, float4 value, bool greatest) {
   const uint item = get_local_id(0);
   barrier(CLK_LOCAL_MEM_FENCE);
   scratch[item] = value;
-  for (uint step = GROUP / 2; step > 0; step /= 2) {
+  for (uint apart = GROUP / 2; apart > 0; apart /= 2) {
     barrier(CLK_LOCAL_MEM_FENCE);
-    if (item < step) {
-      const float4 own = scratch[item], other = scratch[item + step];
+    if (item < apart) {
+      const float4 own = scratch[item], other = scratch[item + apart];
       scratch[item] =
           (float4)(own.xyz + other.xyz, greatest ? fmax(own.w, other.w) : own.w + other.w);
     }
@@ -49,48 +49,48 @@ float4 gather(__local float4* scratch, float4 value, bool greatest) {
   return scratch[0];
 }
 
-// Each group also gives its part of the StepSums.
-__kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void window_steps(
+// Each group also gives its part of the CoaddSums.
+__kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void window_coadds(
     __constant PyramidRecord* plan, __global const WorkRecord* restrict works,
-    __global const float* restrict steps, __global float* restrict frames,
+    __global const float* restrict coadds, __global float* restrict frames,
     __global float4* restrict sums) {
   __local float4 scratch[GROUP];
-  steps = OWN_FRAME(steps, plan->fft_size);
+  coadds = OWN_FRAME(coadds, plan->fft_size);
   frames = OWN_FRAME(frames, plan->fft_size);
-  const ulong count = plan->steps;
+  const ulong count = plan->coadds;
   float4 own = 0;
 #pragma unroll 4
   for (ulong j = get_global_id(0); j < plan->fft_size; j += get_global_size(0)) {
-    const float step = j < count ? steps[j] : 0;
-    const float bend = j > 0 && j + 1 < count ? step - (steps[j - 1] + steps[j + 1]) / 2 : 0;
+    const float coadd = j < count ? coadds[j] : 0;
+    const float bend = j > 0 && j + 1 < count ? coadd - (coadds[j - 1] + coadds[j + 1]) / 2 : 0;
     const float window =
         sinpi(fmin((float)j + 0.5f, (float)(long)(count - j) - 0.5f) * (1.0f / count));
-    own += (float4)(step * step, bend * bend, bend * bend * window * window, bend * bend * bend);
-    frames[j] = window * step;
+    own += (float4)(coadd * coadd, bend * bend, bend * bend * window * window, bend * bend * bend);
+    frames[j] = window * coadd;
   }
   own = gather(scratch, own, false);
   if (get_local_id(0) == 0) sums[get_group_id(1) * get_num_groups(0) + get_group_id(0)] = own;
 }
 
 // Pads by odd reflection, blending from one end to the other.
-__kernel void frame_steps(SERIES_PARAMETERS, __global const float* restrict steps,
+__kernel void frame_coadds(SERIES_PARAMETERS, __global const float* restrict coadds,
                           __global float* restrict frames) {
   const Series series = OWN_SERIES;
-  const ulong count = plan->steps;
+  const ulong count = plan->coadds;
   const ulong size = plan->fft_size;
-  steps = OWN_FRAME(steps, size);
+  coadds = OWN_FRAME(coadds, size);
   frames = OWN_FRAME(frames, size);
   const ulong first = get_group_id(0) * SPAN;
   const bool pads = first + SPAN > count;
-  const float twice = 2 * step_scale(&series) * plan->step;
+  const float twice = 2 * coadd_scale(&series) * plan->factor;
   const float start = pads ? twice * bridge(&series, 0) : 0;
-  const float end = pads ? twice * bridge(&series, 2 * plan->cells[0]) : 0;
+  const float end = pads ? twice * bridge(&series, 2 * plan->nodes[0]) : 0;
   for (ulong j = first + get_local_id(0); j < min(first + SPAN, size); j += GROUP) {
-    float value = j < count ? steps[j] : 0;
+    float value = j < count ? coadds[j] : 0;
     if (j >= count) {
       const float way = ((j - count) + 0.5f) / (size - count);
-      const float after = end - steps[max((long)(2 * count - 1 - j), 0L)];
-      const float before = start - steps[min(size - 1 - j, count - 1)];
+      const float after = end - coadds[max((long)(2 * count - 1 - j), 0L)];
+      const float before = start - coadds[min(size - 1 - j, count - 1)];
       value = after + (before - after) * way * way * (3 - 2 * way);
     }
     frames[j] = value;
@@ -175,7 +175,7 @@ __kernel void find_powers(__constant PyramidRecord* plan, __global const WorkRec
   const ulong k = get_global_id(0);
   if (k > size / 2) return;
   const float4 bins = unpacked(OWN_FRAME(pairs, size), size, k);
-  const float4 squares = bins * bins * (2.0f / plan->steps);
+  const float4 squares = bins * bins * (2.0f / plan->coadds);
   powers = OWN_FRAME(powers, 2 * size);
   powers[k] = squares.x + squares.y;
   powers[size - k] = squares.z + squares.w;
@@ -217,7 +217,7 @@ __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void measure_bands(
 }
 
 // The share of a bin that is to be subtracted, raised to make up for the straight lines between the
-// steps.
+// coadds.
 float removed_share(__constant PyramidRecord* plan, __global const WorkRecord* work,
                     __global const SpanRecord* notches, ulong k) {
   const uint begun = spans_begun(notches, work->spans, k);
@@ -259,20 +259,21 @@ float removed_at(__global const float* removed, ulong index) {
 __kernel void subtract_removed(SERIES_PARAMETERS, __global const float* restrict removed) {
   const Series series = OWN_SERIES;
   removed = OWN_FRAME(removed, plan->fft_size);
-  const uint step = plan->step;
+  const uint factor = plan->factor;
   const float level = series.work->level;
   const float unit = series.work->unit;
   const ulong first = get_group_id(0) * SPAN;
-  const ulong first_step = first / step;
-  const uint into = first - first_step * step;
-  const uint count = min((ulong)SPAN, plan->cells[0] - first);
+  const ulong first_coadd = first / factor;
+  const uint into = first - first_coadd * factor;
+  const uint count = min((ulong)SPAN, plan->nodes[0] - first);
 #pragma unroll 4
   for (uint i = get_local_id(0); i < count; i += GROUP) {
-    const ulong index = first_step + (into + i) / step;
-    const float offset = ((into + i) % step + 0.5f) / step - 0.5f;
+    const ulong index = first_coadd + (into + i) / factor;
+    const float offset = ((into + i) % factor + 0.5f) / factor - 0.5f;
     const float own = removed_at(removed, index);
     const float other = removed_at(removed, (index + (offset < 0 ? -1 : 1)) & (plan->fft_size - 1));
     const float sample = (series.samples[first + i] - series.pivot - level) * unit;
-    series.samples[first + i] = sample - (own + fabs(offset) * (other - own)) * rsqrt((float)step);
+    series.samples[first + i] =
+        sample - (own + fabs(offset) * (other - own)) * rsqrt((float)factor);
   }
 }

@@ -3,16 +3,16 @@
 //
 // Set by the host:
 //   GROUP  work-items in a group: a power of two, up to TILE
-//   TILE   samples of a row that a group takes: a power of two, and at least a step
+//   TILE   samples of a row that a group takes: a power of two, and at least a coadd
 
 #define EACH (TILE / GROUP)
 
 // The CPU then rounds to the same counts.
 #pragma OPENCL FP_CONTRACT OFF
 
-// Adds `sign` times a layer to the first `length` samples of each row. `places` has, for each row
+// Adds `sign` times a model to the first `length` samples of each row. `places` has, for each row
 // and component, the sample of the series that the row starts on, and the row's sub-band or -1.
-__kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void add_layer(
+__kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void add_model(
     __global short* restrict store, ulong pitch, ulong length, uint rows,
     __global const ComponentRecord* restrict components, uint count,
     __global const long2* restrict places, __global const float* restrict numbers, float unit,
@@ -29,8 +29,8 @@ __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void add_layer(
 #pragma unroll
     for (uint i = 0; i < EACH; ++i) {
       const long sample = max(place.x + (long)(first + i * GROUP), 0L);
-      const uint step = min((ulong)sample >> own.step_bits, (ulong)own.last_step);
-      sums[i] += weights[(step >> own.part_bits) * own.subbands] * values[step];
+      const uint coadd = min((ulong)sample >> own.coadd_bits, (ulong)own.last_coadd);
+      sums[i] += weights[(coadd >> own.part_bits) * own.subbands] * values[coadd];
     }
   }
   store += row * pitch + first;
@@ -47,16 +47,16 @@ __kernel void clear_samples(__global short* restrict store, ulong pitch, ulong f
   if (get_global_id(0) < length) store[get_global_id(1) * pitch + first + get_global_id(0)] = 0;
 }
 
-// A group sums the rows of one sub-band along a tile, and then the samples of each step. Reads are
-// so contiguous however long a step is.
-__kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void sum_steps(
+// A group sums the rows of one sub-band along a tile, and then the samples of each coadd. Reads are
+// so contiguous however long a coadd is.
+__kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void sum_coadds(
     __global const short* restrict store, ulong pitch, ulong first,
     __global const RowSumRecord* restrict sums, uint sum_count, __global const int* restrict delays,
-    uint step_bits, uint steps, float gain, __global float* restrict result) {
+    uint coadd_bits, uint coadds, float gain, __global float* restrict result) {
   __local int tile[TILE];
   const RowSumRecord sum = sums[get_group_id(0) % sum_count];
   const uint start = get_group_id(0) / sum_count * TILE;
-  const uint last = (steps << step_bits) - 1;
+  const uint last = (coadds << coadd_bits) - 1;
   int totals[EACH] = {0};
   for (int r = 0; r < sum.rows; ++r) {
     __global const short* row =
@@ -69,12 +69,12 @@ __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void sum_steps(
   for (uint i = 0; i < EACH; ++i) tile[i * GROUP + get_local_id(0)] = totals[i];
   barrier(CLK_LOCAL_MEM_FENCE);
 
-  const uint size = 1u << step_bits;
-  for (uint own = get_local_id(0); own < TILE >> step_bits; own += GROUP) {
+  const uint size = 1u << coadd_bits;
+  for (uint own = get_local_id(0); own < TILE >> coadd_bits; own += GROUP) {
     long total = 0;
     // Each starts at another place, and so in another bank.
     for (uint i = 0; i < size; ++i) total += tile[own * size + ((own + i) & (size - 1))];
-    const uint step = (start >> step_bits) + own;
-    if (step < steps) result[(ulong)sum.target * steps + step] = gain * total;
+    const uint coadd = (start >> coadd_bits) + own;
+    if (coadd < coadds) result[(ulong)sum.target * coadds + coadd] = gain * total;
   }
 }

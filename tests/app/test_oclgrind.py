@@ -93,7 +93,7 @@ def test_subtraction_kernels_are_clean(pleat):
     flags = ("--dm", "6", "--period", "0.0725:0.0735", "--bins", "7:8", "-o", "out", "--profile")
     found = pleat.json("search", path, *flags, *OPENCL, under=OCLGRIND)
     assert Path("oclgrind.log").read_text() == ""
-    kernels = {"add_layer", "sum_steps", "clear_samples"}
+    kernels = {"add_model", "sum_coadds", "clear_samples"}
     assert kernels <= {stage["name"] for stage in found["stages"]}
     assert found["candidates"][0]["period"] == pytest.approx(0.073, rel=0.05)
 

@@ -127,7 +127,7 @@ TEST(Conditioner, RemovesLinesFromStepsOfSeveralSamples) {
   const Shape shape{kFiltered.samples, 1e-4};
   const Conditioning what{
       .shape = shape, .finest_bin = 1e-3, .lines = {{49.5, 50.5}}, .line_rate = 2400};
-  ASSERT_EQ(ConditioningPlan(what).step, 4);
+  ASSERT_EQ(ConditioningPlan(what).factor, 4);
   const Samples noise = white_samples(true);
   const Samples tone = with_tone(noise, 50.13 * shape.tsamp / kFiltered.tsamp, 10);
   EXPECT_LT(rms_between(conditioned(tone, what).samples, conditioned(noise, what).samples), 0.08);
@@ -233,11 +233,11 @@ TEST(Conditioner, DataWithNothingInThemAreLeftAlone) {
 
 void expect_as_the_reference(Backend& backend) {
   const Samples samples = with_tone(with_tone(red_samples(), 50.13, 10), 7.3037, 3);
-  Conditioning in_steps = everything({{49.5, 50.5}});
-  in_steps.shape.tsamp /= 4;
-  in_steps.finest_bin = 1;
+  Conditioning in_coadds = everything({{49.5, 50.5}});
+  in_coadds.shape.tsamp /= 4;
+  in_coadds.finest_bin = 1;
   for (const Conditioning& what :
-       {everything(), everything({{7.298, 7.308}, {49.5, 50.5}}), in_steps,
+       {everything(), everything({{7.298, 7.308}, {49.5, 50.5}}), in_coadds,
         Conditioning{.shape = kFiltered, .lines = mains_lines(50)}}) {
     Samples own = samples;
     Validation validation;

@@ -147,7 +147,7 @@ TEST(Residual, UndoesComponentsAndBlanksExactly) {
   const std::array requests{FoldRequest{0, data.residual.plan_fold(0, {0.3, 30, {}, 0, 0.1}, 4)}};
   const auto before = sums_of(data.residual, requests);
 
-  const Component step{.dm = 10, .step_bits = 10, .values = {0.3F, -0.4F}, .weights = {1}};
+  const Component step{.dm = 10, .coadd_bits = 10, .values = {0.3F, -0.4F}, .weights = {1}};
   for (const Subtraction& subtraction :
        {Subtraction{.interference = {step}}, Subtraction{.blanks = {{100, 900}}}}) {
     const Residual without = data.residual.without(subtraction);

@@ -8,35 +8,35 @@
 namespace pleat::opencl {
 namespace {
 
-constexpr Count kItemsEach = 8;  // samples or cells for each work-item
+constexpr Count kItemsEach = 8;  // samples or nodes for each work-item
 constexpr Count kMostSummingGroups = 256;
 
 static_assert(sizeof(JumpRecord) == sizeof(Jump) && sizeof(BlockMean) == sizeof(cl_float2) &&
-              sizeof(StepSums) == sizeof(cl_float4) && kMostKnots == Curve::kMostKnots);
+              sizeof(CoaddSums) == sizeof(cl_float4) && kMostKnots == Curve::kMostKnots);
 
 PyramidRecord pyramid_record(const ConditioningPlan& plan) {
   if (plan.levels() > kMostLevels)
     throw LimitError("{} samples are too many to condition", plan.shape.samples);
-  PyramidRecord record{.step = u64(plan.step),
-                       .steps = u64(plan.steps),
+  PyramidRecord record{.factor = u64(plan.factor),
+                       .coadds = u64(plan.coadds),
                        .fft_size = u64(plan.fft_size),
                        .most_jumps = u64(plan.most_jumps),
                        .levels = u32(plan.levels()),
                        .tested_levels = u32(plan.tested_levels),
                        .coarse_level = u32(plan.coarse_level),
                        .neighbour_weight = static_cast<float>(plan.neighbour_weight())};
-  std::ranges::copy(plan.cells, record.cells);
+  std::ranges::copy(plan.nodes, record.nodes);
   std::ranges::copy(plan.starts, record.starts);
   return record;
 }
 
-std::vector<ulong> probed_cells(const ConditioningPlan& plan) {
-  std::vector<ulong> cells;
+std::vector<ulong> probed_nodes(const ConditioningPlan& plan) {
+  std::vector<ulong> nodes;
   for (int level = 0; level < plan.tested_levels; ++level) {
     for (Count probe = 0; probe < kLevelProbes; ++probe)
-      cells.push_back(plan.probed_cell(level, probe));
+      nodes.push_back(plan.probed_node(level, probe));
   }
-  return cells;
+  return nodes;
 }
 
 ProgramSpec passes_program(Count group) {
@@ -69,7 +69,7 @@ class DevicePasses : public SeriesPasses {
         places_(job.places),
         group_(fitting_group(device.info(), 256)),
         record_(device.table(std::vector{pyramid_record(plan_)})),
-        probed_cells_(device.table(probed_cells(plan_))),
+        probed_nodes_(device.table(probed_nodes(plan_))),
         works_(device.allocate<WorkRecord>(places_)),
         copies_(device.allocate<float>(1)),
         pyramids_(device.allocate<cl_float2>(places_ * plan_.starts.back())),
@@ -77,7 +77,7 @@ class DevicePasses : public SeriesPasses {
         jumps_(device.allocate<JumpRecord>(places_ * plan_.most_jumps)),
         frames_{device.allocate<float>(places_ * plan_.fft_size),
                 device.allocate<float>(places_ * plan_.fft_size)},
-        step_sums_(device.allocate<cl_float4>(places_ * kMostSummingGroups)),
+        coadd_sums_(device.allocate<cl_float4>(places_ * kMostSummingGroups)),
         dispatcher_(device, {}, job.timeline) {
     const ProgramSpec spec = passes_program(group_);
     const auto build = [&](auto& kernel, const char* name) {
@@ -88,9 +88,9 @@ class DevicePasses : public SeriesPasses {
     build(find_jumps_, "find_jumps");
     build(average_stretches_, "average_stretches");
     build(edit_samples_, "edit_samples");
-    build(make_steps_, "make_steps");
-    build(window_steps_, "window_steps");
-    build(frame_steps_, "frame_steps");
+    build(make_coadds_, "make_coadds");
+    build(window_coadds_, "window_coadds");
+    build(frame_coadds_, "frame_coadds");
     build(fft_pass_, "fft_pass");
     build(find_powers_, "find_powers");
     build(measure_bands_, "measure_bands");
@@ -109,27 +109,27 @@ class DevicePasses : public SeriesPasses {
     // The small levels share launches, which cost more than they do.
     for (int level = 1, end = 0; level < plan_.levels(); level = end) {
       end = std::min<int>(plan_.levels(), level + 1 + (level == 1 ? 0 : ceil_log2(group_) / 2));
-      on_series(build_levels_, plan_.cells[level], level, end);
+      on_series(build_levels_, plan_.nodes[level], level, end);
     }
     const Count probes = plan_.tested_levels * kLevelProbes;
-    const Count pitch = probes + kLevelProbes + 2 * plan_.cells[plan_.coarse_level];
-    on_series(probe_levels_, probes, probed_cells_, room_for(std::ssize(works) * pitch));
+    const Count pitch = probes + kLevelProbes + 2 * plan_.nodes[plan_.coarse_level];
+    on_series(probe_levels_, probes, probed_nodes_, room_for(std::ssize(works) * pitch));
     const float* own = found(std::ssize(works) * pitch).data();
     for (SeriesWork* work : works) {
       work->probes.assign(own, own + probes);
       work->probed.assign(own + probes, own + probes + kLevelProbes);
-      work->coarse = as<BlockMean>(own + probes + kLevelProbes, plan_.cells[plan_.coarse_level]);
+      work->coarse = as<BlockMean>(own + probes + kLevelProbes, plan_.nodes[plan_.coarse_level]);
       own += pitch;
     }
   }
 
   std::vector<BlockMean> exposure(const SeriesWork& work) override {
-    std::vector<BlockMean> cells(plan_.cells[plan_.exposure_level]);
+    std::vector<BlockMean> nodes(plan_.nodes[plan_.exposure_level]);
     dispatcher_.read(pyramids_.as<BlockMean>(),
                      work.place * plan_.starts.back() + plan_.starts[plan_.exposure_level],
-                     std::ssize(cells), cells.data());
+                     std::ssize(nodes), nodes.data());
     dispatcher_.finish();
-    return cells;
+    return nodes;
   }
 
   void find_jumps(Works works) override {
@@ -137,7 +137,7 @@ class DevicePasses : public SeriesPasses {
     dispatcher_.clear(jump_counts_, std::ssize(works) * kCounts);
     Count items = 0;
     for (int level = 0; level < plan_.tested_levels; ++level)
-      items += ceil_div(plan_.cells[level], kItemsEach * group_) * group_;
+      items += ceil_div(plan_.nodes[level], kItemsEach * group_) * group_;
     on_series(find_jumps_, items, jump_counts_, jumps_);
     counts_.resize(works.size() * kCounts);
     dispatcher_.read(jump_counts_, 0, std::ssize(counts_), counts_.data());
@@ -174,10 +174,10 @@ class DevicePasses : public SeriesPasses {
 
   void transform(Works works) override {
     const Count most = instruct(works, &SeriesWork::trust, &SeriesWork::bands);
-    on_series(make_steps_, plan_.steps, frames_[0]);
+    on_series(make_coadds_, plan_.coadds, frames_[0]);
     const Count groups = summing_groups(plan_.fft_size);
-    dispatcher_.run(window_steps_, grid(groups * group_), record_, works_, frames_[0], frames_[1],
-                    step_sums_);
+    dispatcher_.run(window_coadds_, grid(groups * group_), record_, works_, frames_[0], frames_[1],
+                    coadd_sums_);
     swap_frames();
     run_fft();
     dispatcher_.run(find_powers_, grid(plan_.fft_size / 4 + 1), record_, works_,
@@ -196,8 +196,8 @@ class DevicePasses : public SeriesPasses {
 
   void whiten(Works works) override {
     instruct(works, &SeriesWork::trust);
-    on_series(make_steps_, plan_.steps, frames_[0]);
-    on_series(frame_steps_, ceil_div(plan_.fft_size, kItemsEach), frames_[0], frames_[1]);
+    on_series(make_coadds_, plan_.coadds, frames_[0]);
+    on_series(frame_coadds_, ceil_div(plan_.fft_size, kItemsEach), frames_[0], frames_[1]);
     swap_frames();
     find_removed();
     on_series(subtract_removed_, ceil_div(plan_.shape.samples, kItemsEach), frames_[0]);
@@ -209,8 +209,8 @@ class DevicePasses : public SeriesPasses {
     instruct(works, &SeriesWork::trust, &SeriesWork::notches);
     on_series(frame_residuals_, ceil_div(plan_.fft_size, kItemsEach), frames_[0]);
     find_removed();
-    const Count groups = summing_groups(plan_.steps);
-    on_series(sum_lines_, groups * group_, frames_[0], step_sums_);
+    const Count groups = summing_groups(plan_.coadds);
+    on_series(sum_lines_, groups * group_, frames_[0], coadd_sums_);
     read_sums(groups);
     dispatcher_.finish();
     collect_sums(works, &SeriesWork::line_sums);
@@ -218,7 +218,7 @@ class DevicePasses : public SeriesPasses {
 
   void subtract_lines(Works works) override {
     instruct(works, &SeriesWork::trust);
-    on_series(turn_direction_, ceil_div(plan_.steps, kItemsEach), frames_[0]);
+    on_series(turn_direction_, ceil_div(plan_.coadds, kItemsEach), frames_[0]);
     on_series(subtract_lines_, ceil_div(plan_.shape.samples, kItemsEach));
     dispatcher_.finish();
   }
@@ -333,7 +333,7 @@ class DevicePasses : public SeriesPasses {
 
   void read_sums(Count groups) {
     found_sums_.resize(groups * work_records_.size());
-    dispatcher_.read(step_sums_, 0, std::ssize(found_sums_), found_sums_.data());
+    dispatcher_.read(coadd_sums_, 0, std::ssize(found_sums_), found_sums_.data());
   }
 
   /// Once they have been read.
@@ -377,7 +377,7 @@ class DevicePasses : public SeriesPasses {
   Count group_;
 
   Plan record_;
-  Buffer<ulong> probed_cells_;
+  Buffer<ulong> probed_nodes_;
   Records works_;
   Spans spans_;
   Count span_room_ = 0;
@@ -388,7 +388,7 @@ class DevicePasses : public SeriesPasses {
   Buffer<uint> jump_counts_;
   Buffer<JumpRecord> jumps_;
   std::array<Floats, 2> frames_;  // the first has what was made last
-  Buffer<cl_float4> step_sums_;
+  Buffer<cl_float4> coadd_sums_;
   Floats results_;
 
   std::vector<WorkRecord> work_records_;
@@ -403,9 +403,9 @@ class DevicePasses : public SeriesPasses {
   SeriesKernel<Buffer<uint>, Buffer<JumpRecord>> find_jumps_;
   SeriesKernel<Spans, Pairs> average_stretches_;
   SeriesKernel<Spans> edit_samples_;
-  SeriesKernel<Floats> make_steps_;
-  Kernel<Plan, Records, Floats, Floats, Buffer<cl_float4>> window_steps_;
-  SeriesKernel<Floats, Floats> frame_steps_;
+  SeriesKernel<Floats> make_coadds_;
+  Kernel<Plan, Records, Floats, Floats, Buffer<cl_float4>> window_coadds_;
+  SeriesKernel<Floats, Floats> frame_coadds_;
   Kernel<Records, Pairs, Pairs, ulong, ulong, uint> fft_pass_;
   Kernel<Plan, Records, Pairs, Floats> find_powers_;
   Kernel<Plan, Records, Floats, Spans, Floats> measure_bands_;

@@ -230,9 +230,9 @@ class DeviceDedisperser : public WindowedDedisperser {
     });
   }
 
-  std::span<const float> sum_steps(const Summation& summation, Count step_bits, Count first,
-                                   Count steps) override {
-    return store_.sum_steps(summation, step_bits, first, steps);
+  std::span<const float> sum_coadds(const Summation& summation, Count coadd_bits, Count first,
+                                    Count coadds) override {
+    return store_.sum_coadds(summation, coadd_bits, first, coadds);
   }
 
   void add(const Components& model, const std::vector<ComponentPlace>& places, int sign,

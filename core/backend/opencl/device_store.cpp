@@ -3,7 +3,7 @@
 namespace pleat::opencl {
 namespace {
 
-constexpr Count kStoreTile = Count{1} << kMostStepBits;
+constexpr Count kStoreTile = Count{1} << kMostCoaddBits;
 static_assert(sizeof(ComponentPlace) == sizeof(cl_long2));
 
 }  // namespace
@@ -30,15 +30,15 @@ void DeviceStore::add(const Components& model, const std::vector<ComponentPlace>
   std::vector<float> numbers;
   for (const Component& own : model) {
     records.push_back({numbers.size(), numbers.size() + own.values.size(),
-                       u32(std::ssize(own.values) - 1), u32(own.step_bits), u32(own.part_bits),
+                       u32(std::ssize(own.values) - 1), u32(own.coadd_bits), u32(own.part_bits),
                        u32(own.subbands)});
     numbers.insert(numbers.end(), own.values.begin(), own.values.end());
     numbers.insert(numbers.end(), own.weights.begin(), own.weights.end());
   }
   explained("subtracting from spectra", [&] {
-    build(add_layer_, "add_layer");
+    build(add_model_, "add_model");
     dispatcher_.run(
-        add_layer_,
+        add_model_,
         {rows_ * ceil_div(length, kStoreTile), group_, 1, bytes_of<cl_short>(2 * rows_ * length)},
         counts_, width_, length, rows_, device_.table(records), records.size(),
         device_.table(places), device_.table(numbers), store_unit(rows_), sign);
@@ -56,25 +56,25 @@ void DeviceStore::clear(Interval samples) {
   });
 }
 
-std::span<const float> DeviceStore::sum_steps(const Summation& summation, Count step_bits,
-                                              Count first, Count steps) {
-  const Count samples = steps << step_bits;
-  const Count size = steps * std::ssize(summation.sums);
+std::span<const float> DeviceStore::sum_coadds(const Summation& summation, Count coadd_bits,
+                                               Count first, Count coadds) {
+  const Count samples = coadds << coadd_bits;
+  const Count size = coadds * std::ssize(summation.sums);
   return explained("summing sub-bands", [&] {
-    build(sum_steps_, "sum_steps");
-    if (steps_size_ < size) {
-      steps_size_ = size;
-      steps_ = device_.allocate<float>(size);
+    build(sum_coadds_, "sum_coadds");
+    if (coadds_size_ < size) {
+      coadds_size_ = size;
+      coadds_ = device_.allocate<float>(size);
       fetched_.emplace(device_, dispatcher_, bytes_of<float>(size));
     }
     float* result = fetched_.value().as<float>();
-    dispatcher_.run(sum_steps_,
+    dispatcher_.run(sum_coadds_,
                     {std::ssize(summation.sums) * ceil_div(samples, kStoreTile), group_, 1,
                      bytes_of<cl_short>(rows_ * samples) + bytes_of<float>(size)},
                     counts_, width_, first, device_.table(summation.sums), summation.sums.size(),
-                    device_.table(summation.delays), step_bits, steps, 1 / store_unit(rows_),
-                    steps_);
-    dispatcher_.wait(dispatcher_.read(steps_, 0, size, result));
+                    device_.table(summation.delays), coadd_bits, coadds, 1 / store_unit(rows_),
+                    coadds_);
+    dispatcher_.wait(dispatcher_.read(coadds_, 0, size, result));
     return std::span<const float>(result, size);
   });
 }

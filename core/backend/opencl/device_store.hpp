@@ -17,8 +17,8 @@ class DeviceStore {
   void add(const Components& model, const std::vector<ComponentPlace>& places, int sign,
            Count length);
   void clear(Interval samples);
-  std::span<const float> sum_steps(const Summation& summation, Count step_bits, Count first,
-                                   Count steps);
+  std::span<const float> sum_coadds(const Summation& summation, Count coadd_bits, Count first,
+                                    Count coadds);
 
  private:
   void build(auto& kernel, const char* name);
@@ -29,16 +29,16 @@ class DeviceStore {
   Count width_;
   Count group_;
   Buffer<cl_short> counts_;
-  Buffer<float> steps_;
+  Buffer<float> coadds_;
   std::optional<PinnedMemory> fetched_;
-  Count steps_size_ = 0;
+  Count coadds_size_ = 0;
   Kernel<Buffer<cl_short>, ulong, ulong, uint, Buffer<ComponentRecord>, uint,
          Buffer<ComponentPlace>, Buffer<float>, float, int>
-      add_layer_;
+      add_model_;
   Kernel<Buffer<cl_short>, ulong, ulong, ulong> clear_samples_;
   Kernel<Buffer<cl_short>, ulong, ulong, Buffer<RowSum>, uint, Buffer<std::int32_t>, uint, uint,
          float, Buffer<float>>
-      sum_steps_;
+      sum_coadds_;
 };
 
 }  // namespace pleat::opencl

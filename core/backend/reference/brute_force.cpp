@@ -34,9 +34,9 @@ struct Spread {
 
   void add(double value) {
     if (std::isnan(value)) return;
-    const double step = value - mean;
-    mean += step / ++count;
-    squares += step * (value - mean);
+    const double change = value - mean;
+    mean += change / ++count;
+    squares += change * (value - mean);
   }
 };
 
@@ -68,12 +68,13 @@ void clean_spectrum(const Cleaning& cleaning, Count time, Series& spectrum) {
 
 /// What a component has in one row, at one sample of the store.
 double value_of(const Component& own, const StoreLayout& layout, Count row, Count sample) {
-  const double steps = std::ldexp(static_cast<double>(sample - layout.delay(row, own.dm)),
-                                  -static_cast<int>(own.step_bits));
-  const Count step = std::clamp<Count>(static_cast<Count>(std::floor(steps)) + own.lead, 0,
-                                       std::ssize(own.values) - 1);
-  const Count part = step >> own.part_bits;
-  return own.values[step] * own.weights[part * own.subbands + layout.subband_of(row, own.subbands)];
+  const double coadds = std::ldexp(static_cast<double>(sample - layout.delay(row, own.dm)),
+                                   -static_cast<int>(own.coadd_bits));
+  const Count coadd = std::clamp<Count>(static_cast<Count>(std::floor(coadds)) + own.lead, 0,
+                                        std::ssize(own.values) - 1);
+  const Count part = coadd >> own.part_bits;
+  return own.values[coadd] *
+         own.weights[part * own.subbands + layout.subband_of(row, own.subbands)];
 }
 
 /// Calls visit(time, row, channel, value) for every sample.
@@ -125,7 +126,7 @@ class BruteForce : public Dedisperser {
   void read_subbands(std::span<const SubbandSums> requests, const SubbandSink& sink) override {
     for (Count i = 0; i < std::ssize(requests); ++i) {
       const Series sums = sum_subbands(spectra_, requests[i]);
-      sink(i, {0, requests[i].steps}, std::vector<float>(sums.begin(), sums.end()));
+      sink(i, {0, requests[i].coadds}, std::vector<float>(sums.begin(), sums.end()));
     }
   }
 
@@ -192,12 +193,12 @@ Series dedisperse(const CleanedSpectra& spectra, const std::vector<Count>& delay
 Series sum_subbands(const CleanedSpectra& spectra, const SubbandSums& request) {
   const Count decimation = spectra.store_decimation;
   const StoreLayout layout(spectra.source.header(), spectra.cleaning, decimation);
-  Series sums(request.subbands * request.steps);
+  Series sums(request.subbands * request.coadds);
   for_each_cleaned(spectra, layout, [&](Count time, Count row, Count /*channel*/, double value) {
     const Count sample = time / decimation - layout.delay(row, request.dm);
-    if (sample < 0 || sample >> request.step_bits >= request.steps) return;
-    sums[layout.subband_of(row, request.subbands) * request.steps +
-         (sample >> request.step_bits)] += value / static_cast<double>(decimation);
+    if (sample < 0 || sample >> request.coadd_bits >= request.coadds) return;
+    sums[layout.subband_of(row, request.subbands) * request.coadds +
+         (sample >> request.coadd_bits)] += value / static_cast<double>(decimation);
   });
   return sums;
 }

@@ -54,14 +54,14 @@ AlignedFold::AlignedFold(Cube& cube, Freedom freedom)
   });
   const double scale = 1 / std::ranges::max(sizes);
 
-  cells_.resize(cube.subbands.size());
-  in_parts(std::ssize(cells_), [&](Count f) {
-    cells_[f].reserve(plan.subints() * plan.harmonics);
+  profiles_.resize(cube.subbands.size());
+  in_parts(std::ssize(profiles_), [&](Count f) {
+    profiles_[f].reserve(plan.subints() * plan.harmonics);
     double power = 0;
     for (Count s = 0; s < plan.subints(); ++s) {
       for (double& sum : cube.row(s, f)) sum *= scale;
       const Harmonics row = transformer_.to_harmonics(cube.row(s, f), plan.harmonics);
-      cells_[f].insert(cells_[f].end(), row.begin(), row.end());
+      profiles_[f].insert(profiles_[f].end(), row.begin(), row.end());
       // The upper harmonics hold little of the pulse or of red noise.
       for (Count i = plan.harmonics / 2; i < plan.harmonics; ++i) power += std::norm(row[i]);
     }
@@ -69,13 +69,14 @@ AlignedFold::AlignedFold(Cube& cube, Freedom freedom)
   });
   make_shares(subband_shares_);
   for (Count k = 1; k <= plan.harmonics; ++k) {
-    blur_.push_back(boxcar_response(static_cast<double>(k) / static_cast<double>(plan.bins)) *
-                    boxcar_response(static_cast<double>(k) * plan.step() / plan.guess.period));
+    blur_.push_back(
+        boxcar_response(static_cast<double>(k) / static_cast<double>(plan.bins)) *
+        boxcar_response(static_cast<double>(k) * plan.coadd_seconds() / plan.guess.period));
   }
 }
 
-const std::complex<float>* AlignedFold::cell(Count subint, Count subband) const {
-  return &cells_[subband][subint * cube_->plan.harmonics];
+const std::complex<float>* AlignedFold::profile(Count subint, Count subband) const {
+  return &profiles_[subband][subint * cube_->plan.harmonics];
 }
 
 double AlignedFold::subband_shift(const PulseModel& model, Count subband) const {
@@ -105,7 +106,7 @@ void AlignedFold::sum_subbands(const PulseModel& model) {
   in_parts(plan.subints(), [&](Count s) {
     summed_[s].assign(plan.harmonics, 0);
     for (Count f = 0; f < std::ssize(factors); ++f)
-      add_products(cell(s, f), factors[f], summed_[s]);
+      add_products(profile(s, f), factors[f], summed_[s]);
   });
 }
 
@@ -120,7 +121,7 @@ Plane AlignedFold::by_time(const PulseModel& model) {
   Plane plane{std::vector<Harmonics>(plan.subints()), zeros, zeros, zeros};
   in_parts(plan.subints(), [&](Count s) {
     const double middle = static_cast<double>(plan.starts[s] + plan.starts[s + 1]) / 2 *
-                          plan.step() / plan.shape.duration();
+                          plan.coadd_seconds() / plan.shape.duration();
     const auto counts = std::span(cube_->counts).subspan(s * plan.bins, plan.bins);
     const double count = std::max(1.0, std::accumulate(counts.begin(), counts.end(), 0.0));
     const auto pulse_at = [&](double u) {
@@ -175,7 +176,8 @@ Plane AlignedFold::by_frequency(const PulseModel& model) const {
   for (Count s = 0; s < plan.subints(); ++s)
     factors[s] = advance(subint_shifts_[s], plan.harmonics);
   in_parts(std::ssize(plane.rows), [&](Count f) {
-    for (Count s = 0; s < plan.subints(); ++s) add_products(cell(s, f), factors[s], plane.rows[f]);
+    for (Count s = 0; s < plan.subints(); ++s)
+      add_products(profile(s, f), factors[s], plane.rows[f]);
     move_earlier(plane.rows[f], subband_shift(model, f));
   });
   for (const Subband& band : cube_->subbands)
@@ -201,7 +203,7 @@ std::vector<std::vector<Harmonics>> AlignedFold::in_runs(const PulseModel& model
       for (Count b = 0; b < bands; ++b) {
         std::ranges::fill(part, 0);
         for (Count f = b * subbands / bands; f < (b + 1) * subbands / bands; ++f)
-          add_products(cell(s, f), band_factors[f], part);
+          add_products(profile(s, f), band_factors[f], part);
         add_products(part, factors, runs[t][b]);
       }
     }
@@ -265,7 +267,7 @@ NoiseSpectrum AlignedFold::measure_noise(const Plane& plane, const PulseModel& m
   // At the Nyquist frequency a harmonic is its own alias, and all its noise lies along the pulse.
   const FoldPlan& plan = cube_->plan;
   const double from_alias =
-      1 / plan.step() - 2 * static_cast<double>(plan.harmonics) / plan.guess.period;
+      1 / plan.coadd_seconds() - 2 * static_cast<double>(plan.harmonics) / plan.guess.period;
   noise.weights.back() /= 1 + std::abs(boxcar_response(from_alias * plan.shape.duration()));
   return noise;
 }

@@ -48,8 +48,8 @@ class AlignedFold {
   /// the count at the pulse, which keeps gaps and unfinished turns from pulling the fit.
   Plane by_time(const PulseModel& model);
   [[nodiscard]] Plane by_frequency(const PulseModel& model) const;
-  /// The first harmonics of the cells, aligned as in by_frequency() and summed over equal runs: up
-  /// to `times` runs of sub-integrations, each with up to `bands` runs of sub-bands.
+  /// The first harmonics of the profiles, aligned as in by_frequency() and summed over equal runs:
+  /// up to `times` runs of sub-integrations, each with up to `bands` runs of sub-bands.
   [[nodiscard]] std::vector<std::vector<Harmonics>> in_runs(const PulseModel& model, Count times,
                                                             Count bands, Count harmonics) const;
   /// From the scatter among the rows of the last by_time().
@@ -57,7 +57,7 @@ class AlignedFold {
                               std::span<const Bounds<double>> lines);
 
  private:
-  [[nodiscard]] const std::complex<float>* cell(Count subint, Count subband) const;
+  [[nodiscard]] const std::complex<float>* profile(Count subint, Count subband) const;
   [[nodiscard]] double subband_shift(const PulseModel& model, Count subband) const;
   void sum_subbands(const PulseModel& model);
   /// Blanks the pulse in each residual if it varies, and returns the share of a turn that is left.
@@ -66,7 +66,8 @@ class AlignedFold {
   const Cube* cube_;
   MotionAxes axes_;
   Transformer transformer_;
-  std::vector<std::vector<std::complex<float>>> cells_;  // by sub-band, sub-integration, harmonic
+  std::vector<std::vector<std::complex<float>>>
+      profiles_;  // by sub-band, sub-integration, harmonic
   std::vector<double> subband_shares_;
   std::vector<double> blur_;
   std::vector<Harmonics> summed_;  // over the sub-bands, at `summed_dm_`

@@ -87,10 +87,10 @@ void trace_snr_grid(const AlignedFold& fold, const PulseModel& model, const Filt
     });
   };
 
-  const auto cells = fold.in_runs(model, kGridRuns, bands.empty() ? 1 : kGridRuns, harmonics);
-  std::vector<Harmonics> by_time(cells.size());
+  const auto profiles = fold.in_runs(model, kGridRuns, bands.empty() ? 1 : kGridRuns, harmonics);
+  std::vector<Harmonics> by_time(profiles.size());
   if (bands.empty()) {
-    std::ranges::transform(cells, by_time.begin(), [](const auto& run) { return run.front(); });
+    std::ranges::transform(profiles, by_time.begin(), [](const auto& run) { return run.front(); });
     return add_row(by_time);
   }
   const double dm_step = reach / (bands.front() - bands.back()) / kGridSteps;
@@ -100,7 +100,7 @@ void trace_snr_grid(const AlignedFold& fold, const PulseModel& model, const Filt
     if (result.dm.value + change < 0) continue;
     result.grid_dms.push_back(static_cast<float>(result.dm.value + change));
     const std::vector<Harmonics> moves = moves_for(band_places, change, harmonics);
-    std::ranges::transform(cells, by_time.begin(),
+    std::ranges::transform(profiles, by_time.begin(),
                            [&](const auto& run) { return moved_sum(run, moves); });
     add_row(by_time);
   }

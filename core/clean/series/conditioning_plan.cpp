@@ -10,16 +10,16 @@
 namespace pleat {
 namespace {
 
-constexpr Count kFewestTestedCells = 24;
-constexpr Count kMostCoarseCells = 1024;
-constexpr Count kMostExposureCells = 1 << 16;
-constexpr double kLeastStepRate = 400;  // Hz, so that mains and its first harmonics do not alias
+constexpr Count kFewestTestedNodes = 24;
+constexpr Count kMostCoarseNodes = 1024;
+constexpr Count kMostExposureNodes = 1 << 16;
+constexpr double kLeastCoaddRate = 400;  // Hz, so that mains and its first harmonics do not alias
 /// In turns over the series. The trend stands for anything slower.
 constexpr double kLowestBand = 2.3;
-/// Steps must resolve so many harmonics of named mains, as later ones are faint.
+/// Coadds must resolve so many harmonics of named mains, as later ones are faint.
 constexpr double kResolvedHarmonics = 24;
 constexpr double kMostRemovedShare = 0.9;
-constexpr Count kLeastBaselineCycles = 4;  // of a line, in a cell
+constexpr Count kLeastBaselineCycles = 4;  // of a line, in a node
 
 /// The widest part of a band that lies in no notch.
 Interval between_notches(const Interval& band, std::span<const Interval> notches) {
@@ -59,33 +59,33 @@ Conditioning conditioning_of(const Observation& observation, const RangeGroup& g
 
 ConditioningPlan::ConditioningPlan(const Conditioning& conditioning)
     : shape(conditioning.shape),
-      cells{shape.samples},
+      nodes{shape.samples},
       starts{0, 0},
       most_jumps(std::max<Count>(1024, shape.samples / 32)) {
-  if (shape.samples < kFewestTestedCells)
+  if (shape.samples < kFewestTestedNodes)
     throw InputError("{} samples are too few for --mains or --zap", shape.samples);
-  while (cells.back() > 4) {
-    tested_levels += cells.back() >= kFewestTestedCells ? 1 : 0;
-    coarse_level += cells.back() > kMostCoarseCells ? 1 : 0;
-    cells.push_back(ceil_div(cells.back(), 4));
-    exposure_level += cells.back() > kMostExposureCells ? 1 : 0;
-    starts.push_back(starts.back() + cells.back());
+  while (nodes.back() > 4) {
+    tested_levels += nodes.back() >= kFewestTestedNodes ? 1 : 0;
+    coarse_level += nodes.back() > kMostCoarseNodes ? 1 : 0;
+    nodes.push_back(ceil_div(nodes.back(), 4));
+    exposure_level += nodes.back() > kMostExposureNodes ? 1 : 0;
+    starts.push_back(starts.back() + nodes.back());
   }
 
-  const double longest_step =
-      std::min(conditioning.finest_bin / 2, 1 / std::max(kLeastStepRate, conditioning.line_rate));
-  step = std::clamp<Count>(static_cast<Count>(longest_step / shape.tsamp), 1,
-                           ceil_div(shape.samples, 4096));
-  steps = ceil_div(shape.samples, step);
+  const double longest_coadd =
+      std::min(conditioning.finest_bin / 2, 1 / std::max(kLeastCoaddRate, conditioning.line_rate));
+  factor = std::clamp<Count>(static_cast<Count>(longest_coadd / shape.tsamp), 1,
+                             ceil_div(shape.samples, 4096));
+  coadds = ceil_div(shape.samples, factor);
 
   // The transform is circular, and a line needs a few times 1 / width to come round to its phase.
   const std::vector<Bounds<double>> lines = lines_as_sampled(conditioning.lines, 1 / shape.tsamp);
-  Count padding = steps / 8;
+  Count padding = coadds / 8;
   for (const Bounds<double>& line : lines) {
-    const double turning = 4 * step_rate() / (line.max - line.min);
-    padding = std::max(padding, static_cast<Count>(std::min(turning, static_cast<double>(steps))));
+    const double turning = 4 * coadd_rate() / (line.max - line.min);
+    padding = std::max(padding, static_cast<Count>(std::min(turning, static_cast<double>(coadds))));
   }
-  fft_size = Count{1} << ceil_log2(steps + padding);
+  fft_size = Count{1} << ceil_log2(coadds + padding);
   notches = notches_of(lines);
   if (const double share = share_of(notches); share > kMostRemovedShare)
     throw InputError("--mains and --zap would remove {:.0f}% of the spectrum", 100 * share);
@@ -110,14 +110,14 @@ Interval ConditioningPlan::bins_of(Bounds<double> hz) const {
 std::vector<Interval> ConditioningPlan::notches_of(std::span<const Bounds<double>> lines) const {
   std::vector<Interval> all;
   for (const Bounds<double>& line : lines) {
-    if (line.min > step_rate() / 2) break;
+    if (line.min > coadd_rate() / 2) break;
     all.push_back(bins_of(line));
   }
   return united(std::move(all));
 }
 
 int ConditioningPlan::level_beneath(Count bin) const {
-  return (ceil_log2(ceil_div(kLeastBaselineCycles * fft_size * step, bin)) + 1) / 2;
+  return (ceil_log2(ceil_div(kLeastBaselineCycles * fft_size * factor, bin)) + 1) / 2;
 }
 
 double ConditioningPlan::share_of(std::span<const Interval> bins) const {
@@ -125,15 +125,15 @@ double ConditioningPlan::share_of(std::span<const Interval> bins) const {
 }
 
 // Probes are moved at random within their even shares, so that no period can hide among them.
-Count ConditioningPlan::probed_cell(int level, Count probe) const {
-  const Count differences = cells[level] - 1;
+Count ConditioningPlan::probed_node(int level, Count probe) const {
+  const Count differences = nodes[level] - 1;
   if (differences <= kLevelProbes) return probe;
   const std::uint32_t mixed = static_cast<std::uint32_t>(probe * probe) * 0x9e3779b1U;
   return probe * differences / kLevelProbes + Count{mixed >> 8} % (differences / kLevelProbes);
 }
 
 double ConditioningPlan::neighbour_weight() const {
-  return (1 - static_cast<double>(step % 2) / static_cast<double>(step * step)) / 8;
+  return (1 - static_cast<double>(factor % 2) / static_cast<double>(factor * factor)) / 8;
 }
 
 }  // namespace pleat

@@ -15,7 +15,7 @@ struct Conditioning {
   bool finds_mains = false;
   double finest_bin = 0;  // seconds; the noise is measured up to the frequencies that this resolves
   std::vector<Bounds<double>> lines;  // Hz, sorted: those that the user has named
-  double line_rate = 0;               // Hz; steps at this rate resolve those that matter
+  double line_rate = 0;               // Hz; coadds at this rate resolve those that matter
 
   /// Whether it measures the series. A few samples say too little about their noise.
   [[nodiscard]] bool measures() const {
@@ -34,47 +34,49 @@ struct BlockMean {
   float count = 0;
 };
 
-/// Differences of neighbouring cells, from which a level's noise is estimated.
+/// Differences of neighbouring nodes, from which a level's noise is estimated.
 constexpr Count kLevelProbes = 512;
 
-/// The sizes that conditioning works with. It sees a series in two ways. In a pyramid, the cells of
-/// level 0 are the samples, and each cell joins four of the level below. For its spectrum, the
-/// series is summed in steps of several samples.
+/// The sizes that conditioning works with. It sees a series in two ways. In a pyramid, the nodes of
+/// level 0 are the samples, and each node joins four of the level below. For its spectrum, the
+/// series is summed in coadds of several samples.
 struct ConditioningPlan {
   /// Throws an InputError if the lines would leave next to nothing.
   explicit ConditioningPlan(const Conditioning& conditioning);
 
-  [[nodiscard]] int levels() const { return static_cast<int>(cells.size()); }
-  [[nodiscard]] static Count cell_samples(int level) { return Count{1} << (2 * level); }
-  /// Which cell's difference from the next is a probe. Past the level's last difference for none.
-  [[nodiscard]] Count probed_cell(int level, Count probe) const;
-  [[nodiscard]] double step_rate() const { return 1 / (static_cast<double>(step) * shape.tsamp); }
-  [[nodiscard]] double bin_hz() const { return step_rate() / static_cast<double>(fft_size); }
+  [[nodiscard]] int levels() const { return static_cast<int>(nodes.size()); }
+  [[nodiscard]] static Count node_samples(int level) { return Count{1} << (2 * level); }
+  /// Which node's difference from the next is a probe. Past the level's last difference for none.
+  [[nodiscard]] Count probed_node(int level, Count probe) const;
+  [[nodiscard]] double coadd_rate() const {
+    return 1 / (static_cast<double>(factor) * shape.tsamp);
+  }
+  [[nodiscard]] double bin_hz() const { return coadd_rate() / static_cast<double>(fft_size); }
   /// Fourier bins from one independent frequency to the next.
   [[nodiscard]] double oversampling() const {
-    return static_cast<double>(fft_size) / static_cast<double>(steps);
+    return static_cast<double>(fft_size) / static_cast<double>(coadds);
   }
-  /// Where straight lines join the steps, the weight of each neighbour in the mean over a step.
+  /// Where straight lines join the coadds, the weight of each neighbour in the mean over a coadd.
   [[nodiscard]] double neighbour_weight() const;
   /// The Fourier bins that some frequencies touch.
   [[nodiscard]] Interval bins_of(Bounds<double> hz) const;
-  /// The same for several lines, in order and apart. Those above the steps' reach are left out.
+  /// The same for several lines, in order and apart. Those above the coadds' reach are left out.
   [[nodiscard]] std::vector<Interval> notches_of(std::span<const Bounds<double>> lines) const;
-  /// The first level whose cells are so long that they hold nothing of this Fourier bin.
+  /// The first level whose nodes are so long that they hold nothing of this Fourier bin.
   [[nodiscard]] int level_beneath(Count bin) const;
-  /// Of the steps' spectrum.
+  /// Of the coadds' spectrum.
   [[nodiscard]] double share_of(std::span<const Interval> bins) const;
 
   Shape shape;
-  std::vector<Count> cells;   // by level
+  std::vector<Count> nodes;   // by level
   std::vector<Count> starts;  // by level from 1 on, in one array of them all; then its size
-  int tested_levels = 0;      // that have enough cells to tell a jump from noise
+  int tested_levels = 0;      // that have enough nodes to tell a jump from noise
   int coarse_level = 0;       // shows the trend, and any slow source
   int exposure_level = 1;     // shows the gaps
   Count most_jumps = 0;
 
-  Count step = 1;  // samples
-  Count steps = 0;
+  Count factor = 1;  // samples in a coadd
+  Count coadds = 0;
   Count fft_size = 0;             // a power of two, with room for padding
   std::vector<Interval> notches;  // the Fourier bins of the named lines
   std::vector<Interval> bands;    // of Fourier bins, between those, in which the noise is measured

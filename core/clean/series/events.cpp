@@ -13,7 +13,7 @@ namespace {
 /// A steady pulsar may have a few pulses just over the limit, too few to show that they repeat. One
 /// that has a pulse this far over has nearly all of them over.
 constexpr float kStrongSize = 1.6F;
-/// Cells between two jumps of one event. A longer stretch of one value is a constant run.
+/// Nodes between two jumps of one event. A longer stretch of one value is a constant run.
 constexpr Bounds<Count> kGapWithinEvent{3, 8};
 constexpr Count kFewestRepeatingRuns = 32;  // fewer are gaps, however regular
 constexpr Count kFewestStrays = 12;
@@ -25,16 +25,16 @@ constexpr Count kMostJumpsInBurst = 12;
 /// Of one level's jumps, which are in order.
 void add_events(std::span<const Jump> jumps, Count samples, std::vector<Event>& events) {
   const int level = jumps.front().level;
-  const Count width = ConditioningPlan::cell_samples(level);
+  const Count width = ConditioningPlan::node_samples(level);
   const Count gap = level == 0 ? kGapWithinEvent.max : kGapWithinEvent.min;
   using Jumps = std::span<const Jump>;
   // A smooth pulse has no jumps at its top, and ragged ones at its feet. So a gap that is short
   // beside the jumps on either side does not end an event, unless it lies between two pulses.
   const auto are_one = [&](Jumps first, Jumps second) {
     const Count longer =
-        std::max(first.back().cell - first.front().cell, second.back().cell - second.front().cell);
+        std::max(first.back().node - first.front().node, second.back().node - second.front().node);
     const bool is_trough = first.back().size < 0 && second.front().size > 0;
-    return second.front().cell - first.back().cell <= gap + 1 + (is_trough ? 0 : longer / 2);
+    return second.front().node - first.back().node <= gap + 1 + (is_trough ? 0 : longer / 2);
   };
   std::vector<Jumps> groups;
   for (const Jump& jump : jumps) {
@@ -46,15 +46,15 @@ void add_events(std::span<const Jump> jumps, Count samples, std::vector<Event>& 
   for (const Jumps own : groups) {
     // Jumps that go on and on are a train of pulses that this level does not resolve.
     if (std::ssize(own) > kMostJumpsInBurst &&
-        4 * (own.back().cell - own.front().cell) * width > samples)
+        4 * (own.back().node - own.front().node) * width > samples)
       continue;
     const auto [fall, rise] = std::ranges::minmax(own, {}, &Jump::size);
     const float size = std::max(-fall.size, rise.size);
     events.push_back(
-        {.samples = {own.front().cell * width, std::min((own.back().cell + 2) * width, samples)},
+        {.samples = {own.front().node * width, std::min((own.back().node + 2) * width, samples)},
          .kind = size >= kStrongSize ? Event::Kind::strong : Event::Kind::faint,
-         .is_dip = fall.size < 0 && rise.size > 0 && fall.cell < rise.cell,
-         .is_bump = fall.size < 0 && rise.size > 0 && rise.cell < fall.cell,
+         .is_dip = fall.size < 0 && rise.size > 0 && fall.node < rise.node,
+         .is_bump = fall.size < 0 && rise.size > 0 && rise.node < fall.node,
          .size = size});
   }
 }
@@ -85,7 +85,7 @@ std::vector<Event> runs_that_are_gaps(std::span<const Jump> ends) {
   runs.reserve(ends.size() / 2);
   for (std::size_t i = 0; i < ends.size() / 2; ++i) {
     runs.push_back(
-        {.samples = {ends[ends.size() / 2 + i].cell, ends[i].cell + 1}, .kind = Event::Kind::run});
+        {.samples = {ends[ends.size() / 2 + i].node, ends[i].node + 1}, .kind = Event::Kind::run});
   }
   if (std::ssize(runs) >= kFewestRepeatingRuns) mark_repeats(runs);
   std::erase_if(runs, [](const Event& run) { return run.repeats; });
@@ -112,7 +112,7 @@ void keep_edges_of_pulses(std::span<Event> events, std::vector<Event> bumps) {
 }  // namespace
 
 std::vector<Event> gather_events(std::vector<Jump> jumps, const ConditioningPlan& plan) {
-  std::ranges::sort(jumps, {}, [](const Jump& jump) { return std::pair(jump.level, jump.cell); });
+  std::ranges::sort(jumps, {}, [](const Jump& jump) { return std::pair(jump.level, jump.node); });
   const auto from_level = [&](int level) {
     return std::ranges::lower_bound(jumps, level, {}, &Jump::level);
   };
@@ -159,7 +159,7 @@ std::vector<Interval> sides_of(std::span<const Event> events, const NoiseByScale
                                const ConditioningPlan& plan) {
   const int level = noise.steadiest_level();
   const Count reach =
-      level + 1 == plan.tested_levels ? plan.shape.samples : ConditioningPlan::cell_samples(level);
+      level + 1 == plan.tested_levels ? plan.shape.samples : ConditioningPlan::node_samples(level);
   std::vector<Interval> sides;
   for (std::size_t i = 0; i < events.size(); ++i) {
     if (events[i].repeats) continue;

@@ -5,13 +5,13 @@
 
 #include "clean/series/noise_by_scale.hpp"
 
-// Spikes, bursts, fill values, steps and bright pulses all show as jumps between neighbouring cells
+// Spikes, bursts, fill values, steps and bright pulses all show as jumps between neighbouring nodes
 // of a series' pyramid. Jumps are gathered into events, and those that do not repeat are mended.
 namespace pleat {
 
 struct Jump {
   enum : int { kRunStart = -1, kRunEnd = -2 };
-  Count cell = 0;  // the earlier of the two; for a constant run, its first or last sample
+  Count node = 0;  // the earlier of the two; for a constant run, its first or last sample
   int level = 0;   // or one of the above
   float size = 0;  // over the level's limit; negative for a fall
 };

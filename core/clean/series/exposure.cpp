@@ -13,31 +13,31 @@ constexpr double kLeastCovered = 0.25;
 
 }  // namespace
 
-Exposure::Exposure(std::span<const BlockMean> cells, const ConditioningPlan& plan)
+Exposure::Exposure(std::span<const BlockMean> nodes, const ConditioningPlan& plan)
     : counts_before_{0},
-      cell_seconds_(static_cast<double>(ConditioningPlan::cell_samples(plan.exposure_level)) *
+      node_seconds_(static_cast<double>(ConditioningPlan::node_samples(plan.exposure_level)) *
                     plan.shape.tsamp),
       duration_(plan.shape.duration()) {
-  const Count long_gap = ceil_div(std::ssize(cells), 1024);
+  const Count long_gap = ceil_div(std::ssize(nodes), 1024);
   Count empty = 0;
-  for (const BlockMean& cell : cells) {
-    counts_before_.push_back(counts_before_.back() + cell.count);
-    empty = cell.count == 0 ? empty + 1 : 0;
+  for (const BlockMean& node : nodes) {
+    counts_before_.push_back(counts_before_.back() + node.count);
+    empty = node.count == 0 ? empty + 1 : 0;
     long_gaps_ += empty == long_gap ? 1 : 0;
   }
 }
 
 double Exposure::count_before(double time) const {
   const double place =
-      std::clamp(time / cell_seconds_, 0.0, static_cast<double>(counts_before_.size() - 1));
-  const Count cell = std::min(static_cast<Count>(place), std::ssize(counts_before_) - 2);
-  return std::lerp(counts_before_[cell], counts_before_[cell + 1],
-                   place - static_cast<double>(cell));
+      std::clamp(time / node_seconds_, 0.0, static_cast<double>(counts_before_.size() - 1));
+  const Count node = std::min(static_cast<Count>(place), std::ssize(counts_before_) - 2);
+  return std::lerp(counts_before_[node], counts_before_[node + 1],
+                   place - static_cast<double>(node));
 }
 
 double Exposure::share_in(const Peak& peak) const {
   const double duty = peak.duty_cycle();
-  if (counts_before_.empty() || peak.period < 2 * cell_seconds_) return duty;
+  if (counts_before_.empty() || peak.period < 2 * node_seconds_) return duty;
   double count = 0;
   const auto turns = static_cast<Count>(duration_ / peak.period);
   for (Count turn = -1; turn <= turns; ++turn) {

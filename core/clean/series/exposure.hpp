@@ -14,8 +14,8 @@ class Exposure {
  public:
   /// Of a series with next to no gaps.
   Exposure() = default;
-  /// `cells` are those of the plan's exposure level.
-  Exposure(std::span<const BlockMean> cells, const ConditioningPlan& plan);
+  /// `nodes` are those of the plan's exposure level.
+  Exposure(std::span<const BlockMean> nodes, const ConditioningPlan& plan);
 
   /// Those that are at least 1/1024 of the series.
   [[nodiscard]] Count long_gaps() const { return long_gaps_; }
@@ -25,8 +25,8 @@ class Exposure {
  private:
   [[nodiscard]] double count_before(double time) const;
 
-  std::vector<double> counts_before_;  // each cell, and the end
-  double cell_seconds_ = 0;
+  std::vector<double> counts_before_;  // each node, and the end
+  double node_seconds_ = 0;
   double duration_ = 0;
   Count long_gaps_ = 0;
 };

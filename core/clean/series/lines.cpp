@@ -62,7 +62,7 @@ LineMove LineFit::next(const LineSums& sums) {
   // White noise has a variance of 1, unless it could not be measured and has less. From noise
   // alone, the first move takes two variances for each bin.
   const double taken = length * slope;
-  const double variance = std::min((sums.residual_squares - taken) / steps_, 1.0);
+  const double variance = std::min((sums.residual_squares - taken) / coadds_, 1.0);
   const Count negligible = moves_ == 0 ? 3 * bins_ + 10 : 2 * lines_;
   is_done_ = ++moves_ == kMostLineMoves || taken < static_cast<double>(negligible) * variance;
   return {static_cast<float>(carried), static_cast<float>(length)};

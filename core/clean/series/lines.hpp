@@ -15,7 +15,7 @@ std::vector<Bounds<double>> lines_as_sampled(const std::vector<Bounds<double>>& 
 std::vector<Bounds<double>> interference_lines(const CleanSettings& settings,
                                                std::vector<Bounds<double>> listed, double highest);
 
-/// Sums of products over the steps that are present. The residual is the series less its baseline,
+/// Sums of products over the coadds that are present. The residual is the series less its baseline,
 /// and the gradient is the part of that which lies in the lines.
 struct LineSums {
   float residual_squares = 0;
@@ -34,8 +34,8 @@ struct LineMove {
 /// stop a strong line from ringing at the ends and at gaps.
 class LineFit {
  public:
-  /// `bins` are the Fourier bins in all the `lines`, and `steps` are those that are present.
-  LineFit(Count lines, Count bins, double steps) : lines_(lines), bins_(bins), steps_(steps) {}
+  /// `bins` are the Fourier bins in all the `lines`, and `coadds` are those that are present.
+  LineFit(Count lines, Count bins, double coadds) : lines_(lines), bins_(bins), coadds_(coadds) {}
 
   /// Its length is 0 if there is nothing to subtract.
   LineMove next(const LineSums& sums);
@@ -44,7 +44,7 @@ class LineFit {
  private:
   Count lines_;
   Count bins_;
-  double steps_;
+  double coadds_;
   int moves_ = 0;
   double slope_ = 0;  // of the last move
   double direction_squares_ = 0;

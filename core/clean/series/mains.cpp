@@ -37,7 +37,7 @@ bool has_line(const BandPower& power, const Interval& band, const NoiseFit& nois
 }  // namespace
 
 MainsFinder::MainsFinder(const ConditioningPlan& plan) : plan_(&plan) {
-  if (plan.step_rate() < kLeastRate) return;
+  if (plan.coadd_rate() < kLeastRate) return;
   for (const double nominal : kNominals) {
     for (int harmonic = 1; harmonic <= kTellingHarmonics; ++harmonic) {
       const Bounds<double> own = alias_of(reach_of(nominal, harmonic));
@@ -45,15 +45,15 @@ MainsFinder::MainsFinder(const ConditioningPlan& plan) : plan_(&plan) {
       ask(own);
       ask({std::max(own.min - kSurroundings, kLowestAlias),
            std::max(own.min - clear, kLowestAlias)});
-      const double nyquist = plan.step_rate() / 2;
+      const double nyquist = plan.coadd_rate() / 2;
       ask({std::min(own.max + clear, nyquist), std::min(own.max + kSurroundings, nyquist)});
     }
   }
 }
 
 void MainsFinder::answer(std::span<const BandPower> powers, const NoiseFit& noise) {
-  if (step_ == Step::presence) return take_presence(powers, noise);
-  if (step_ == Step::wander) return take_wander(powers, noise);
+  if (topic_ == Topic::presence) return take_presence(powers, noise);
+  if (topic_ == Topic::wander) return take_wander(powers, noise);
   take_harmonics(powers, noise);
 }
 
@@ -78,7 +78,7 @@ void MainsFinder::take_presence(std::span<const BandPower> powers, const NoiseFi
     strongest_ = harmonic;
   }
   if (best == 0) return;
-  step_ = Step::wander;
+  topic_ = Topic::wander;
   const Bounds<double> reach = reach_of(nominal_, strongest_);
   for (int band = 0; band < kWanderBands; ++band) {
     ask({std::lerp(reach.min, reach.max, 1.0 * band / kWanderBands),
@@ -97,9 +97,9 @@ void MainsFinder::take_wander(std::span<const BandPower> powers, const NoiseFit&
       continue;
     wander = {std::min(wander.min, asked[i].min / strongest_), asked[i].max / strongest_};
   }
-  step_ = Step::harmonics;
+  topic_ = Topic::harmonics;
   const auto harmonics =
-      static_cast<int>(std::clamp(plan_->step_rate() / nominal_, kHarmonics.min, kHarmonics.max));
+      static_cast<int>(std::clamp(plan_->coadd_rate() / nominal_, kHarmonics.min, kHarmonics.max));
   for (int harmonic = 1; harmonic <= harmonics; ++harmonic)
     ask({harmonic * wander.min, harmonic * wander.max});
 }
@@ -107,7 +107,7 @@ void MainsFinder::take_wander(std::span<const BandPower> powers, const NoiseFit&
 void MainsFinder::take_harmonics(std::span<const BandPower> powers, const NoiseFit& noise) {
   const std::vector<Interval> bands = std::exchange(question_, {});
   const double duration = plan_->shape.duration();
-  const double nyquist = plan_->step_rate() / 2;
+  const double nyquist = plan_->coadd_rate() / 2;
   const double steady = std::min(2.0, duration / 32);  // seconds in which hum hardly changes
   double removed = 0;                                  // Hz
   for (std::size_t i = 0; i < bands.size(); ++i) {
@@ -135,7 +135,7 @@ void MainsFinder::ask(Bounds<double> hz) {
 }
 
 Bounds<double> MainsFinder::alias_of(Bounds<double> hz) const {
-  const double rate = plan_->step_rate();
+  const double rate = plan_->coadd_rate();
   const double centre = std::abs(std::remainder((hz.min + hz.max) / 2, rate));
   const double half = (hz.max - hz.min) / 2;
   return {std::max(centre - half, 0.0), std::min(centre + half, rate / 2)};

@@ -20,11 +20,11 @@ class MainsFinder {
 
   /// Hz, or 0 if none was found.
   [[nodiscard]] double frequency() const { return lines_.empty() ? 0 : nominal_; }
-  /// What to remove, as the steps show it. Hz, sorted and disjoint.
+  /// What to remove, as the coadds show it. Hz, sorted and disjoint.
   [[nodiscard]] const std::vector<Bounds<double>>& lines() const { return lines_; }
 
  private:
-  enum class Step { presence, wander, harmonics };
+  enum class Topic { presence, wander, harmonics };
 
   void take_presence(std::span<const BandPower> powers, const NoiseFit& noise);
   void take_wander(std::span<const BandPower> powers, const NoiseFit& noise);
@@ -34,7 +34,7 @@ class MainsFinder {
   [[nodiscard]] Bounds<double> reach_of(double nominal, double harmonic) const;
 
   const ConditioningPlan* plan_;
-  Step step_ = Step::presence;
+  Topic topic_ = Topic::presence;
   std::vector<Interval> question_;
   std::vector<Bounds<double>> asked_;  // Hz, before aliasing
   double nominal_ = 0;                 // Hz

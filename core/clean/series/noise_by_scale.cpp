@@ -20,7 +20,7 @@ NoiseByScale::NoiseByScale(const ConditioningPlan& plan, std::span<const float> 
     Level& level = levels_.emplace_back(Level{.sigma = NAN});
     std::vector<double> sizes;
     sizes.reserve(kLevelProbes);
-    // Leaving out equal cells keeps constant runs and sparse counts from giving a scatter of 0.
+    // Leaving out equal nodes keeps constant runs and sparse counts from giving a scatter of 0.
     for (const float probe : probes.subspan(index * kLevelProbes, kLevelProbes)) {
       if (probe == 0) level.equal += 1;
       if (std::abs(probe) > 0) sizes.push_back(std::abs(probe));
@@ -43,7 +43,7 @@ int NoiseByScale::steadiest_level() const {
 std::vector<float> NoiseByScale::jump_limits(const ConditioningPlan& plan) const {
   std::vector<float> limits;
   for (int level = 0; level < plan.tested_levels; ++level) {
-    const double sigmas = 1.3 + std::sqrt(2 * std::log(static_cast<double>(plan.cells[level])));
+    const double sigmas = 1.3 + std::sqrt(2 * std::log(static_cast<double>(plan.nodes[level])));
     // The scatter is itself uncertain, and is not truly less than white noise gives.
     const double sigma =
         std::max(at(level), white_) * (1 + 2 / std::sqrt(levels_[level].differing));

@@ -9,7 +9,7 @@
 
 namespace pleat {
 
-/// Of the means of two cells, scaled so that white noise gives it the scatter of one sample. NaN if
+/// Of the means of two nodes, scaled so that white noise gives it the scatter of one sample. NaN if
 /// either is empty.
 template <typename Real>
 Real scaled_difference(Real mean, Real count, Real next_mean, Real next_count) {
@@ -17,7 +17,7 @@ Real scaled_difference(Real mean, Real count, Real next_mean, Real next_count) {
   return (next_mean - mean) * std::sqrt(count / (count + next_count) * next_count);
 }
 
-/// How much neighbouring cells differ at each level of a series' pyramid. It comes from medians, so
+/// How much neighbouring nodes differ at each level of a series' pyramid. It comes from medians, so
 /// pulses, spikes and steps do not count, but red noise and hum do.
 class NoiseByScale {
  public:
@@ -33,7 +33,7 @@ class NoiseByScale {
   [[nodiscard]] int steadiest_level() const;
   /// By tested level: the scaled difference that noise would hardly reach in the whole series.
   [[nodiscard]] std::vector<float> jump_limits(const ConditioningPlan& plan) const;
-  /// By level, 0 to 1: how much of what its cells show is red noise, and so lasts.
+  /// By level, 0 to 1: how much of what its nodes show is red noise, and so lasts.
   [[nodiscard]] std::vector<float> trust(const ConditioningPlan& plan) const;
   /// Equal samples in a row that are too many for chance, or 0 if there is no such number.
   [[nodiscard]] Count least_run(const ConditioningPlan& plan) const;

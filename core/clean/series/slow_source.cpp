@@ -19,7 +19,7 @@ constexpr double kSigmas = 3.5;
 constexpr double kMostInTrend = 0.6;
 /// Of the excess, at the lag: for a source that is certain, and for any.
 constexpr Bounds<double> kMostLeft{0.1, 0.35};
-constexpr double kHighestFrequency = 1.0 / 16;  // turns in a cell, at which the noise is measured
+constexpr double kHighestFrequency = 1.0 / 16;  // turns in a node, at which the noise is measured
 /// Of the differences of neighbours, what interpolating between them may leave.
 constexpr double kInterpolationShare = 0.15;
 
@@ -51,33 +51,33 @@ Squares squares_of(std::span<const Weighted> values, Count width) {
   return {squares.sum / static_cast<double>(width), squares.count / static_cast<double>(width)};
 }
 
-std::vector<Weighted> differences(std::span<const BlockMean> cells, double lag) {
+std::vector<Weighted> differences(std::span<const BlockMean> nodes, double lag) {
   const auto whole = static_cast<Count>(lag);
   const double beyond = lag - static_cast<double>(whole);
   std::vector<Weighted> values;
-  values.reserve(cells.size());
-  for (Count i = 0; i + whole + 1 < std::ssize(cells); ++i) {
-    const BlockMean near = cells[i + whole];
-    const BlockMean far = cells[i + whole + 1];
-    const bool is_whole = cells[i].count > 0 && near.count > 0 && far.count > 0;
+  values.reserve(nodes.size());
+  for (Count i = 0; i + whole + 1 < std::ssize(nodes); ++i) {
+    const BlockMean near = nodes[i + whole];
+    const BlockMean far = nodes[i + whole + 1];
+    const bool is_whole = nodes[i].count > 0 && near.count > 0 && far.count > 0;
     values.push_back(
-        {std::lerp<double>(near.mean, far.mean, beyond) - cells[i].mean,
-         is_whole ? 1 / (1 / cells[i].count + (1 - beyond) / near.count + beyond / far.count) : 0});
+        {std::lerp<double>(near.mean, far.mean, beyond) - nodes[i].mean,
+         is_whole ? 1 / (1 / nodes[i].count + (1 - beyond) / near.count + beyond / far.count) : 0});
   }
   return values;
 }
 
 }  // namespace
 
-std::optional<SlowSource> SlowSource::find(std::vector<BlockMean> cells, const Trend& trend,
+std::optional<SlowSource> SlowSource::find(std::vector<BlockMean> nodes, const Trend& trend,
                                            double variance) {
-  const float mean = joined(cells).mean;
+  const float mean = joined(nodes).mean;
   std::vector<Weighted> values;
-  values.reserve(cells.size());
-  for (const BlockMean& cell : cells) values.push_back({cell.mean - mean, cell.count});
+  values.reserve(nodes.size());
+  for (const BlockMean& node : nodes) values.push_back({node.mean - mean, node.count});
   Count width = 0;
   Squares best{0, 1};
-  for (Count own = 1; own * kFewestSums <= std::ssize(cells); own *= 4) {
+  for (Count own = 1; own * kFewestSums <= std::ssize(nodes); own *= 4) {
     const Squares squares = squares_of(values, own);
     if (squares.excess(variance) / squares.scatter() > best.excess(variance) / best.scatter()) {
       best = squares;
@@ -90,10 +90,10 @@ std::optional<SlowSource> SlowSource::find(std::vector<BlockMean> cells, const T
     return std::nullopt;
 
   const auto left_at = [&](double lag) {
-    const Squares squares = squares_of(differences(cells, lag), width);
+    const Squares squares = squares_of(differences(nodes, lag), width);
     return squares.count * 4 > best.count ? squares.sum / squares.count : HUGE_VAL;
   };
-  const auto count = static_cast<double>(cells.size());
+  const auto count = static_cast<double>(nodes.size());
   const Count stride = ceil_div(width, 4);
   std::pair<double, double> least{HUGE_VAL, kLags.max * count};
   for (auto lag = static_cast<Count>(kLags.min * count);
@@ -105,11 +105,11 @@ std::optional<SlowSource> SlowSource::find(std::vector<BlockMean> cells, const T
                                                                  least.second + reach, 20);
   const double share_left = (left / variance - 1) * best.count / excess;
   if (!(share_left < kMostLeft.max)) return std::nullopt;
-  return SlowSource(std::move(cells), lag, share_left < kMostLeft.min);
+  return SlowSource(std::move(nodes), lag, share_left < kMostLeft.min);
 }
 
 std::vector<SlowPower> SlowSource::noise() const {
-  const std::vector<Weighted> left = differences(cells_, lag_);
+  const std::vector<Weighted> left = differences(nodes_, lag_);
   std::vector<SlowPower> powers;
   for (int harmonic = 0; harmonic < kHighestFrequency * lag_; ++harmonic) {
     const double frequency = (harmonic + 0.5) / lag_;
@@ -124,17 +124,17 @@ std::vector<SlowPower> SlowSource::noise() const {
     }
     // At these frequencies, the difference has twice the power that it has on average.
     powers.push_back(
-        {frequency * static_cast<double>(cells_.size()), std::norm(sum) / squares / 2, 1});
+        {frequency * static_cast<double>(nodes_.size()), std::norm(sum) / squares / 2, 1});
   }
   return powers;
 }
 
 bool SlowSource::leaves_only(double variance) const {
-  const std::vector<Weighted> left = differences(cells_, lag_);
-  const double sharpness = std::max(0.0, squares_of(differences(cells_, 1), 1).excess(variance));
-  for (Count width = 1; width * kFewestSums <= std::ssize(cells_); width *= 4) {
+  const std::vector<Weighted> left = differences(nodes_, lag_);
+  const double sharpness = std::max(0.0, squares_of(differences(nodes_, 1), 1).excess(variance));
+  for (Count width = 1; width * kFewestSums <= std::ssize(nodes_); width *= 4) {
     const Squares squares = squares_of(left, width);
-    // Each cell is in two differences, which widens the scatter.
+    // Each node is in two differences, which widens the scatter.
     const double allowed = kSigmas * (1.2 * squares.scatter() + 1) +
                            kInterpolationShare * sharpness / static_cast<double>(width);
     if (!(squares.excess(variance) < allowed) ||

@@ -13,9 +13,9 @@ namespace pleat {
 /// noise it cancels when the series is subtracted from itself, a whole number of turns later.
 class SlowSource {
  public:
-  /// Empty unless the cells vary by more than white noise of about this `variance`, and do largely
+  /// Empty unless the nodes vary by more than white noise of about this `variance`, and do largely
   /// cancel. They are those of the coarse level, and `trend` is theirs.
-  static std::optional<SlowSource> find(std::vector<BlockMean> cells, const Trend& trend,
+  static std::optional<SlowSource> find(std::vector<BlockMean> nodes, const Trend& trend,
                                         double variance);
 
   /// Whether all that it leaves is white noise of this variance for each sample.
@@ -27,11 +27,11 @@ class SlowSource {
   [[nodiscard]] std::vector<SlowPower> noise() const;
 
  private:
-  SlowSource(std::vector<BlockMean> cells, double lag, bool is_certain)
-      : cells_(std::move(cells)), lag_(lag), is_certain_(is_certain) {}
+  SlowSource(std::vector<BlockMean> nodes, double lag, bool is_certain)
+      : nodes_(std::move(nodes)), lag_(lag), is_certain_(is_certain) {}
 
-  std::vector<BlockMean> cells_;
-  double lag_;  // cells
+  std::vector<BlockMean> nodes_;
+  double lag_;  // nodes
   bool is_certain_;
 };
 

@@ -19,10 +19,10 @@ struct Trend {
   std::array<double, kTerms - 1> powers{};
 };
 
-/// `cells` are those of the coarse level.
-Trend fit_trend(std::span<const BlockMean> cells, const ConditioningPlan& plan);
+/// `nodes` are those of the coarse level.
+Trend fit_trend(std::span<const BlockMean> nodes, const ConditioningPlan& plan);
 
-/// Joins any cells into one.
-BlockMean joined(std::span<const BlockMean> cells);
+/// Joins any nodes into one.
+BlockMean joined(std::span<const BlockMean> nodes);
 
 }  // namespace pleat

@@ -131,7 +131,7 @@ class Flagger {
     std::vector<CellScore> scores(cells_.size());  // channel by channel
     for_each_channel([&](Count c, std::span<const CellStatistics> cells) {
       traits[c] = score_cells(cells, std::span(scores).subspan(c * blocks_, blocks_));
-      if (is_followed(c)) traits[c].loudness = gain_.loudness[c];
+      if (has_gain_curve(c)) traits[c].loudness = gain_.loudness[c];
     });
     const std::vector<double> channel_scores = score_channels(traits);
     std::vector<Count> good;
@@ -157,7 +157,7 @@ class Flagger {
 
   Cleaning finish() {
     flatten_band();
-    const auto needs_drift = [&](Count c) { return is_followed(c) && cleaning_.gains[c] != 0; };
+    const auto needs_drift = [&](Count c) { return has_gain_curve(c) && cleaning_.gains[c] != 0; };
     if (std::ranges::any_of(std::views::iota(Count{0}, channels_), needs_drift)) weight_cells();
     summarise();
     if (cleaning_.summary.flagged_channels == channels_) {
@@ -172,7 +172,7 @@ class Flagger {
     return cleaning_.flagged[block * channels_ + channel];
   }
 
-  [[nodiscard]] bool is_followed(Count channel) const {
+  [[nodiscard]] bool has_gain_curve(Count channel) const {
     return !gain_.followed.empty() && gain_.followed[channel] != 0;
   }
 
@@ -281,7 +281,7 @@ class Flagger {
       variances[c] = median_of(std::move(spreads));
       if (std::isnan(variances[c])) return flag_channel(c);
       const std::vector<double> baseline = baseline_of(means);
-      if (!is_followed(c)) cleaning_.means[c] = static_cast<float>(median_of(std::move(means)));
+      if (!has_gain_curve(c)) cleaning_.means[c] = static_cast<float>(median_of(std::move(means)));
       for (Count b = 0; b < blocks_; ++b) {
         cleaning_.fills[b * channels_ + c] = static_cast<float>(baseline[b] - cleaning_.means[c]);
       }

@@ -137,7 +137,7 @@ class GainFollower {
     if (known < kGainWindow) return;
     track.level = median_of(std::move(means));
     const double error = std::max(std::sqrt(2 * static_cast<double>(known) / count),
-                                  spread_of(steps_of(logs)).sigma / std::sqrt(2));
+                                  spread_of(rises_of(logs)).sigma / std::sqrt(2));
     track.least_change =
         std::max(kLeastGainChange, kChangeSigmas * kMedianError * error / std::sqrt(kGainWindow));
     const std::vector<double> smooth = without_bursts(logs);
@@ -225,19 +225,19 @@ class GainFollower {
       means.push_back(own.mean);
     }
     const std::vector<double> smooth = without_bursts(means);
-    const std::vector<double> steps = steps_of(means);
-    std::vector<double> trend(steps.size(), median_of(steps));
-    if (std::ssize(steps) >= kGainWindow) trend = without_bursts(steps);
-    const auto step_error = [&](Count i) {
+    const std::vector<double> rises = rises_of(means);
+    std::vector<double> trend(rises.size(), median_of(rises));
+    if (std::ssize(rises) >= kGainWindow) trend = without_bursts(rises);
+    const auto rise_error = [&](Count i) {
       return std::hypot(points[i].error, points[i + 1].error);
     };
-    std::vector<double> surprises(steps.size());
-    for (Count i = 0; i + 1 < known; ++i) surprises[i] = (steps[i] - trend[i]) / step_error(i);
+    std::vector<double> surprises(rises.size());
+    for (Count i = 0; i + 1 < known; ++i) surprises[i] = (rises[i] - trend[i]) / rise_error(i);
     const double limit = kChangeSigmas * std::max(spread_of(surprises).sigma, 1.0);
     // Between points i and i + 1. The edges of a burst are not in the running median.
     const auto jumps = [&](Count i) {
       return i >= 0 && i + 1 < known && std::abs(surprises[i]) > limit &&
-             (smooth[i + 1] - smooth[i]) / steps[i] > 0.5;
+             (smooth[i + 1] - smooth[i]) / rises[i] > 0.5;
     };
 
     std::vector<LevelPoint> stretch;

@@ -16,15 +16,15 @@ namespace {
 constexpr Count kFewestBandBins = 6;
 constexpr Count kBandsInFrequency = 4;  // a band is this many times narrower than its frequency
 constexpr Count kMostBandBins = 1 << 13;
-constexpr Count kLevelSteps = 256;  // whose mean is the level at an end, or beside a burst
+constexpr Count kLevelCoadds = 256;  // whose mean is the level at an end, or beside a burst
 constexpr double kLevelStepSigmas = 6;
 
 using Coefficient = std::complex<float>;
 using Matrix = std::vector<float>;
 
-double level_of(std::span<const float> row, Interval steps) {
-  return std::accumulate(row.begin() + steps.begin, row.begin() + steps.end, 0.0) /
-         static_cast<double>(steps.size());
+double level_of(std::span<const float> row, Interval coadds) {
+  return std::accumulate(row.begin() + coadds.begin, row.begin() + coadds.end, 0.0) /
+         static_cast<double>(coadds.size());
 }
 
 /// The spectra of all the series, in which white noise has a mean square of 2.
@@ -72,7 +72,7 @@ class ModeSpectra {
 
   /// The transform joins the ends, so they are first brought to one level.
   void transform(std::span<const float> row, FftBuffer& buffer) const {
-    const Count ends = std::clamp<Count>(length_ / 16, 1, kLevelSteps);
+    const Count ends = std::clamp<Count>(length_ / 16, 1, kLevelCoadds);
     const double first = level_of(row, {0, ends});
     const double slope =
         (level_of(row, {length_ - ends, length_}) - first) / static_cast<double>(length_);
@@ -170,7 +170,7 @@ void bridge_bursts(std::span<float> row, std::span<const Interval> bursts) {
   std::vector<bool> is_step;
   for (Count i = 0; i < std::ssize(bursts); ++i) {
     const Interval burst = bursts[i];
-    const Count reach = std::clamp(burst.size(), kLevelSteps / 16, kLevelSteps);
+    const Count reach = std::clamp(burst.size(), kLevelCoadds / 16, kLevelCoadds);
     Interval before{std::max(burst.begin - reach, i > 0 ? bursts[i - 1].end : 0), burst.begin};
     Interval after{burst.end,
                    std::min(burst.end + reach,

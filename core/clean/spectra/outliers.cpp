@@ -60,7 +60,7 @@ double unbiased_run_variance(const CellStatistics& cell) {
 /// How far each value lies above its neighbours, once the general slope is taken out.
 std::vector<double> excess_over_neighbours(std::vector<double> values) {
   const Count count = std::ssize(values);
-  const double slope = median_of(steps_of(values));
+  const double slope = median_of(rises_of(values));
   for (Count c = 0; c < count && !std::isnan(slope); ++c)
     values[c] -= slope * static_cast<double>(c);
   const Count reach = std::clamp<Count>(count / 16, 4, 32);
@@ -76,11 +76,11 @@ std::vector<double> excess_over_neighbours(std::vector<double> values) {
 
 }  // namespace
 
-std::vector<double> steps_of(std::span<const double> values) {
-  std::vector<double> steps;
-  steps.reserve(values.size());
-  for (std::size_t i = 1; i < values.size(); ++i) steps.push_back(values[i] - values[i - 1]);
-  return steps;
+std::vector<double> rises_of(std::span<const double> values) {
+  std::vector<double> rises;
+  rises.reserve(values.size());
+  for (std::size_t i = 1; i < values.size(); ++i) rises.push_back(values[i] - values[i - 1]);
+  return rises;
 }
 
 Spread spread_of(std::vector<double> values) {
@@ -123,7 +123,7 @@ bool has_regular_pulses(std::span<const double> scores) {
     }
     peaks.push_back(static_cast<double>(peak));
   }
-  const std::vector<double> gaps = steps_of(peaks);
+  const std::vector<double> gaps = rises_of(peaks);
   const double usual = median_of(gaps);
   const Count count = std::ssize(gaps);
   const Count alike =
@@ -141,9 +141,9 @@ ChannelTraits score_cells(std::span<const CellStatistics> cells, std::span<CellS
       values_of(cells, [](const auto& cell) { return std::log(unbiased_run_variance(cell)); });
   const Spread variance = spread_of(variances);
   const Spread run_variance = spread_of(run_variances);
-  const double step_sigma =
+  const double rise_sigma =
       kSigmaPerMad *
-      median_of(values_of(steps_of(means), [](double step) { return std::abs(step); }));
+      median_of(values_of(rises_of(means), [](double rise) { return std::abs(rise); }));
   const double full = std::ranges::max(cells, {}, &CellStatistics::count).count;
   const auto present = static_cast<double>(known_in(means));
 
@@ -153,17 +153,17 @@ ChannelTraits score_cells(std::span<const CellStatistics> cells, std::span<CellS
                                        std::sqrt(static_cast<double>(known_in(run_variances))),
                        .wander = kUnknown};
   if (present < kFewestPeers) return traits;
-  const double white_step = std::sqrt(2 * traits.variance / full);
-  traits.wander = std::log(std::max(step_sigma / white_step, 1.0));
+  const double white_rise = std::sqrt(2 * traits.variance / full);
+  traits.wander = std::log(std::max(rise_sigma / white_rise, 1.0));
   traits.wander_error = 1.5 / std::sqrt(present);
 
   // The part of the runs' variance that is not white, and the standard deviations of a full cell.
   const double coloured = std::fmax(-std::expm1(-traits.colour), 0);
   const double signal = coloured > 0 ? coloured * std::exp(run_variance.centre) : 0;
   const double drift =
-      std::sqrt(std::fmax(step_sigma * step_sigma - white_step * white_step / 2, 0));
+      std::sqrt(std::fmax(rise_sigma * rise_sigma - white_rise * white_rise / 2, 0));
   const double mean_sigma =
-      std::max({white_step / std::sqrt(2), drift, kSignalVariability * std::sqrt(signal) / 3});
+      std::max({white_rise / std::sqrt(2), drift, kSignalVariability * std::sqrt(signal) / 3});
   const double variance_sigma =
       std::max({log_variance_error(full), variance.sigma, kLeastVarianceDrift,
                 kSignalVariability * signal / traits.variance});

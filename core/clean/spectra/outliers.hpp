@@ -21,7 +21,7 @@ struct Spread {
 Spread spread_of(std::vector<double> values);
 
 /// From each value to the next.
-std::vector<double> steps_of(std::span<const double> values);
+std::vector<double> rises_of(std::span<const double> values);
 
 /// The slow drift of a channel's means, carried straight across those that are NaN.
 std::vector<double> baseline_of(std::span<const double> means);
@@ -31,7 +31,7 @@ struct ChannelTraits {
   double variance = 0;
   double colour = 0;        // log of the runs' variance over that of white noise
   double colour_error = 0;  // its standard error
-  double wander = 0;        // log of the steps between cells' means over those of white noise
+  double wander = 0;        // log of the rises between cells' means over those of white noise
   double wander_error = 0;
   bool pulses = false;  // its outliers come at regular intervals
   double loudness = 0;  // log of its variance over that of its quiet stretches, if it has any

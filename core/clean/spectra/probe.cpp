@@ -222,14 +222,14 @@ Reading choose_reading(const SpectrumSource& source, bool mends) {
   bool has_large_level = false;
   for (Count c = 0; c < probe.channels; ++c) {
     std::vector<double> values(probe.spectra);
-    std::vector<double> steps;
+    std::vector<double> rises;
     for (Count t = 0; t < probe.spectra; ++t) {
       values[t] = probe.at(t, c);
-      if (t > 0 && values[t] != values[t - 1]) steps.push_back(std::abs(values[t] - values[t - 1]));
+      if (t > 0 && values[t] != values[t - 1]) rises.push_back(std::abs(values[t] - values[t - 1]));
     }
     const double level = median_of(std::move(values), Middle::upper);
     levels[c] = std::isfinite(level) ? static_cast<float>(level) : 0;
-    noises[c] = median_of(std::move(steps));
+    noises[c] = median_of(std::move(rises));
     has_large_level = has_large_level || std::abs(level) > kMostLevel * noises[c];
   }
   if (mends && has_large_level) reading.offsets = std::move(levels);

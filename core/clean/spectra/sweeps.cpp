@@ -47,8 +47,8 @@ void hide_swept_pulses(RowSet& rows, std::span<const Interval> delays, Count wid
       for (Count other = first - width; is_swept && other < first + sweep + width; other += stride)
         is_swept = own > snr(straight, other) + kLeastSweepGain;
       for (std::size_t r = 0; is_swept && r < rows.size(); ++r) {
-        const auto place = [&](Count step) {
-          return rows[r].begin() + std::clamp<Count>(first + step, 0, length);
+        const auto place = [&](Count coadd) {
+          return rows[r].begin() + std::clamp<Count>(first + coadd, 0, length);
         };
         const auto begin = place(delays[r].begin - width);
         const auto end = place(delays[r].end + 2 * width);

@@ -14,7 +14,7 @@ namespace pleat {
 namespace {
 
 constexpr Count kPreviewSubbands = 64;
-constexpr Count kPreviewSteps = Count{1} << 19;  // at most, unless a step would be too long
+constexpr Count kPreviewCoadds = Count{1} << 19;  // at most, unless a coadd would be too long
 constexpr Count kFewestModeChannels = 8;
 constexpr Count kFewestModeSpectra = 1024;
 /// A longer event in a few sub-bands is not worth blanking the whole band for.
@@ -27,22 +27,22 @@ double white_sigma(std::span<const float> row) {
   double sum = 0;
 #pragma omp simd reduction(+ : sum)
   for (std::size_t i = 1; i < row.size(); ++i) {
-    const double step = row[i] - row[i - 1];
-    sum += step * step;
+    const double rise = row[i] - row[i - 1];
+    sum += rise * rise;
   }
   return std::sqrt(sum / 2 / static_cast<double>(row.size()));
 }
 
-std::vector<Interval> blanks_for(RowSet residual, Count block, Count step_bits, int threads) {
+std::vector<Interval> blanks_for(RowSet residual, Count block, Count coadd_bits, int threads) {
   const auto most =
       static_cast<Count>(kMostBlankedShare * static_cast<double>(length_of(residual)));
   const std::vector<Interval> loud =
-      find_loud_blocks(residual, std::max<Count>(block >> step_bits, 1), threads);
+      find_loud_blocks(residual, std::max<Count>(block >> coadd_bits, 1), threads);
   std::vector<Interval> blanks = united(
-      find_bursts(std::move(residual), (block >> step_bits) / kBurstsInBlock, threads), loud);
+      find_bursts(std::move(residual), (block >> coadd_bits) / kBurstsInBlock, threads), loud);
   if (total_size(blanks) > most) blanks = loud;
   if (total_size(blanks) > most) return {};
-  for (Interval& blank : blanks) blank = {blank.begin << step_bits, blank.end << step_bits};
+  for (Interval& blank : blanks) blank = {blank.begin << coadd_bits, blank.end << coadd_bits};
   return blanks;
 }
 
@@ -50,8 +50,8 @@ constexpr Count kFewestPulseWidths = 128;  // in the data; what lasts longer is 
 constexpr Count kCopiesOfMode = 5;         // of its series, while it is filtered
 
 Count preview_bits(Count samples) {
-  return std::min<Count>(ceil_log2(ceil_div(std::max<Count>(samples, 1), kPreviewSteps)),
-                         kMostStepBits);
+  return std::min<Count>(ceil_log2(ceil_div(std::max<Count>(samples, 1), kPreviewCoadds)),
+                         kMostCoaddBits);
 }
 
 }  // namespace
@@ -91,10 +91,10 @@ Suppression suppress_undispersed(RowSet preview, const StoreLayout& layout,
     std::vector<Interval> delays;
     for (const Count b : numbers) {
       const Interval rows = layout.rows_of(b, shape.subbands);
-      delays.push_back({layout.delay(rows.begin, dm) >> shape.step_bits,
-                        (layout.delay(rows.end - 1, dm) >> shape.step_bits) + 1});
+      delays.push_back({layout.delay(rows.begin, dm) >> shape.coadd_bits,
+                        (layout.delay(rows.end - 1, dm) >> shape.coadd_bits) + 1});
     }
-    hide_swept_pulses(subbands, delays, shape.steps / kFewestPulseWidths);
+    hide_swept_pulses(subbands, delays, shape.coadds / kFewestPulseWidths);
   }
 
   // At least half of the band's freedom is left alone.
@@ -102,7 +102,7 @@ Suppression suppress_undispersed(RowSet preview, const StoreLayout& layout,
       find_modes(subbands, std::min(limits.modes, std::ssize(subbands) / 2), threads);
   RowSet excess(modes.size());
   parallel_for(std::ssize(modes), threads, [&](Count m, int) {
-    excess[m].resize(shape.steps);
+    excess[m].resize(shape.coadds);
     for (std::size_t b = 0; b < subbands.size(); ++b)
       add_scaled(subbands[b], modes[m][b], excess[m]);
   });
@@ -117,17 +117,17 @@ Suppression suppress_undispersed(RowSet preview, const StoreLayout& layout,
       for (std::size_t m = 0; m < modes.size(); ++m)
         add_scaled(excess[m], -modes[m][b], subbands[b]);
     });
-    result.blanks = blanks_for(std::move(subbands), limits.block, shape.step_bits, threads);
+    result.blanks = blanks_for(std::move(subbands), limits.block, shape.coadd_bits, threads);
   }
   for (std::size_t m = 0; m < modes.size(); ++m) {
-    Component own{.step_bits = shape.step_bits,
+    Component own{.coadd_bits = shape.coadd_bits,
                   .values = std::move(excess[m]),
                   .subbands = shape.subbands,
                   .weights = std::vector<float>(shape.subbands)};
     for (std::size_t i = 0; i < numbers.size(); ++i) {
       const Count b = numbers[i];
       own.weights[b] = static_cast<float>(
-          std::ldexp(modes[m][i] * sigmas[b] / live[b], -static_cast<int>(shape.step_bits)));
+          std::ldexp(modes[m][i] * sigmas[b] / live[b], -static_cast<int>(shape.coadd_bits)));
     }
     result.interference.push_back(std::move(own));
   }

@@ -13,9 +13,11 @@ namespace records {
 // A field is stored under its member's name, so a member that is renamed must be listed by hand,
 // under its old one.
 #define PLEAT_FIELD_OF(unused, Type, member) field(BOOST_PP_STRINGIZE(member), &Type::member);
-#define PLEAT_FIELDS(Type, ...)                                                        \
-  void list_fields(const auto& field, Of<Type>) {                                      \
-    BOOST_PP_SEQ_FOR_EACH(PLEAT_FIELD_OF, Type, BOOST_PP_VARIADIC_TO_SEQ(__VA_ARGS__)) \
+#define PLEAT_MEMBERS(Type, ...) \
+  BOOST_PP_SEQ_FOR_EACH(PLEAT_FIELD_OF, Type, BOOST_PP_VARIADIC_TO_SEQ(__VA_ARGS__))
+#define PLEAT_FIELDS(Type, ...)                   \
+  void list_fields(const auto& field, Of<Type>) { \
+    PLEAT_MEMBERS(Type, __VA_ARGS__)              \
   }
 
 PLEAT_FIELDS(RunIdentity, setup, inputs, spectra, lines, listed, costs, replaces, epochs,
@@ -41,7 +43,11 @@ PLEAT_FIELDS(Decisions, cleaning, subtraction, overview)
 PLEAT_FIELDS(Subtraction, sources, interference, blanks)
 PLEAT_FIELDS(BrightSource, train, peaks, model)
 PLEAT_FIELDS(PulseTrain, period, dm, motion, phase, ducy, snr)
-PLEAT_FIELDS(Component, dm, step_bits, lead, values, part_bits, subbands, weights)
+void list_fields(const auto& field, Of<Component> /*of*/) {
+  field("dm", &Component::dm);
+  field("step_bits", &Component::coadd_bits);
+  PLEAT_MEMBERS(Component, lead, values, part_bits, subbands, weights)
+}
 PLEAT_FIELDS(SeriesPeak, series, peak, motion)
 PLEAT_FIELDS(Overview, series, motion, points, noise)
 PLEAT_FIELDS(Cleaning, block, means, gains, flagged, fills, zero_dm, summary, reading, drift)
@@ -65,6 +71,7 @@ PLEAT_FIELDS(ObservationRow, index, name, status, reason, candidates, unflagged,
 void list_fields(const auto& /*field*/, Of<Finished> /*of*/) {}
 
 #undef PLEAT_FIELDS
+#undef PLEAT_MEMBERS
 #undef PLEAT_FIELD_OF
 
 namespace {

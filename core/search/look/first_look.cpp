@@ -192,10 +192,10 @@ class Look {
     found_.interference.clear();
     const SubbandSums shape = preview_of(layout);
     RowSet preview(shape.subbands);
-    loaded_.without(found_).sum(shape, [&](Count, Interval steps, std::span<const float> rows) {
+    loaded_.without(found_).sum(shape, [&](Count, Interval coadds, std::span<const float> rows) {
       parallel_for(shape.subbands, machine_.threads, [&](Count f, int) {
-        preview[f].reserve(shape.steps);
-        const std::span row = rows.subspan(f * steps.size(), steps.size());
+        preview[f].reserve(shape.coadds);
+        const std::span row = rows.subspan(f * coadds.size(), coadds.size());
         preview[f].insert(preview[f].end(), row.begin(), row.end());
       });
     });

@@ -22,7 +22,7 @@ double dot(std::span<const float> first, std::span<const float> second) {
   return sum;
 }
 
-/// In steps, at half maximum, if they are Gaussian. Pulses that jitter are narrower than their
+/// In coadds, at half maximum, if they are Gaussian. Pulses that jitter are narrower than their
 /// mean.
 double width_of(std::span<const float> pulses) {
   const double power = dot(pulses, pulses);
@@ -37,19 +37,19 @@ class SweptFit {
         sums_(layout_.sums(
             train.dm, kModelSubbands,
             std::min<Count>(ceil_log2(pulses::model_factor(train, layout_.shape().tsamp) + 1) - 1,
-                            kMostStepBits))),
+                            kMostCoaddBits))),
         live_(layout_.live_rows(sums_.subbands)),
-        lead_((layout_.delay(layout_.rows() - 1, train.dm) >> sums_.step_bits) + 2) {
+        lead_((layout_.delay(layout_.rows() - 1, train.dm) >> sums_.coadd_bits) + 2) {
     const pulses::Trace trace = read_trace(series);
     row_variance_ =
         std::pow(trace.white_sigma(), 2) / std::accumulate(live_.begin(), live_.end(), 0.0);
     pulses_ = (turns == Turns::alike ? pulses::model_steady_source : pulses::model_source)(
         trace, train, lead_);
     part_bits_ = ceil_log2(std::max(ceil_div(std::ssize(pulses_), kMostSpectra),
-                                    static_cast<Count>(train.period / trace.step)));
+                                    static_cast<Count>(train.period / trace.tsamp)));
     parts_ = ((std::ssize(pulses_) - 1) >> part_bits_) + 1;
     make_probes(
-        std::max(1.0, std::fmin(train.ducy * train.period / trace.step, width_of(pulses_))));
+        std::max(1.0, std::fmin(train.ducy * train.period / trace.tsamp, width_of(pulses_))));
     measure(residual.machine().threads);
   }
 
@@ -98,7 +98,7 @@ class SweptFit {
     whole.subbands = 1;
     const Shape& shape = layout_.shape();
     pulses::Trace trace{{},
-                        std::ldexp(shape.tsamp, static_cast<int>(sums_.step_bits)),
+                        std::ldexp(shape.tsamp, static_cast<int>(sums_.coadd_bits)),
                         {shape.duration(), residual_.observation().inputs[series].value().delays}};
     residual_.sum(whole, [&](Count, Interval, std::span<const float> row) {
       trace.values.insert(trace.values.end(), row.begin(), row.end());
@@ -106,11 +106,11 @@ class SweptFit {
     return trace;
   }
 
-  /// They are 0 in the margins, where there are no data. `width` is in steps.
+  /// They are 0 in the margins, where there are no data. `width` is in coadds.
   void make_probes(double width) {
     const pulses::RunningSum sums(pulses_);
     for (std::vector<float>& probe : probes_) probe.resize(pulses_.size());
-    for (Count i = lead_; i < lead_ + sums_.steps; ++i) {
+    for (Count i = lead_; i < lead_ + sums_.coadds; ++i) {
       const auto mean = [&](double from, double to) {
         const double middle = static_cast<double>(i) + 0.5;
         return static_cast<float>(sums.between(middle + from * width, middle + to * width).mean());
@@ -126,22 +126,22 @@ class SweptFit {
     return series.subspan(first, std::min(Count{1} << part_bits_, std::ssize(series) - first));
   }
 
-  /// Term by term, so that the sums do not depend on how the steps are handed over.
+  /// Term by term, so that the sums do not depend on how the coadds are handed over.
   void measure(int threads) {
     for (std::vector<double>& own : products_) own.resize(parts_ * sums_.subbands);
-    residual_.sum(sums_, [&](Count, Interval steps, std::span<const float> rows) {
+    residual_.sum(sums_, [&](Count, Interval coadds, std::span<const float> rows) {
       parallel_for(sums_.subbands, threads, [&](Count f, int) {
-        for (Count i = steps.begin + lead_, end = steps.end + lead_; i < end;) {
-          const Count cell = (i >> part_bits_) * sums_.subbands + f;
-          std::array totals{products_[kHeight][cell], products_[kTime][cell],
-                            products_[kWidth][cell]};
+        for (Count i = coadds.begin + lead_, end = coadds.end + lead_; i < end;) {
+          const Count index = (i >> part_bits_) * sums_.subbands + f;
+          std::array totals{products_[kHeight][index], products_[kTime][index],
+                            products_[kWidth][index]};
           for (const Count stop = std::min(end, ((i >> part_bits_) + 1) << part_bits_); i < stop;
                ++i) {
-            const double value = rows[f * steps.size() + i - lead_ - steps.begin];
+            const double value = rows[f * coadds.size() + i - lead_ - coadds.begin];
             for (int probe = 0; probe < kProbes; ++probe)
               totals[probe] += value * probes_[probe][i];
           }
-          for (int probe = 0; probe < kProbes; ++probe) products_[probe][cell] = totals[probe];
+          for (int probe = 0; probe < kProbes; ++probe) products_[probe][index] = totals[probe];
         }
       });
     });
@@ -176,12 +176,12 @@ class SweptFit {
   [[nodiscard]] Component component(std::vector<float> values,
                                     std::span<const double> sizes) const {
     Component own{.dm = sums_.dm,
-                  .step_bits = sums_.step_bits,
+                  .coadd_bits = sums_.coadd_bits,
                   .lead = lead_,
                   .values = std::move(values),
                   .subbands = sums_.subbands};
     for (std::size_t i = 0; i < sizes.size(); ++i) {
-      const double terms = std::ldexp(live_[i % live_.size()], static_cast<int>(sums_.step_bits));
+      const double terms = std::ldexp(live_[i % live_.size()], static_cast<int>(sums_.coadd_bits));
       own.weights.push_back(terms > 0 ? static_cast<float>(sizes[i] / terms) : 0);
     }
     return own;
@@ -191,10 +191,10 @@ class SweptFit {
   StoreLayout layout_;
   SubbandSums sums_;
   std::vector<double> live_;  // rows, by sub-band
-  Count lead_;                // steps of margin on each side
+  Count lead_;                // coadds of margin on each side
   Count part_bits_ = 0;
   Count parts_ = 0;
-  double row_variance_ = 0;  // of one row's step
+  double row_variance_ = 0;  // of one row's coadd
   std::vector<float> pulses_;
   std::array<std::vector<float>, kProbes> probes_;
   std::array<std::vector<double>, kProbes> products_;  // by part, then by sub-band

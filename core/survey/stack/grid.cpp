@@ -6,9 +6,9 @@
 namespace pleat::stack {
 namespace {
 
-constexpr double kMostCells = 1 << 30;  // in a row, with its shifts
+constexpr double kMostColumns = 1 << 30;  // in a row, with its shifts
 constexpr Count kCalibratingRows = 8;
-constexpr Count kCalibratingCells = 4096;  // of each
+constexpr Count kCalibratingColumns = 4096;  // of each
 /// Independent frequencies, under which a sheet takes the calibration of the one before.
 constexpr Count kFewestFrequencies = 10;
 constexpr Bounds<double> kCalibratingShares{0.5, 0.9};
@@ -17,15 +17,15 @@ constexpr double kSupposedDucy = 0.03;
 
 /// An epoch at the greatest offset then drifts by at most a phase bin.
 std::vector<double> spin_downs_for(const std::optional<TrialSpan>& pdot, const SearchedRange& range,
-                                   double cell, double reach) {
+                                   double spacing, double reach) {
   if (!pdot) return {0};
   const double slow = 1 / (range.period_max * range.period_max);
   const double fast = 1 / (range.period_min * range.period_min);
   const auto [low, high] =
       std::minmax({-pdot->min * slow, -pdot->min * fast, -pdot->max * slow, -pdot->max * fast});
-  const double step = pdot->step ? *pdot->step * std::sqrt(slow * fast) : 2 * cell / reach;
+  const double step = pdot->step ? *pdot->step * std::sqrt(slow * fast) : 2 * spacing / reach;
   const double count = std::max(1.0, std::ceil((high - low) / step));
-  if (!(count < 1e6 && std::max(-low, high) * reach / cell < kMostCells / 4))
+  if (!(count < 1e6 && std::max(-low, high) * reach / spacing < kMostColumns / 4))
     throw LimitError("that is too great a range of spin-down for these epochs; narrow --pdot");
   std::vector<double> values(static_cast<std::size_t>(count));
   for (std::size_t i = 0; i < values.size(); ++i)
@@ -65,9 +65,9 @@ Grid::Grid(const Epoch& model, double reach, std::span<const Machine> machines) 
     sheet.step = 1 / (static_cast<double>(range.bins_min) * model.header().shape.duration());
     sheet.spin_downs =
         spin_downs_for(model.observation.settings.stack.pdot, range, sheet.step, reach);
-    const double cells = std::ceil((1 / range.period_min - sheet.first) / sheet.step);
-    const double bytes = cells * static_cast<double>(bytes_of<float>(sheet.rows()));
-    if (cells > kMostCells / 2 ||
+    const double columns = std::ceil((1 / range.period_min - sheet.first) / sheet.step);
+    const double bytes = columns * static_cast<double>(bytes_of<float>(sheet.rows()));
+    if (columns > kMostColumns / 2 ||
         bytes > static_cast<double>(std::min(room - bytes_, largest_buffer))) {
       throw LimitError(
           "the stack's grid needs over {:.0f} MiB, and {} MiB are free for it; stack fewer DMs, "
@@ -75,13 +75,13 @@ Grid::Grid(const Epoch& model, double reach, std::span<const Machine> machines) 
           (bytes + static_cast<double>(bytes_)) / kMebibyte,
           std::min(room, largest_buffer) / kMebibyte);
     }
-    sheet.cells = static_cast<Count>(cells);
+    sheet.columns = static_cast<Count>(columns);
     bytes_ += static_cast<Count>(bytes);
     sheets_.push_back(std::move(sheet));
   }
   for (Sheet& sheet : sheets_) {
     for (const Machine& machine : machines)
-      sheet.sums.emplace_back(machine.backend.make_bank(sheet.rows(), sheet.cells))
+      sheet.sums.emplace_back(machine.backend.make_bank(sheet.rows(), sheet.columns))
           ->clear(sheet.rows());
   }
 }
@@ -101,23 +101,23 @@ EvidenceMap Grid::map_of(const Sheet& sheet, const Plan& plan, const Epoch& epoc
   for (std::int32_t& shift : map.shifts) shift -= least;
   const double first = (sheet.first + least * sheet.step) * epoch.doppler();
   const double step = sheet.step * epoch.doppler();
-  const Count size = sheet.cells + most - least;
-  const auto cell_above = [&](double frequency) {
+  const Count size = sheet.columns + most - least;
+  const auto column_above = [&](double frequency) {
     return static_cast<Count>(
         std::clamp(std::ceil((frequency - first) / step), 0.0, static_cast<double>(size)));
   };
 
   Count before = 0;  // trials of earlier ranges
   for (const RangePlan& range : plan.ranges) {
-    // Each transform reaches down to the next, so that every cell is covered, and only once.
-    Count end = cell_above(1 / range.range.period.min);
+    // Each transform reaches down to the next, so that every column is covered, and only once.
+    Count end = column_above(1 / range.range.period.min);
     for (const Transform& transform : range.ffa.transforms) {
       const double highest = 1 / range.ffa.period(transform, transform.first_shift);
       const double spacing = highest - 1 / range.ffa.period(transform, transform.first_shift + 1);
       const bool is_last = &transform == &range.ffa.transforms.back();
       const double lowest = highest - (static_cast<double>(transform.trials) - 0.5) * spacing;
-      const Count begin = cell_above(is_last ? 1 / range.range.period.max
-                                             : std::max(lowest, 1 / range.range.period.max));
+      const Count begin = column_above(is_last ? 1 / range.range.period.max
+                                               : std::max(lowest, 1 / range.range.period.max));
       if (begin < end) map.trials.resize(size, -1);
       for (; end > begin; --end) {
         const double place = (highest - first - static_cast<double>(end - 1) * step) / spacing;
@@ -128,7 +128,7 @@ EvidenceMap Grid::map_of(const Sheet& sheet, const Plan& plan, const Epoch& epoc
     }
     before += range.ffa.count;
   }
-  if (static_cast<double>(before) > kMostCells)
+  if (static_cast<double>(before) > kMostColumns)
     throw LimitError("a stack has at most 2^30 trial periods; search longer periods or fewer bins");
   return map;
 }
@@ -165,7 +165,7 @@ void Grid::take(const SearchedTrial& trial, TrialResult& result) {
 
 void Grid::gather() {
   for (Sheet& sheet : sheets_) {
-    std::vector<float> more(sheet.cells);
+    std::vector<float> more(sheet.columns);
     for (const auto& other : std::span(sheet.sums).subspan(1)) {
       for (Count row = 0; row < sheet.rows(); ++row) {
         other->get(row, more);
@@ -180,7 +180,7 @@ void Grid::gather() {
 
 void Grid::for_each_row(bool fresh, const SeriesBank::Edit& visit) {
   for (Sheet& sheet : sheets_) {
-    std::vector<float> sums(sheet.cells);
+    std::vector<float> sums(sheet.columns);
     for (Count row = 0; row < sheet.rows(); ++row) {
       if (!fresh) sheet.sums.front()->get(row, sums);
       visit(sums);
@@ -190,11 +190,11 @@ void Grid::for_each_row(bool fresh, const SeriesBank::Edit& visit) {
 }
 
 Grid::Calibration Grid::calibration_of(const Sheet& sheet, Count epochs) {
-  std::vector<float> row(sheet.cells);
+  std::vector<float> row(sheet.columns);
   std::vector<float> sampled;
   for (Count r = 0; r < sheet.rows(); r += ceil_div(sheet.rows(), kCalibratingRows)) {
     sheet.sums.front()->get(r, row);
-    for (Count i = 0; i < sheet.cells; i += ceil_div(sheet.cells, kCalibratingCells))
+    for (Count i = 0; i < sheet.columns; i += ceil_div(sheet.columns, kCalibratingColumns))
       sampled.push_back(row[i]);
   }
   std::ranges::sort(sampled);
@@ -219,14 +219,14 @@ std::vector<SeriesPeak> Grid::peaks_in(const Sheet& sheet, Count row,
       static_cast<Count>(settings.threshold.peak_radius * static_cast<double>(bins));
   const double spin_down = sheet.spin_downs[row % std::ssize(sheet.spin_downs)];
   thread_local std::vector<float> sums;  // fresh pages would cost more than the search
-  sums.resize(sheet.cells);
+  sums.resize(sheet.columns);
   sheet.sums.front()->get(row, sums);
 
   std::vector<SeriesPeak> peaks;
-  for (Count i = 0; i < sheet.cells; ++i) {
+  for (Count i = 0; i < sheet.columns; ++i) {
     if (!(sums[i] > least)) continue;
     Count best = i;
-    for (Count last = i; i + 1 < sheet.cells && i <= last + radius;) {
+    for (Count last = i; i + 1 < sheet.columns && i <= last + radius;) {
       if (sums[++i] > least) last = i;
       if (sums[i] > sums[best]) best = i;
     }
@@ -250,7 +250,7 @@ std::vector<SeriesPeak> Grid::peaks(Count epochs, double least_snr, int threads)
   std::vector<SeriesPeak> all;
   Calibration calibration;
   for (const Sheet& sheet : sheets_) {
-    if (sheet.cells >= kFewestFrequencies * sheet.range.bins_min)
+    if (sheet.columns >= kFewestFrequencies * sheet.range.bins_min)
       calibration = calibration_of(sheet, epochs);
     std::vector<std::vector<SeriesPeak>> by_row(sheet.rows());
     parallel_for(sheet.rows(), threads, [&](Count row, int) {

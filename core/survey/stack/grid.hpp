@@ -40,7 +40,7 @@ class Grid : public Detector {
     std::vector<double> spin_downs;  // Hz/s
     double first = 0;                // Hz
     double step = 0;
-    Count cells = 0;
+    Count columns = 0;
     std::vector<std::unique_ptr<SeriesBank>> sums;  // by machine
 
     [[nodiscard]] Count rows() const { return std::ssize(series) * std::ssize(spin_downs); }

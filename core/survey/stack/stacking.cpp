@@ -22,7 +22,7 @@ namespace {
 /// In S/N. The grid only estimates it, so peaks this far under the threshold are folded too.
 constexpr double kEstimateSlack = 0.8;
 constexpr Count kUsuallyFolded = 32;
-constexpr double kStepsInBin = 6;  // of a fold, for the width that gives the search's resolution
+constexpr double kCoaddsInBin = 6;  // of a fold, for the width that gives the search's resolution
 /// The sums are saved after an epoch if that takes under this share of the time since they last
 /// were.
 constexpr double kSavingShare = 0.05;
@@ -190,7 +190,7 @@ class Stack {
     return {series,
             {.period = 1 / (frequency * epoch.doppler()),
              .dm = epoch.observation.is_filterbank() ? dm : epoch.dm_of(series),
-             .ducy = std::min(kStepsInBin / static_cast<double>(candidate.peak.bins), 0.5)}};
+             .ducy = std::min(kCoaddsInBin / static_cast<double>(candidate.peak.bins), 0.5)}};
   }
 
   using Folds = std::vector<std::optional<Refinement>>;

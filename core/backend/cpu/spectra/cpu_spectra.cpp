@@ -223,24 +223,24 @@ class CpuDedisperser : public WindowedDedisperser {
     }
   }
 
-  std::span<const float> sum_steps(const Summation& summation, Count step_bits, Count first,
-                                   Count steps) override {
-    steps_.resize(std::max<std::size_t>(steps_.size(), steps * summation.sums.size()));
-    const std::span result = std::span(steps_).first(steps * summation.sums.size());
+  std::span<const float> sum_coadds(const Summation& summation, Count coadd_bits, Count first,
+                                    Count coadds) override {
+    coadds_.resize(std::max<std::size_t>(coadds_.size(), coadds * summation.sums.size()));
+    const std::span result = std::span(coadds_).first(coadds * summation.sums.size());
     const ScopedSpan span(job_.timeline, "sum sub-bands");
-    const Count size = Count{1} << step_bits;
+    const Count size = Count{1} << coadd_bits;
     const float gain = 1 / store_unit(channels_);
-    parallel_pieces(steps, kSumTile / size, job_.threads, [&](Interval piece, int) {
+    parallel_pieces(coadds, kSumTile / size, job_.threads, [&](Interval piece, int) {
       const Count count = piece.size();
       std::array<std::int32_t, kSumTile> totals;
       for (const RowSum& sum : summation.sums) {
         sum_store_rows(store_.data() + sum.first_row * window().width + first + piece.begin * size,
                        window().width, sum.rows, &summation.delays[sum.first_delay], count * size,
                        totals.data());
-        float* to = &result[sum.target * steps + piece.begin];
+        float* to = &result[sum.target * coadds + piece.begin];
         for (Count i = 0; i < count; ++i) {
-          const std::int32_t* step = &totals[i * size];
-          to[i] = gain * static_cast<float>(std::accumulate(step, step + size, Count{0}));
+          const std::int32_t* coadd = &totals[i * size];
+          to[i] = gain * static_cast<float>(std::accumulate(coadd, coadd + size, Count{0}));
         }
       }
     });
@@ -252,7 +252,7 @@ class CpuDedisperser : public WindowedDedisperser {
     const ScopedSpan span(job_.timeline, "subtract",
                           bytes_of<std::int16_t>(2 * channels_ * length));
     parallel_pieces(length, kSumTile, job_.threads, [&](Interval piece, int) {
-      add_layer(model, places, sign, piece, store_.data(), window().width);
+      add_model(model, places, sign, piece, store_.data(), window().width);
     });
   }
 
@@ -266,7 +266,7 @@ class CpuDedisperser : public WindowedDedisperser {
   Count channels_;
   std::vector<Count> channels_by_row_;
   Scratch<std::int16_t> store_;
-  std::vector<float> steps_;
+  std::vector<float> coadds_;
 };
 
 }  // namespace

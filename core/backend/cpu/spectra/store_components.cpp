@@ -11,17 +11,17 @@ namespace {
 void add_component(const Component& own, Count first, Count subband, std::span<float> sums) {
   const Count last = std::ssize(own.values) - 1;
   for (Count i = 0; i < std::ssize(sums);) {
-    const Count step = std::min(std::max<Count>(first + i, 0) >> own.step_bits, last);
-    const Count part = step >> own.part_bits;
+    const Count coadd = std::min(std::max<Count>(first + i, 0) >> own.coadd_bits, last);
+    const Count part = coadd >> own.part_bits;
     const float weight = own.weights[part * own.subbands + subband];
     Count end = std::ssize(sums);
-    if (own.step_bits == 0 && first + i >= 0 && step < last) {
+    if (own.coadd_bits == 0 && first + i >= 0 && coadd < last) {
       end = std::min(end, std::min((part + 1) << own.part_bits, last) - first);
 #pragma omp simd
       for (Count k = i; k < end; ++k) sums[k] += weight * own.values[first + k];
     } else {
-      if (step < last) end = std::min(end, ((step + 1) << own.step_bits) - first);
-      const float value = weight * own.values[step];
+      if (coadd < last) end = std::min(end, ((coadd + 1) << own.coadd_bits) - first);
+      const float value = weight * own.values[coadd];
       for (Count k = i; k < end; ++k) sums[k] += value;
     }
     i = end;
@@ -30,7 +30,7 @@ void add_component(const Component& own, Count first, Count subband, std::span<f
 
 }  // namespace
 
-void add_layer(const Components& model, std::span<const ComponentPlace> places, int sign,
+void add_model(const Components& model, std::span<const ComponentPlace> places, int sign,
                Interval samples, std::int16_t* store, Count pitch) {
   const Count rows = std::ssize(places) / std::ssize(model);
   std::vector<float> sums(samples.size());

@@ -16,12 +16,12 @@ void Stacker::add(const Buffer<float>& envelopes, Count first, const EvidenceTar
     tables_[target.map] = {device_.table(map.trials), device_.table(map.shifts)};
   }
   const auto& [trials, shifts] = tables_[target.map];
-  const Count cells = target.grid->length();
+  const Count columns = target.grid->length();
   dispatcher_.run(
       kernel_,
-      {ceil_div(cells, group_), group_, std::ssize(map.shifts), bytes_of<float>(4 * cells)},
+      {ceil_div(columns, group_), group_, std::ssize(map.shifts), bytes_of<float>(4 * columns)},
       envelopes, first, trials, shifts, std::log(map.chances),
-      dynamic_cast<const DeviceBank&>(*target.grid).buffer(), cells, target.first_row);
+      dynamic_cast<const DeviceBank&>(*target.grid).buffer(), columns, target.first_row);
 }
 
 }  // namespace pleat::opencl
