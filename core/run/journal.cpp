@@ -74,14 +74,6 @@ void SavedWork::replay(const FoundTrial& found) const {
     found(std::get<TrialResult>(record_at(reader, position, folder)));
 }
 
-bool SavedWork::is_outdated() const {
-  if (!identity || identity->filter_version == kFilterVersion || trials.empty()) return false;
-  // A plain search once had a whitening of its own.
-  const Settings settings = identity->setup.parsed_settings();
-  return has_found_lines || !identity->lines.empty() ||
-         (settings.period_grid == PeriodGrid::riptide && settings.clean.whiten);
-}
-
 SavedStages SavedWork::stages(Count epoch) const {
   SavedStages stages;
   if (!stage_records.contains(epoch)) return stages;

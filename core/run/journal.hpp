@@ -25,8 +25,6 @@ struct SavedWork : SavedTrials {
   Count bytes = 0;
 
   [[nodiscard]] bool has_trials_of(Count series) const;
-  /// Whether its trials went through a filter that this release no longer has.
-  [[nodiscard]] bool is_outdated() const;
   [[nodiscard]] SavedStages stages(Count epoch = 0) const;
   /// A run takes the work over. What came of inputs or lines that have changed is forgotten.
   void hand_to(const RunIdentity& next);

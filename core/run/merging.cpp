@@ -10,6 +10,7 @@
 #include "formats/readers.hpp"
 #include "formats/series/samples.hpp"
 #include "results/results_folder.hpp"
+#include "run/stored_search.hpp"
 #include "search/inputs/series_inputs.hpp"
 #include "search/inputs/spectra_inputs.hpp"
 
@@ -211,7 +212,7 @@ class MergedTrials : public SavedTrials {
         }))
       return;
     std::erase_if(shards_, [&](const SavedWork& shard) {
-      if (!shard.is_outdated()) return false;
+      if (!is_outdated(shard)) return false;
       log::warning(
           "{} was filtered as only an earlier release does, so it is searched again here; its "
           "journal is kept",

@@ -37,11 +37,11 @@ void take_over(SavedWork& saved, RunIdentity& now) {
            (now.setup.shard && !saved.has_trials_of(series));
   });
   // Work that needs no further trial stays as it is.
-  if (saved.is_outdated() && saved.finished && saved.failures.empty() && !reread &&
+  if (is_outdated(saved) && saved.finished && saved.failures.empty() && !reread &&
       earlier.inputs == now.inputs)
     now.filter_version = earlier.filter_version;
-  const bool is_outdated = saved.is_outdated() && now.filter_version == kFilterVersion;
-  if (reread || is_outdated) {
+  const bool starts_again = is_outdated(saved) && now.filter_version == kFilterVersion;
+  if (reread || starts_again) {
     const std::filesystem::path folder = saved.folder;
     OutputFile kept(folder / kEarlierJournalFile, true);
     std::filesystem::copy_file(folder / kJournalFile, kept.partial_path(),
@@ -52,7 +52,7 @@ void take_over(SavedWork& saved, RunIdentity& now) {
                         : saved.folder + " was filtered as only an earlier release does",
                  kept.path().string());
   }
-  if (is_outdated) saved = SavedWork(saved.folder);
+  if (starts_again) saved = SavedWork(saved.folder);
   saved.hand_to(now);
   saved.identity.reset();
   if (now.epochs.empty())
@@ -60,6 +60,15 @@ void take_over(SavedWork& saved, RunIdentity& now) {
 }
 
 }  // namespace
+
+bool is_outdated(const SavedWork& saved) {
+  const std::optional<RunIdentity>& run = saved.identity;
+  if (!run || run->filter_version == kFilterVersion || saved.trials.empty()) return false;
+  // A plain search once had a whitening of its own.
+  const Settings settings = run->setup.parsed_settings();
+  return saved.has_found_lines || !run->lines.empty() ||
+         (settings.period_grid == PeriodGrid::riptide && settings.clean.whiten);
+}
 
 std::optional<Settings> earlier_settings(const std::string& folder) {
   if (const SavedWork saved = read_journal(folder); saved.identity) {

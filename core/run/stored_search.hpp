@@ -43,6 +43,9 @@ class StoredRun {
 Findings search_into(const std::string& folder, const Inputs& inputs, const StoredSearch& request,
                      Engine& engine);
 
+/// Whether the trials went through a filter that this release no longer has.
+bool is_outdated(const SavedWork& saved);
+
 /// Those of the run that a folder holds, finished or not.
 std::optional<Settings> earlier_settings(const std::string& folder);
 
