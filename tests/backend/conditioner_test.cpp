@@ -231,6 +231,21 @@ TEST(Conditioner, DataWithNothingInThemAreLeftAlone) {
   EXPECT_TRUE(std::isnan(lone[10]));
 }
 
+TEST(Conditioner, WhiteNoiseOfAnyLengthAndRateIsMeasuredAsItIs) {
+  std::mt19937 random(5);
+  std::uniform_real_distribution<double> share;
+  for (unsigned draw = 0; draw < 200; ++draw) {
+    Conditioning what = everything();
+    what.shape = {std::llround(256 * std::pow(16, share(random))),
+                  1e-7 * std::pow(1e10, share(random))};
+    Samples samples = white_samples(false, draw);
+    samples.resize(what.shape.samples);
+    const Conditioned result = conditioned(samples, what).result;
+    EXPECT_NEAR(result.scale.noise, 1, 0.2) << draw;
+    EXPECT_EQ(result.condition.value().mains, 0) << draw;
+  }
+}
+
 void expect_as_the_reference(Backend& backend) {
   const Samples samples = with_tone(with_tone(red_samples(), 50.13, 10), 7.3037, 3);
   Conditioning in_coadds = everything({{49.5, 50.5}});

@@ -37,11 +37,11 @@ bool has_line(const BandPower& power, const Interval& band, const NoiseFit& nois
 }  // namespace
 
 MainsFinder::MainsFinder(const ConditioningPlan& plan) : plan_(&plan) {
-  if (plan.coadd_rate() < kLeastRate) return;
+  const double clear = 1 + 8 / plan.shape.duration();  // Hz; a strong line has skirts
+  if (plan.coadd_rate() < kLeastRate || clear >= kSurroundings) return;
   for (const double nominal : kNominals) {
     for (int harmonic = 1; harmonic <= kTellingHarmonics; ++harmonic) {
       const Bounds<double> own = alias_of(reach_of(nominal, harmonic));
-      const double clear = 1 + 8 / plan.shape.duration();  // Hz; a strong line has skirts
       ask(own);
       ask({std::max(own.min - kSurroundings, kLowestAlias),
            std::max(own.min - clear, kLowestAlias)});
