@@ -4,5 +4,4 @@ find_package(nlohmann_json REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(pleat ${sources})
 pleat_group_by_folder(pleat ${sources})
-target_compile_options(pleat PRIVATE $<$<CONFIG:Release>:-O1>) # the work is done in the core
 target_link_libraries(pleat PRIVATE pleat_core CLI11::CLI11 nlohmann_json::nlohmann_json)

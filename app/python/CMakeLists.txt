@@ -12,7 +12,6 @@ endforeach()
 pybind11_add_module(pleat_python NO_EXTRAS module.cpp)
 set_target_properties(pleat_python PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package}
                                               UNITY_BUILD OFF)
-target_compile_options(pleat_python PRIVATE $<$<CONFIG:Release>:-O1>) # the work is done in the core
 target_link_libraries(pleat_python PRIVATE pleat_core)
 # The core's symbols stay private to the module.
 target_link_options(pleat_python PRIVATE LINKER:--exclude-libs,ALL)

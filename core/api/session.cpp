@@ -178,7 +178,7 @@ std::vector<RangePeriodogram> Session::periodograms(const Inputs& inputs,
   job.sinks = {&collector};
   Pipeline pipeline(observation, engine_, std::move(job));
   const Residual loaded = pipeline.load();
-  pipeline.scan(loaded, pipeline.model(loaded));
+  pipeline.scan(loaded.without(pipeline.model(loaded).subtraction), {});
 
   std::vector<RangePeriodogram> periodograms;
   periodograms.reserve(collector.by_range.size());

@@ -61,7 +61,7 @@ Findings fold(Inputs inputs, Settings settings, const NamedPeriod& named, Engine
   };
   const Residual residual = loaded.without(pipeline.model(loaded, may_be_named).subtraction);
   Findings findings = empty_findings(observation);
-  describe_cleaning(residual, residual.subtraction(), findings);
+  describe_cleaning(residual, findings);
   findings.candidates = {
       naming_file(path, [&] { return fold_candidate(findings, values, residual, settings); })};
   return findings;

@@ -112,17 +112,16 @@ Findings empty_findings(const Observation& observation) {
   return findings;
 }
 
-void describe_cleaning(const Residual& residual, const Subtraction& subtraction,
-                       Findings& findings) {
+void describe_cleaning(const Residual& residual, Findings& findings) {
   const std::optional<Cleaning>& weights = residual.weights();
   if (!weights) return;
   const SpectraHeader& header = residual.observation().spectra->header();
   findings.flagged = weights->summary;
   findings.flag_map = {static_cast<double>(weights->block) * header.observation.shape.tsamp,
                        header.frequencies, weights->flagged};
-  findings.suppressed_modes = std::ssize(subtraction.interference);
-  count_blanks(subtraction.blanks, residual.observation().store_decimation(), weights->block,
-               header.observation.shape.samples, findings);
+  findings.suppressed_modes = std::ssize(residual.subtraction().interference);
+  count_blanks(residual.subtraction().blanks, residual.observation().store_decimation(),
+               weights->block, header.observation.shape.samples, findings);
 }
 
 }  // namespace pleat

@@ -34,7 +34,6 @@ class PeakCollector : public TrialSink {
 Findings empty_findings(const Observation& observation);
 
 /// Adds what a filterbank's weights and the subtraction left out.
-void describe_cleaning(const Residual& residual, const Subtraction& subtraction,
-                       Findings& findings);
+void describe_cleaning(const Residual& residual, Findings& findings);
 
 }  // namespace pleat

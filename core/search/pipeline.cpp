@@ -67,7 +67,7 @@ DataModel Pipeline::model(const Residual& loaded, const SourceFilter& leaves_in)
   return found;
 }
 
-Findings Pipeline::scan(const Residual& loaded, const DataModel& model) {
+Findings Pipeline::scan(const Residual& residual, const std::optional<Overview>& overview) {
   PeakCollector collector(observation_);
   job_.sinks.push_back(&collector);
   if (job_.saved != nullptr) {
@@ -77,49 +77,43 @@ Findings Pipeline::scan(const Residual& loaded, const DataModel& model) {
   }
 
   // It is the last round, so it need not repeat those of the same residual.
-  Trials known = std::move(rounds_[checksum_of(model.subtraction)]);
+  Trials known = std::move(rounds_[checksum_of(residual.subtraction())]);
   rounds_.clear();
   if (job_.periodograms) known.clear();
   for (auto& [key, result] : known) {
-    if (is_wanted(key, model.subtraction)) take(std::move(result));
+    if (is_wanted(key, residual.subtraction())) take(std::move(result));
   }
 
   TrialQueue queue = queue_for([&](const TrialKey& key) {
-    return is_wanted(key, model.subtraction) && !known.contains(key);
+    return is_wanted(key, residual.subtraction()) && !known.contains(key);
   });
   PeakDetector peaks(observation_.settings.method, job_.periodograms);
-  run({loaded.without(model.subtraction),
-       queue,
-       {&peaks},
-       [&](TrialResult result) { take(std::move(result)); }},
-      0);
+  run({residual, queue, {&peaks}, [&](TrialResult result) { take(std::move(result)); }}, 0);
   job_.sinks.pop_back();
 
   Findings findings = collector.findings(job_.share && !job_.refines_share);
-  describe_cleaning(loaded, model.subtraction, findings);
-  if (model.overview && findings.inputs.at(model.overview->series))
-    findings.overview = *model.overview;
+  describe_cleaning(residual, findings);
+  if (overview && findings.inputs.at(overview->series)) findings.overview = *overview;
   return findings;
 }
 
-void Pipeline::scan(const Residual& loaded, const DataModel& model, const Detectors& detectors) {
+void Pipeline::scan_with(const Residual& residual, const Detectors& detectors) {
   TrialQueue queue =
-      queue_for([&](const TrialKey& key) { return is_wanted(key, model.subtraction); });
-  run({loaded.without(model.subtraction), queue, detectors,
+      queue_for([&](const TrialKey& key) { return is_wanted(key, residual.subtraction()); });
+  run({residual, queue, detectors,
        [&](const TrialResult& result) {
          for (TrialSink* sink : job_.sinks) sink->take(result);
        }},
       0);
 }
 
-Findings Pipeline::assess(const Residual& loaded, const DataModel& model, Findings findings) const {
+Findings Pipeline::assess(const Residual& residual, Findings findings) const {
   const Settings& settings = observation_.settings;
   {
     const ScopedSpan span(job_.timeline, "sift");
-    sift(findings, settings, observation_.catalogue, model.subtraction.sources);
+    sift(findings, settings, observation_.catalogue, residual.subtraction().sources);
   }
-  if (!job_.share || job_.refines_share)
-    refine_candidates(findings, loaded.without(model.subtraction), settings);
+  if (!job_.share || job_.refines_share) refine_candidates(findings, residual, settings);
   return findings;
 }
 
@@ -197,8 +191,9 @@ Findings search(const Observation& observation, Engine& engine, SearchJob job) {
   log_trials(observation);
   Pipeline pipeline(observation, engine, std::move(job));
   const Residual loaded = pipeline.load();
-  const DataModel model = pipeline.model(loaded);
-  return pipeline.assess(loaded, model, pipeline.scan(loaded, model));
+  DataModel model = pipeline.model(loaded);
+  const Residual residual = loaded.without(std::move(model.subtraction));
+  return pipeline.assess(residual, pipeline.scan(residual, model.overview));
 }
 
 }  // namespace pleat

@@ -76,12 +76,11 @@ class Pipeline {
   /// Finds the bright sources and the interference, in rounds of a few trials.
   DataModel model(const Residual& loaded, const SourceFilter& leaves_in = {});
   /// Finds the peaks in what the model leaves. The findings have no candidates yet.
-  Findings scan(const Residual& loaded, const DataModel& model);
+  Findings scan(const Residual& residual, const std::optional<Overview>& overview);
   /// The same for any detectors, whose results go only to the job's sinks.
-  void scan(const Residual& loaded, const DataModel& model, const Detectors& detectors);
+  void scan_with(const Residual& residual, const Detectors& detectors);
   /// Sifts the peaks, folds the candidates, and gives each its verdict.
-  [[nodiscard]] Findings assess(const Residual& loaded, const DataModel& model,
-                                Findings findings) const;
+  [[nodiscard]] Findings assess(const Residual& residual, Findings findings) const;
 
  private:
   using Trials = std::map<TrialKey, TrialResult>;

@@ -44,7 +44,7 @@ TEST_F(Stages, DetectorsShareOneReadingAndFindWhatEachWouldAlone) {
     for (const Method method : methods) detectors.push_back(&own.emplace_back(method));
     KeptResults kept;
     Pipeline pipeline(observation, engine, {.sinks = {&kept}});
-    pipeline.scan(pipeline.load(), {}, detectors);
+    pipeline.scan_with(pipeline.load(), detectors);
     EXPECT_EQ(kept.trials.size(), 1U);
     return kept.trials.at(0);
   };

@@ -122,7 +122,7 @@ class Stack {
     Pipeline pipeline(epoch.observation, engine_, std::move(job));
     const Residual loaded = pipeline.load();
     DataModel model = pipeline.model(loaded);
-    pipeline.scan(loaded, model, {&grid});
+    pipeline.scan_with(loaded.without(model.subtraction), {&grid});
     return model;
   }
 
