@@ -74,7 +74,7 @@ __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void window_coadds(
 
 // Pads by odd reflection, blending from one end to the other.
 __kernel void frame_coadds(SERIES_PARAMETERS, __global const float* restrict coadds,
-                          __global float* restrict frames) {
+                           __global float* restrict frames) {
   const Series series = OWN_SERIES;
   const ulong count = plan->coadds;
   const ulong size = plan->fft_size;
