@@ -7,6 +7,7 @@
 #include "base/errors.hpp"
 #include "base/files/output_file.hpp"
 #include "base/log.hpp"
+#include "base/parallel.hpp"
 #include "commands.hpp"
 
 namespace {
@@ -35,7 +36,8 @@ int main(int argc, char** argv) {
     pleat::log::error("standard output cannot be written: {}", std::strerror(errno));
     return pleat::app::kFailure;
   }
-  // The libraries' exit handlers do nothing that is needed. A GPU driver's are slow, and HDF5's
-  // crashes on a file of periodograms that a full disk kept it from closing.
+  pleat::end_threads();
+  // The libraries' exit handlers do nothing else that is needed. A GPU driver's are slow, and
+  // HDF5's crashes on a file of periodograms that a full disk kept it from closing.
   std::_Exit(status);
 }

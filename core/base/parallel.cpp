@@ -18,6 +18,10 @@ int default_threads() {
   return static_cast<int>(std::min<double>(omp_get_max_threads(), allowed));
 }
 
+void end_threads() {
+  omp_pause_resource_all(omp_pause_hard);
+}
+
 namespace {
 
 void run_team(Count count, int threads, const std::function<void(Count, int)>& body) {

@@ -9,6 +9,8 @@ namespace pleat {
 
 /// The cores this process may use, or OMP_NUM_THREADS where that is set.
 int default_threads();
+/// For an exit without handlers, after which LLVM's OpenMP would leave its file in /dev/shm.
+void end_threads();
 
 /// Calls body(index, thread) for each index in [0, count), on up to `threads` threads that take
 /// indices in order as they come free. If calls throw, one of their exceptions is thrown again

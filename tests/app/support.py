@@ -34,6 +34,13 @@ def limit_memory(size):
         resource.setrlimit(resource.RLIMIT_AS, (size, size))
 
 
+def with_room(room):
+    """Options for a run whose disk is full once a file has `room` bytes."""
+    # With less, LLVM's OpenMP leaves an empty file that crashes the next process of the same ID.
+    assert room >= 1024
+    return {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))}
+
+
 class Program:
     def __init__(self, path):
         self.path = path

@@ -4,7 +4,6 @@ import json
 import os
 import pty
 import re
-import resource
 import signal
 import subprocess
 import time
@@ -33,6 +32,7 @@ from support import (
     messages,
     noise,
     train,
+    with_room,
     write_presto,
     write_sigproc,
 )
@@ -188,17 +188,23 @@ def test_simulate_repeats_with_its_seed_and_overwrites_nothing(pleat):
     assert Path("a.dat").read_bytes() == Path("b.dat").read_bytes() != Path("c.dat").read_bytes()
 
 
-@pytest.mark.parametrize("room", [1000, 40_000])
+@pytest.mark.parametrize("room", [1024, 40_000])
 def test_failed_write_keeps_the_earlier_results(pleat, series, room):
-    def fill_disk():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
-
     search = ("search", series, *CPU, "-o", "out")
     pleat(*search, *NARROW)
     before = bytes_under("out")
-    run = pleat(*search, "--periodogram", "--overwrite", status=1, preexec_fn=fill_disk)
+    run = pleat(*search, "--periodogram", "--overwrite", status=1, **with_room(room))
     assert re.search(r"(results\.h5|search\.journal): cannot be written", run.stderr)
     assert bytes_under("out") == before
+
+
+@pytest.mark.parametrize(("name", "status"), [(None, 0), ("missing.inf", 2)])
+def test_a_run_leaves_nothing_in_shared_memory(pleat, series, name, status):
+    before = set(Path("/dev/shm").iterdir())
+    command = pleat.command("search", name or series, *CPU, *NARROW, "-o", "out", "-q")
+    with subprocess.Popen(command) as search:
+        assert search.wait(TIMEOUT) == status
+    assert set(Path("/dev/shm").glob(f"*_{search.pid}_*")) <= before
 
 
 def test_terminated_search_leaves_only_its_journal(pleat):

@@ -1,13 +1,12 @@
 """Nothing is replaced without --overwrite. With it, all is replaced or nothing is."""
 
-import resource
 import shutil
 from pathlib import Path
 
 import pytest
 
 from pointings import LONE, PAIRED, SEARCH, write_beam
-from support import CPU, bytes_under, candidates, files_in, messages, preloading
+from support import CPU, bytes_under, candidates, files_in, messages, preloading, with_room
 
 FOLD = ("fold", "a.tim", "--period", LONE, *CPU)
 COMMANDS = {
@@ -120,13 +119,7 @@ def test_shard_that_cannot_start_again_keeps_its_journal(pleat):
     shard = (*COMMANDS["search"], "--shard", "0/1", "-o", "out")
     pleat(*shard)
     before = bytes_under("out")
-    room = (500, 500)
-    pleat(
-        *shard,
-        "--overwrite",
-        status=1,
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, room),
-    )
+    pleat(*shard, "--overwrite", status=1, **with_room(1024))
     assert bytes_under("out") == before
 
 

@@ -5,7 +5,6 @@ import csv
 import fcntl
 import os
 import re
-import resource
 import shutil
 import signal
 import struct
@@ -31,6 +30,7 @@ from support import (
     messages,
     noise,
     train,
+    with_room,
     write_presto,
     write_sigproc,
 )
@@ -79,10 +79,6 @@ def records(journal):
         record = journal[end + 16 : (end := end + 16 + length)]
         assert zlib.crc32(record) == checksum
         yield cbor2.loads(record)["record"], end
-
-
-def with_room(room):
-    return {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))}
 
 
 def shards(pleat, search, count, status=0):
