@@ -11,7 +11,8 @@ namespace pleat {
 namespace {
 
 constexpr Count kModelSubbands = 64;
-constexpr Count kMostSpectra = 64;  // through the observation
+constexpr Count kMostSpectra = 64;      // through the observation
+constexpr Count kProbePiece = 1 << 14;  // coadds that a thread takes at a time
 /// Times the noise's variance: what differences between sub-bands must have, to be the source's.
 constexpr double kLeastSpread = 1.5;
 
@@ -33,6 +34,7 @@ class SweptFit {
  public:
   SweptFit(const Residual& residual, Count series, const PulseTrain& train, Turns turns)
       : residual_(residual),
+        threads_(residual.machine().threads),
         layout_(residual.layout()),
         sums_(layout_.sums(
             train.dm, kModelSubbands,
@@ -50,7 +52,7 @@ class SweptFit {
     parts_ = ((std::ssize(pulses_) - 1) >> part_bits_) + 1;
     make_probes(
         std::max(1.0, std::fmin(train.ducy * train.period / trace.tsamp, width_of(pulses_))));
-    measure(residual.machine().threads);
+    measure();
   }
 
   Components model() && {
@@ -109,16 +111,19 @@ class SweptFit {
   /// They are 0 in the margins, where there are no data. `width` is in coadds.
   void make_probes(double width) {
     const pulses::RunningSum sums(pulses_);
-    for (std::vector<float>& probe : probes_) probe.resize(pulses_.size());
-    for (Count i = lead_; i < lead_ + sums_.coadds; ++i) {
-      const auto mean = [&](double from, double to) {
-        const double middle = static_cast<double>(i) + 0.5;
-        return static_cast<float>(sums.between(middle + from * width, middle + to * width).mean());
-      };
-      probes_[kHeight][i] = pulses_[i] - mean(-2.5, 2.5);
-      probes_[kTime][i] = mean(0, 0.6) - mean(-0.6, 0);
-      probes_[kWidth][i] = mean(-0.25, 0.25) - mean(-0.8, 0.8);
-    }
+    parallel_for(kProbes, threads_, [&](Count i, int) { probes_[i].resize(pulses_.size()); });
+    parallel_pieces(sums_.coadds, kProbePiece, threads_, [&](Interval piece, int) {
+      for (Count i = lead_ + piece.begin; i < lead_ + piece.end; ++i) {
+        const auto mean = [&](double from, double to) {
+          const double middle = static_cast<double>(i) + 0.5;
+          return static_cast<float>(
+              sums.between(middle + from * width, middle + to * width).mean());
+        };
+        probes_[kHeight][i] = pulses_[i] - mean(-2.5, 2.5);
+        probes_[kTime][i] = mean(0, 0.6) - mean(-0.6, 0);
+        probes_[kWidth][i] = mean(-0.25, 0.25) - mean(-0.8, 0.8);
+      }
+    });
   }
 
   [[nodiscard]] std::span<const float> within(std::span<const float> series, Count part) const {
@@ -127,10 +132,10 @@ class SweptFit {
   }
 
   /// Term by term, so that the sums do not depend on how the coadds are handed over.
-  void measure(int threads) {
+  void measure() {
     for (std::vector<double>& own : products_) own.resize(parts_ * sums_.subbands);
     residual_.sum(sums_, [&](Count, Interval coadds, std::span<const float> rows) {
-      parallel_for(sums_.subbands, threads, [&](Count f, int) {
+      parallel_for(sums_.subbands, threads_, [&](Count f, int) {
         for (Count i = coadds.begin + lead_, end = coadds.end + lead_; i < end;) {
           const Count index = (i >> part_bits_) * sums_.subbands + f;
           std::array totals{products_[kHeight][index], products_[kTime][index],
@@ -188,6 +193,7 @@ class SweptFit {
   }
 
   const Residual& residual_;
+  int threads_;
   StoreLayout layout_;
   SubbandSums sums_;
   std::vector<double> live_;  // rows, by sub-band
