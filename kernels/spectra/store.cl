@@ -4,11 +4,28 @@
 // Set by the host:
 //   GROUP  work-items in a group: a power of two, up to TILE
 //   TILE   samples of a row that a group takes: a power of two, and at least a coadd
+//   ROWS   rows that a group adds a model to
 
 #define EACH (TILE / GROUP)
 
 // The CPU then rounds to the same counts.
 #pragma OPENCL FP_CONTRACT OFF
+
+// Adds a component to this work-item's samples of a tile, which starts on sample `start` of the
+// series. Within the tile 32 bits will do, which on a GPU takes far fewer instructions.
+void add_component(ComponentRecord own, __global const float* restrict numbers, long start,
+                   uint subband, float* sums) {
+  const uint first = min((ulong)max(start, 0L) >> own.coadd_bits, (ulong)own.last_coadd);
+  const int into = clamp(start - ((long)first << own.coadd_bits), (long)-TILE, (long)TILE);
+  __global const float* values = numbers + own.first_value;
+  __global const float* weights = numbers + own.first_weight + subband;
+#pragma unroll
+  for (int i = 0; i < EACH; ++i) {
+    const uint sample = max(into + i * GROUP + (int)get_local_id(0), 0);
+    const uint coadd = min(first + (sample >> own.coadd_bits), own.last_coadd);
+    sums[i] += weights[(coadd >> own.part_bits) * own.subbands] * values[coadd];
+  }
+}
 
 // Adds `sign` times a model to the first `length` samples of each row. `places` has, for each row
 // and component, the sample of the series that the row starts on, and the row's sub-band or -1.
@@ -17,28 +34,34 @@ __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void add_model(
     __global const ComponentRecord* restrict components, uint count,
     __global const long2* restrict places, __global const float* restrict numbers, float unit,
     int sign) {
-  const uint row = get_group_id(0) % rows;
-  const ulong first = get_group_id(0) / rows * (ulong)TILE + get_local_id(0);
-  float sums[EACH] = {0};
-  for (uint c = 0; c < count; ++c) {
-    const ComponentRecord own = components[c];
-    const long2 place = places[(ulong)row * count + c];
-    if (place.y < 0) continue;
-    __global const float* values = numbers + own.first_value;
-    __global const float* weights = numbers + own.first_weight + place.y;
+  const uint groups_across = (rows + ROWS - 1) / ROWS;
+  const uint first_row = get_group_id(0) % groups_across * ROWS;
+  const ulong first = get_group_id(0) / groups_across * (ulong)TILE;
+  const int left = min(length - first, (ulong)TILE);
+  int counts[EACH];
+  __global const long2* counted = 0;
+  for (uint row = first_row; row < min(first_row + ROWS, rows); ++row) {
+    __global const long2* own = places + (ulong)row * count;
+    if (own[0].y < 0) continue;
+    // With no sweep, the rows of a sub-band are alike.
+    bool is_alike = counted != 0;
+    for (uint c = 0; c < count && is_alike; ++c)
+      is_alike = own[c].x == counted[c].x && own[c].y == counted[c].y;
+    if (!is_alike) {
+      float sums[EACH] = {0};
+      for (uint c = 0; c < count; ++c)
+        add_component(components[c], numbers, own[c].x + (long)first, own[c].y, sums);
 #pragma unroll
-    for (uint i = 0; i < EACH; ++i) {
-      const long sample = max(place.x + (long)(first + i * GROUP), 0L);
-      const uint coadd = min((ulong)sample >> own.coadd_bits, (ulong)own.last_coadd);
-      sums[i] += weights[(coadd >> own.part_bits) * own.subbands] * values[coadd];
+      for (int i = 0; i < EACH; ++i)
+        counts[i] = sign * convert_int_rte(clamp(sums[i] * unit, -32767.0f, 32767.0f));
+      counted = own;
     }
-  }
-  store += row * pitch + first;
+    __global short* tile = store + row * pitch + first;
 #pragma unroll
-  for (uint i = 0; i < EACH; ++i) {
-    if (first + i * GROUP >= length) continue;
-    const int counts = convert_int_rte(clamp(sums[i] * unit, -32767.0f, 32767.0f));
-    store[i * GROUP] = as_short((ushort)(store[i * GROUP] + sign * counts));
+    for (int i = 0; i < EACH; ++i) {
+      const int at = i * GROUP + (int)get_local_id(0);
+      if (at < left) tile[at] = as_short((ushort)(tile[at] + counts[i]));
+    }
   }
 }
 

@@ -4,6 +4,7 @@ namespace pleat::opencl {
 namespace {
 
 constexpr Count kStoreTile = Count{1} << kMostCoaddBits;
+constexpr Count kModelRows = 16;  // a sub-band of the usual 1024 channels
 static_assert(sizeof(ComponentPlace) == sizeof(cl_long2));
 
 }  // namespace
@@ -19,7 +20,7 @@ DeviceStore::DeviceStore(Device& device, Dispatcher& dispatcher, Count rows, Cou
 void DeviceStore::build(auto& kernel, const char* name) {
   if (kernel.handle() != nullptr) return;
   ProgramSpec spec{.files = {"spectra/store.cl"}};
-  spec.define("GROUP", group_).define("TILE", kStoreTile);
+  spec.define("GROUP", group_).define("TILE", kStoreTile).define("ROWS", kModelRows);
   device_.build(kernel, spec, name, group_);
 }
 
@@ -37,11 +38,11 @@ void DeviceStore::add(const Components& model, const std::vector<ComponentPlace>
   }
   explained("subtracting from spectra", [&] {
     build(add_model_, "add_model");
-    dispatcher_.run(
-        add_model_,
-        {rows_ * ceil_div(length, kStoreTile), group_, 1, bytes_of<cl_short>(2 * rows_ * length)},
-        counts_, width_, length, rows_, device_.table(records), records.size(),
-        device_.table(places), device_.table(numbers), store_unit(rows_), sign);
+    dispatcher_.run(add_model_,
+                    {ceil_div(rows_, kModelRows) * ceil_div(length, kStoreTile), group_, 1,
+                     bytes_of<cl_short>(2 * rows_ * length)},
+                    counts_, width_, length, rows_, device_.table(records), records.size(),
+                    device_.table(places), device_.table(numbers), store_unit(rows_), sign);
     dispatcher_.flush();
   });
 }
