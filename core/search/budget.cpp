@@ -15,8 +15,9 @@ class Budgeter {
         residual_(residual_memory(work.observation, machine)),
         budget_{.ledger = residual_.ledger},
         row_(bytes_of<float>(group_.shape.samples)),
-        series_(std::min(std::ssize(group_.series),
-                         ceil_div(work.trials, std::ssize(group_.motions)) + 1)),
+        series_(series_of(work.trials)),
+        // The rounds of a filterbank and its scan can then share one searcher.
+        planned_trials_(work.observation.is_filterbank() ? group_.trials() : work.trials),
         // Otherwise the host reads series straight into the one searcher's slots.
         from_bank_(work.observation.is_filterbank() || group_.resamples() ||
                    work.detectors.size() != 1) {}
@@ -41,6 +42,11 @@ class Budgeter {
  private:
   Ledger& ledger() { return budget_.ledger; }
 
+  /// At most.
+  [[nodiscard]] Count series_of(Count trials) const {
+    return std::min(std::ssize(group_.series), ceil_div(trials, std::ssize(group_.motions)) + 1);
+  }
+
   /// Threads may share one series, unless each needs room for its own.
   void choose_threads() {
     budget_.threads = machine_.threads;
@@ -55,8 +61,8 @@ class Budgeter {
     const Count wanted = Conditioner::ample_places(group_.shape, backend_, budget_.threads);
     const Count room =
         std::min(ledger().left(Memory::backend) / 8, ledger().backend().largest_buffer);
-    budget_.conditioned_at_once =
-        std::max<Count>(1, std::min({wanted, series_, room / (place_bytes + 1)}));
+    budget_.conditioned_at_once = std::max<Count>(
+        1, std::min({wanted, series_of(planned_trials_), room / (place_bytes + 1)}));
   }
 
   /// With banks, they get half of what is left or, if they need more, all but one series. Returns
@@ -68,8 +74,7 @@ class Budgeter {
           SearcherBudget{detector->plan(work_.observation, group_), detector->usage()});
       own.plan.machine = machine_.settings;
       own.usage.from_bank = from_bank_;
-      // The looks at spectra and their scan can then share one searcher.
-      own.usage.series = work_.observation.is_filterbank() ? group_.trials() : work_.trials;
+      own.usage.series = planned_trials_;
       least = std::max(least, round_up(backend_.least_bytes(own.plan, own.usage), kMebibyte));
     }
     const Count count = std::ssize(budget_.searchers);
@@ -111,8 +116,9 @@ class Budgeter {
   const Backend& backend_;
   ResidualMemory residual_;
   GroupBudget budget_;
-  Count row_;     // bytes
-  Count series_;  // that the trials are of, at most
+  Count row_;             // bytes
+  Count series_;          // that the trials are of
+  Count planned_trials_;  // that the conditioner and the searchers are sized for
   bool from_bank_;
   Count spare_ = 0;  // bytes of the searchers' share, for when their hits need more
 };

@@ -1,8 +1,10 @@
 #include "search/pipeline.hpp"
 
+#include "search/budget.hpp"
 #include "search/estimate.hpp"
 #include "support/in_memory.hpp"
 #include "support/searches.hpp"
+#include "verify/simulate/filterbank.hpp"
 
 namespace pleat::test {
 namespace {
@@ -110,6 +112,23 @@ TEST_F(Stages, ThePlanCountsTheMemoryOfSubtracting) {
   };
   // A source's model takes several copies of the series, of 16 MiB each.
   EXPECT_GT(planned({}), planned({"subtract.snr=0", "refine.candidates=0"}) + 128 * kMebibyte);
+}
+
+TEST_F(Stages, ARoundOfAFilterbankGetsTheSearcherOfItsScan) {
+  const Observation observation =
+      observe(make_simulated_spectra({.shape = {1 << 20, 1e-3}, .channels = 16}),
+              {ffa_settings({0.69, 0.71}, {480, 520}, {"dm=0:100:5", "memory.limit_mb=2048"})});
+  PeakDetector peaks(Method::ffa);
+  const RangeGroup& group = observation.groups.front();
+  const auto searcher_for = [&](Count trials) {
+    return budget_group({observation, group, trials, {&peaks}},
+                        {*backend, observation.settings.machine, 8})
+        .searchers.front();
+  };
+  const SearcherBudget round = searcher_for(1);
+  const SearcherBudget scan = searcher_for(group.trials());
+  EXPECT_EQ(round.plan.machine.memory_mb, scan.plan.machine.memory_mb);
+  EXPECT_EQ(round.usage.series, scan.usage.series);
 }
 
 }  // namespace
