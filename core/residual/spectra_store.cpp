@@ -136,7 +136,11 @@ SpectraStore::SpectraStore(const Observation& observation, const Machine& machin
       machine_(machine),
       weights_(weights),
       layout_(observation.spectra->header(), weights, observation.store_decimation()),
-      kept_(std::move(kept)) {}
+      kept_(std::move(kept)) {
+  // The ledger counts no copy of the recorded spectra, so it must go before a scan takes memory.
+  if (kept_ && kept_->buffer.has_value())
+    naming_file(observation.files.front(), [&] { make_dedisperser(); });
+}
 
 std::vector<MadeSeries> SpectraStore::fill(const Without& without, const RangeGroup& group,
                                            std::span<const Count> members, SeriesBank& bank,
@@ -159,16 +163,18 @@ void SpectraStore::fold(const Without& without, std::span<const FoldRequest> req
 }
 
 Dedisperser& SpectraStore::dedisperser(const Without& without) {
-  if (!dedisperser_) {
-    const StorePlan store = plan_store(observation_, machine_);
-    spectra_ = kept_ ? kept_->source
-                     : std::make_shared<MendedSpectra>(*observation_.spectra, weights_.reading);
-    SpectraJob job = store.job(*spectra_, machine_);
-    job.kept = kept_.get();
-    dedisperser_ = machine_.backend.make_dedisperser(job, weights_, store.window);
-  }
+  if (!dedisperser_) make_dedisperser();
   if (std::exchange(taken_out_, without) != without) dedisperser_->take_out(*without);
   return *dedisperser_;
+}
+
+void SpectraStore::make_dedisperser() {
+  const StorePlan store = plan_store(observation_, machine_);
+  spectra_ = kept_ ? kept_->source
+                   : std::make_shared<MendedSpectra>(*observation_.spectra, weights_.reading);
+  SpectraJob job = store.job(*spectra_, machine_);
+  job.kept = kept_.get();
+  dedisperser_ = machine_.backend.make_dedisperser(job, weights_, store.window);
 }
 
 }  // namespace pleat

@@ -35,7 +35,7 @@ Cleaning measure_weights(const Observation& observation, const Machine& machine,
 
 class SpectraStore : public Samples {
  public:
-  /// Keeps references. It takes its memory when it is first used.
+  /// Keeps references. It takes its memory when it is first used, or at once if `kept` is full.
   SpectraStore(const Observation& observation, const Machine& machine, const Cleaning& weights,
                std::shared_ptr<KeptSpectra> kept);
 
@@ -50,6 +50,8 @@ class SpectraStore : public Samples {
   Dedisperser& dedisperser(const Without& without);
 
  private:
+  void make_dedisperser();
+
   const Observation& observation_;
   const Machine& machine_;
   const Cleaning& weights_;

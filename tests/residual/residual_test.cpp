@@ -1,6 +1,7 @@
 #include <cstring>
 #include <random>
 
+#include "backend/opencl/opencl_backend.hpp"
 #include "support/in_memory.hpp"
 #include "support/searches.hpp"
 #include "timing/dispersion.hpp"
@@ -156,6 +157,20 @@ TEST(Residual, UndoesComponentsAndBlanksExactly) {
     EXPECT_TRUE(sums_of(data.residual, requests) == before);
     EXPECT_TRUE(sums_of(without, requests) == changed);
   }
+}
+
+TEST(OpenclResidual, IsDoneWithTheDevicesCopyOfTheSpectraOnceLoaded) {
+  if (list_devices().empty()) GTEST_SKIP() << "there is no OpenCL device";
+  const Observation observation =
+      observe(make_simulated_spectra({.shape = {4000, 1e-3}, .channels = 16}),
+              {with({}, {"dm=30", "clean.mend=false"}), Purpose::series_only});
+  const auto backend = make_opencl_backend(choose_device(list_devices(), ""));
+  Timeline timeline;
+  const Machine machine{*backend, observation.settings.machine, 1, &timeline};
+  const Residual loaded(observation, {&machine, 1}, {});
+  const std::vector<StageTime> stages = timeline.stages();
+  EXPECT_EQ(std::ranges::count(stages, "copy", &StageTime::name), 1);
+  EXPECT_EQ(std::ranges::count(stages, "clean_spectra", &StageTime::name), 1);
 }
 
 }  // namespace
