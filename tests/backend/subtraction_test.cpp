@@ -2,6 +2,7 @@
 
 #include "backend/cpu/cpu_backend.hpp"
 #include "backend/opencl/opencl_backend.hpp"
+#include "backend/reference/brute_force.hpp"
 #include "support/searches.hpp"
 #include "verify/simulate/filterbank.hpp"
 
@@ -29,22 +30,9 @@ Component random_component(std::mt19937& random, bool is_swept) {
   return own;
 }
 
-double model_by_hand(const Components& model, const StoreLayout& layout, Count row, Count sample) {
-  double sum = 0;
-  for (const Component& own : model) {
-    const Count coadd =
-        std::clamp<Count>(((sample - layout.delay(row, own.dm)) >> own.coadd_bits) + own.lead, 0,
-                          std::ssize(own.values) - 1);
-    const Count subband = row * own.subbands / kStoreRows;
-    sum += own.values[coadd] * own.weights[(coadd >> own.part_bits) * own.subbands + subband];
-  }
-  return layout.is_live(row) ? sum : 0;
-}
-
 /// Row after row.
-std::vector<float> samples_in(Dedisperser& store, const StoreLayout& layout) {
+std::vector<float> samples_in(Dedisperser& store, const SubbandSums& each_row) {
   std::vector<float> all(kStoreRows * kStoreSamples);
-  const SubbandSums each_row = layout.sums(0, kStoreRows, 0);
   store.read_subbands({&each_row, 1}, [&](Count, Interval part, std::span<const float> rows) {
     for (Count row = 0; row < kStoreRows; ++row) {
       std::ranges::copy(rows.subspan(row * part.size(), part.size()),
@@ -54,7 +42,7 @@ std::vector<float> samples_in(Dedisperser& store, const StoreLayout& layout) {
   return all;
 }
 
-void expect_models_as_by_hand(Backend& backend) {
+void expect_models_as_in_the_reference(Backend& backend) {
   const auto source = make_simulated_spectra({.shape = {kStoreSamples, 1e-3},
                                               .channels = kStoreRows,
                                               .fch1 = 400,
@@ -66,36 +54,37 @@ void expect_models_as_by_hand(Backend& backend) {
                     .flagged = std::vector<std::uint8_t>(kStoreRows),
                     .fills = std::vector(kStoreRows, 0.0F)};
   for (const Count dead : {0, 7, 8, 16, 36}) cleaning.gains[dead] = 0;
-  const StoreLayout layout(source->header(), cleaning, 1);
+  const SubbandSums each_row = StoreLayout(source->header(), cleaning, 1).sums(0, kStoreRows, 0);
+  const reference::Series whole = reference::sum_subbands({*source, cleaning}, each_row);
 
   std::mt19937 random(1);
   for (const Count width : {kStoreSamples, Count{2500}}) {
     const auto store = backend.make_dedisperser({*source, {}, kMebibyte}, cleaning, {1, width});
-    const std::vector<float> before = samples_in(*store, layout);
+    const std::vector<float> before = samples_in(*store, each_row);
     for (int draw = 0; draw < 12; ++draw) {
       Components model(1 + draw % 3);
       for (Component& own : model) own = random_component(random, draw >= 4 && random() % 3 > 0);
       store->take_out({.interference = model});
-      const std::vector<float> after = samples_in(*store, layout);
+      const std::vector<float> after = samples_in(*store, each_row);
+      const reference::Series left =
+          reference::sum_subbands({*source, cleaning, {.interference = model}}, each_row);
       double worst = 0;
-      for (Count i = 0; i < std::ssize(after); ++i) {
-        const double taken = model_by_hand(model, layout, i / kStoreSamples, i % kStoreSamples);
-        worst = std::max(worst, std::abs(before[i] - after[i] - taken));
-      }
+      for (Count i = 0; i < std::ssize(after); ++i)
+        worst = std::max(worst, std::abs(before[i] - after[i] - (whole[i] - left[i])));
       EXPECT_LT(worst * store_unit(kStoreRows), 0.51) << "draw " << draw << ", width " << width;
     }
     store->take_out({});
-    EXPECT_TRUE(samples_in(*store, layout) == before);
+    EXPECT_TRUE(samples_in(*store, each_row) == before);
   }
 }
 
 TEST(CpuStore, TakesOutAnyModelToTheNearestCount) {
-  expect_models_as_by_hand(*make_cpu_backend(2));
+  expect_models_as_in_the_reference(*make_cpu_backend(2));
 }
 
 TEST(OpenclStore, TakesOutAnyModelToTheNearestCount) {
   if (list_devices().empty()) GTEST_SKIP() << "there is no OpenCL device";
-  expect_models_as_by_hand(*make_opencl_backend(choose_device(list_devices(), "")));
+  expect_models_as_in_the_reference(*make_opencl_backend(choose_device(list_devices(), "")));
 }
 
 }  // namespace
