@@ -60,7 +60,7 @@ void print_candidates(const Findings& findings) {
   std::iota(shown.begin(), shown.end(), 0);
   std::ranges::stable_sort(shown, {}, [&](Count i) {
     const Candidate& own = candidates[i];
-    return std::pair(own.is_trace(), own.is_doubted());
+    return std::pair(own.is_trace(), own.standing());
   });
   shown.resize(std::min(std::ssize(shown), kCandidatesPrinted));
   const TimeUnit& unit = readable_unit(candidates[shown.front()].peak.period);

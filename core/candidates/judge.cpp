@@ -2,70 +2,21 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "base/maths/spans.hpp"
-#include "candidates/refine/parts.hpp"
 #include "candidates/sift/groups.hpp"
 #include "plan/skew.hpp"
-#include "timing/dispersion.hpp"
 
 namespace pleat {
 namespace {
 
-using refine::kLonePulses;
-
-/// With more turns in a sub-integration, what it holds may be a source that is briefly on.
-constexpr double kMostTurnsInPart = 2;
 /// The search picks the fold that noise favours, so this much S/N is left even with no source.
-constexpr double kChanceSnr = 3;
-constexpr double kChanceSnrOfMany = 5;
-constexpr double kLeastOfLone = 0.3;   // share of the fold that the lone pulses make up
-constexpr double kLeastOfEven = 0.45;  // share of what a steady source would leave
-constexpr double kSurePulse = 4.5;     // S/N
-constexpr double kLeastOfBest = 1.0 / 3;
-
-/// A pulsar leaves 0.9 of its S/N there, and a third even if one scintle has 70% of its flux. The
-/// greater share holds for a candidate that is not surely dispersed.
-constexpr Bounds<double> kNarrowbandShare{0.1, 0.25};
-constexpr double kNarrowbandNoise = 1.2;
-
+constexpr double kChanceSnr = 6;
 constexpr double kLeastBrighter = 2.5;    // factor in S/N, of a source over its echo
 constexpr double kLeastFoldShare = 0.85;  // of the search's S/N
-
-constexpr double kLikelyChance = 0.3;  // of a false alarm
-
-/// Errors from DM 0: under the first it is undispersed, and over the second it is not.
-constexpr Bounds<double> kDmErrors{2.5, 3};
-/// pc/cm^3. Unless the DM is surely under this, it says too little: many pulsars lie just above.
-constexpr double kLowestUsualDm = 25;
-
-/// For a fold of many turns, among which the search finds more by chance.
-bool rests_on_lone_pulses(const Refinement& refined) {
-  std::vector<float> snrs = refined.pulse_snrs;
-  std::erase_if(snrs, [](float snr) { return std::isnan(snr); });
-  if (!(refined.single_pulses >= 1 && refined.single_pulses <= kLonePulses) ||
-      std::ssize(snrs) <= kLonePulses)
-    return false;
-  std::ranges::sort(snrs, std::greater());
-  const double best = std::accumulate(snrs.begin(), snrs.begin() + kLonePulses, 0.0);
-  const double rest = std::accumulate(snrs.begin() + kLonePulses, snrs.end(), 0.0);
-  return rest < kChanceSnrOfMany * std::sqrt(snrs.size()) && best > kLeastOfLone * (best + rest);
-}
-
-bool is_transient(const Refinement& refined, double duration) {
-  const auto parts = static_cast<double>(refined.subint_snrs.size());
-  if (duration / refined.period.value > kMostTurnsInPart * (parts + 1))
-    return rests_on_lone_pulses(refined);
-  const double rest = refined.snr_other_times;
-  if (!(rest < kChanceSnr) ||
-      rest > kLeastOfEven * refined.snr * std::sqrt(1 - kLonePulses / parts))
-    return false;
-  // A nuller's third pulse is lost among its empty turns.
-  std::vector<float> snrs = refined.subint_snrs;
-  std::ranges::sort(snrs, std::greater());
-  return snrs[kLonePulses] < std::clamp(kLeastOfBest * snrs[0], kChanceSnr, kSurePulse);
-}
+constexpr double kLikelyChance = 0.3;     // of a false alarm
+/// pc/cm^3. Most pulsars have more, so a DM that may be over this says nothing of its origin.
+constexpr double kLowDm = 50;
 
 /// The tree shifts rows by whole bins, and those roundings can fold a little of a bright source at
 /// periods that have nothing to do with its own. An exact fold then finds nothing there.
@@ -74,18 +25,7 @@ bool is_echo(const Candidate& candidate, const Findings& findings) {
   const Condition* condition = findings.condition(candidate.series);
   const double skew = boxcar_skew(condition != nullptr ? condition->skew : 0, refined.ducy.value);
   return findings.candidates.front().peak.snr > kLeastBrighter * candidate.peak.snr &&
-         deviate_of(refined.snr, skew) <
-             std::min(kLeastFoldShare * candidate.peak.snr, 2 * kChanceSnr);
-}
-
-/// A sweep of under half a sample may be an effect of the pulse's shape, however well it is fitted.
-bool is_dispersed(const Measurement& dm, const SeriesHeader& header) {
-  return header.band && dm.value > kDmErrors.max * dm.error &&
-         dm.value * sweep_per_dm(*header.band) > header.shape.tsamp / 2;
-}
-
-bool is_undispersed(const Measurement& dm) {
-  return dm.value < kDmErrors.min * dm.error && dm.value + 2 * dm.error < kLowestUsualDm;
+         deviate_of(refined.snr, skew) < std::min(kLeastFoldShare * candidate.peak.snr, kChanceSnr);
 }
 
 constexpr double kLineMargin = 0.5;  // in units of 1/duration
@@ -132,12 +72,12 @@ Verdict Judge::operator()(const Candidate& candidate) const {
   if (!candidate.refined || !(asked.folds || is_stack)) return verdict;
 
   const Refinement& refined = *candidate.refined;
-  const double duration = findings_.header(candidate.series).shape.duration();
   const auto is_unflagged = [&] {
-    return verdict.is_clear() && !candidate.harmonic && candidate.known.empty();
+    return !candidate.harmonic && candidate.known.empty() &&
+           (verdict.is_clear() || verdict == Verdict().with(Reason::undispersed));
   };
   doubt(asked.transients && refined.rests_on_one_epoch, Reason::one_epoch);
-  doubt(asked.transients && !is_stack && is_transient(refined, duration), Reason::few_pulses);
+  doubt(asked.transients && !is_stack && refined.rests_on_lone_pulses, Reason::few_pulses);
   doubt(refined.vanishes, Reason::explained);
   doubt(asked.harmonics && !is_stack && is_unflagged() && is_echo(candidate, findings_),
         Reason::unconfirmed);
@@ -157,13 +97,10 @@ std::optional<Reason> Judge::interference(const Candidate& candidate, bool by_fo
     return Reason::on_line;
   if (by_fold) {
     const Refinement& refined = candidate.refined.value();
-    const bool dispersed = is_dispersed(refined.dm, header);
-    const double share = dispersed ? kNarrowbandShare.min : kNarrowbandShare.max;
-    if (refined.snr_other_freqs < share * refined.snr + kNarrowbandNoise &&
-        refined.snr > 2 * kChanceSnr)
-      return Reason::narrowband;
-    if (is_undispersed(refined.dm)) return Reason::undispersed;
-    if (dispersed) return std::nullopt;
+    if (refined.is_dispersed) return std::nullopt;
+    if (refined.is_narrowband) return Reason::narrowband;
+    if (refined.dm.value + 2 * refined.dm.error < kLowDm) return Reason::undispersed;
+    if (refined.dm.error > 0) return std::nullopt;
   }
   const Count range = candidate.peak.range;
   if (header.dm && range < std::ssize(dms_) && peaks_at_dm_0(candidate, *header.dm, dms_[range]))

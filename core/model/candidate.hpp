@@ -34,7 +34,10 @@ struct Refinement {
   double snr_other_freqs = NAN;  // without the best sixth of the sub-bands
   double single_pulses = NAN;    // how many turns show a pulse by themselves
   double empty_turns = NAN;      // their share; NaN where the pulses are too faint to tell
-  // These two are for its verdict, and are not stored.
+  // These are for its verdict, and are not stored.
+  bool is_dispersed = false;
+  bool is_narrowband = false;
+  bool rests_on_lone_pulses = false;
   bool vanishes = false;            // without the brighter candidates
   bool rests_on_one_epoch = false;  // of a stack
   // As in a Motion. An orbit's values are all NaN if it has none.
@@ -96,6 +99,9 @@ struct Candidate {
   /// The best S/N among those peaks at each DM, by rising DM.
   std::vector<std::pair<float, float>> snr_by_dm;
 
+  /// Peaks that it stands for because they are close, but that are too strong to be its sidelobes.
+  /// Its fold tells whether they are other sources. They are not stored.
+  std::vector<Candidate> neighbours;
   std::optional<Harmonic> harmonic;
   Verdict verdict;
   bool subtracted = false;  // from the data, before the other candidates were searched for
@@ -108,10 +114,18 @@ struct Candidate {
   }
   /// Of another candidate.
   [[nodiscard]] bool is_trace() const { return harmonic || verdict.has(Flag::echo); }
+  /// At its parent's own period. Such a row lasts only while the candidates are refined.
+  [[nodiscard]] bool is_repeat() const {
+    return harmonic && harmonic->numerator == harmonic->denominator;
+  }
   /// Whatever the other candidates are.
   [[nodiscard]] bool is_doubted() const {
     return verdict.has(Flag::interference) || verdict.has(Flag::transient) ||
            verdict.has(Flag::noise);
+  }
+  /// Lists put sources first, then those that only lack a DM, and then the rest.
+  [[nodiscard]] int standing() const {
+    return is_trace() || is_doubted() ? 2 : verdict.has(Flag::undispersed) ? 1 : 0;
   }
   /// The words, with spaces between them.
   [[nodiscard]] std::string flags() const {

@@ -9,12 +9,14 @@
 namespace pleat {
 
 /// What a candidate may be, other than a source. In the order that they are listed in.
-enum class Flag { interference, transient, echo, noise };
-constexpr std::array<std::string_view, 4> kFlagWords{"interference", "transient", "echo", "noise"};
+enum class Flag { interference, undispersed, transient, echo, noise };
+constexpr std::array<std::string_view, 5> kFlagWords{"interference", "undispersed", "transient",
+                                                     "echo", "noise"};
 
 enum class Reason {
   unstated,
   on_line,
+  peaks_at_dm_0,  // only in stored results
   undispersed,
   narrowband,
   far_beams,
@@ -37,13 +39,14 @@ struct Doubt {
 };
 
 /// Results store only one reason, so the first of each flag stands for one that is not stored.
-constexpr std::array<Doubt, 11> kDoubts{
+constexpr std::array<Doubt, 12> kDoubts{
     {{Reason::unstated, Flag::interference, ""},
      {Reason::on_line, Flag::interference, "on a line"},
-     {Reason::undispersed, Flag::interference, "undispersed"},
+     {Reason::peaks_at_dm_0, Flag::interference, "undispersed"},
      {Reason::narrowband, Flag::interference, "narrowband"},
      {Reason::far_beams, Flag::interference, "in beams far apart"},
      {Reason::recurs, Flag::interference, "in unrelated pointings"},
+     {Reason::undispersed, Flag::undispersed, "DM as low as 0"},
      {Reason::few_pulses, Flag::transient, "one or two pulses"},
      {Reason::one_epoch, Flag::transient, "in one epoch"},
      {Reason::explained, Flag::echo, "explained by a brighter candidate"},

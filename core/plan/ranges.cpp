@@ -34,7 +34,7 @@ Count whole_samples(double period, double tsamp) {
 }
 
 Bounds<double> default_periods(const Shape& shape, double tsamp, bool as_riptide) {
-  Bounds<double> period{std::max(0.1, 8 * tsamp), shape.duration() / (as_riptide ? 8 : 3)};
+  Bounds<double> period{std::max(0.1, 8 * tsamp), shape.duration() / (as_riptide ? 8 : 2)};
   if (period.max < 2 * period.min) period.min = std::max(2 * tsamp, period.max / 8);
   if (period.max < 2 * period.min) period.max = std::min(2 * period.min, shape.duration() / 2);
   return period;

@@ -71,7 +71,7 @@ double channel_smearing(const Band& band, double dm) {
 }
 
 TrialSpan default_dms(const Band& band, double duration) {
-  const double most = std::min(1000.0, duration / 10 / sweep_per_dm(band));
+  const double most = std::min(3000.0, duration / 10 / sweep_per_dm(band));
   return {.max = rounded_down_to_two_digits(most)};
 }
 

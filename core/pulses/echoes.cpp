@@ -3,13 +3,13 @@
 #include <cmath>
 
 #include "base/parallel.hpp"
+#include "pulses/mean_profile.hpp"
 #include "pulses/source_model.hpp"
 
 namespace pleat::pulses {
 namespace {
 
-constexpr std::size_t kMostAccepted = 48;
-constexpr Count kMostModelCoadds = Count{1} << 25;  // 256 MiB
+constexpr Count kMostModelCoadds = Count{1} << 25;  // 256 MiB; further sources get mean profiles
 constexpr Count kMostTurnsTested = 1 << 14;
 /// A turn is touched by a subtracted source that gave it this many times the candidate's own pulse,
 /// and this S/N.
@@ -45,22 +45,34 @@ std::vector<TracedSource::BandShare> coarsened(std::span<const TracedSource::Ban
 }  // namespace
 
 void TracedSource::make_model() {
-  if (!model) model.emplace(model_source(trace, train));
+  if (model) return;
+  if (varies) {
+    model.emplace(model_source(trace, train));
+    model_step = trace.tsamp;
+    return;
+  }
+  const MeanProfile profile(trace, train);
+  model.emplace(profile.bins(), true);
+  model_step = train.period / static_cast<double>(profile.bins().size());
 }
 
-Count AcceptedSources::room() const {
-  return static_cast<Count>(kMostAccepted - sources_.size());
+double TracedSource::height_at(const PulseFilter& filter, double time) const {
+  if (!varies)
+    time = source_time(train.motion, time, trace.frame) + (0.5 - train.phase) * train.period;
+  return filter.at(model.value(), model_step, time).height;
 }
 
-bool AcceptedSources::add(TracedSource source) {
+void AcceptedSources::add(TracedSource source) {
   const Count coadds = std::ssize(source.trace.values);
-  if (!sources_.empty() && (room() == 0 || coadds_ + coadds > kMostModelCoadds)) return false;
-  coadds_ += coadds;
+  if (source.varies && coadds_ > 0 && coadds_ + coadds > kMostModelCoadds) {
+    source.varies = false;
+    source.model.reset();
+  }
+  if (source.varies) coadds_ += coadds;
   source.make_model();
   const double noise = noise_in_a_second(source.trace);
   source.trace.values = std::vector<float>();
   sources_.push_back({std::move(source), noise});
-  return true;
 }
 
 std::vector<double> AcceptedSources::heights_of(const Source& source, const TracedSource& candidate,
@@ -75,8 +87,7 @@ std::vector<double> AcceptedSources::heights_of(const Source& source, const Trac
   if (!std::isfinite(scale)) return heights;
   for (const auto& [delay, share] : coarsened(seen.band, width / 2 / std::abs(change))) {
     for (std::size_t i = 0; i < times.size(); ++i)
-      heights[i] += scale * share *
-                    filter.at(*seen.model, seen.trace.tsamp, times[i] - change * delay).height;
+      heights[i] += scale * share * seen.height_at(filter, times[i] - change * delay);
   }
   return heights;
 }

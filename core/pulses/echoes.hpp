@@ -16,10 +16,16 @@ struct TracedSource {
   std::vector<BandShare> band;  // by frequency; empty if the band is not known
   Count file = 0;               // traces of one file are in one unit
   bool was_subtracted = false;  // from the data of the other traces
+  /// Whether its model has each turn's own pulse. Else it is the mean profile, which takes in less
+  /// of other sources.
+  bool varies = true;
   std::optional<RunningSum> model;
+  double model_step = 0;  // seconds
 
   /// Unless it has one. It is otherwise made when the source is accepted.
   void make_model();
+  /// The model's height under a filter, at a time in seconds.
+  [[nodiscard]] double height_at(const PulseFilter& filter, double time) const;
 };
 
 /// How a candidate fares without the sources.
@@ -35,10 +41,7 @@ class AcceptedSources {
  public:
   explicit AcceptedSources(int threads) : threads_(threads) {}
 
-  /// False past a limit on their number and size.
-  bool add(TracedSource source);
-  /// How many more there may be.
-  [[nodiscard]] Count room() const;
+  void add(TracedSource source);
   [[nodiscard]] bool empty() const { return sources_.empty(); }
   [[nodiscard]] Remainder remainder(const TracedSource& candidate, const PulseMeter& meter) const;
 

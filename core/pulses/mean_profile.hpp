@@ -13,6 +13,9 @@ class MeanProfile {
 
   /// Its value at each coadd of the trace, and at `margin` more before and after.
   [[nodiscard]] std::vector<float> along(const Trace& trace, Count margin = 0) const;
+  /// One turn, with the train's phase in the middle.
+  [[nodiscard]] std::span<const float> bins() const { return bins_; }
+
   /// The stretches of phase that hold pulses, in turns from the train's own.
   [[nodiscard]] const std::vector<Bounds<double>>& windows() const { return windows_; }
 

@@ -39,8 +39,8 @@ Interval turns_in(const Trace& trace, const PulseTrain& train) {
           static_cast<Count>(std::ceil(last - train.phase))};
 }
 
-RunningSum::RunningSum(std::span<const float> values)
-    : sums_(std::max<std::size_t>(values.size(), 1) + 1) {
+RunningSum::RunningSum(std::span<const float> values, bool repeat)
+    : repeat_(repeat), sums_(std::max<std::size_t>(values.size(), 1) + 1) {
   if (values.empty() || std::ranges::any_of(values, [](float own) { return std::isnan(own); }))
     counts_.resize(sums_.size());
   for (std::size_t i = 0; i < values.size(); ++i) {

@@ -45,7 +45,8 @@ class RunningSum {
  public:
   using Part = WeightedMean;  // of the values that are present
 
-  explicit RunningSum(std::span<const float> values);
+  /// Values that `repeat` go on for ever both ways. None of those may be missing.
+  explicit RunningSum(std::span<const float> values, bool repeat = false);
 
   /// The ends need not be whole, nor lie within the values.
   [[nodiscard]] Part between(double first, double last) const {
@@ -57,15 +58,19 @@ class RunningSum {
  private:
   [[nodiscard]] Part before(double place) const {
     const Count size = std::ssize(sums_) - 1;
-    place = std::clamp(place, 0.0, static_cast<double>(size));
+    const double turns = repeat_ ? std::floor(place / static_cast<double>(size)) : 0;
+    const double earlier = turns * static_cast<double>(size);
+    place = std::clamp(place - earlier, 0.0, static_cast<double>(size));
     const Count whole = std::min(static_cast<Count>(place), size - 1);
     const double rest = place - static_cast<double>(whole);
     const auto within = [&](const std::vector<double>& totals) {
       return totals[whole] + rest * (totals[whole + 1] - totals[whole]);
     };
-    return {within(sums_), counts_.empty() ? place : within(counts_)};
+    return {turns * sums_.back() + within(sums_),
+            counts_.empty() ? earlier + place : within(counts_)};
   }
 
+  bool repeat_;
   std::vector<double> sums_;
   std::vector<double> counts_;  // empty if none is missing
 };

@@ -1,134 +1,185 @@
 #include "pulses/true_period.hpp"
 
-#include <cmath>
 #include <numeric>
+#include <set>
 
-#include "base/maths/medians.hpp"
+#include "base/maths/likelihood.hpp"
+#include "pulses/heights.hpp"
 
 namespace pleat::pulses {
 namespace {
 
-constexpr Count kMostDivisor = 32;
-constexpr double kSlotWidths = 3;  // the least room for each pulse
-/// Of the fold's sum: what its single pulses must make up, or else it is a steady source.
-constexpr double kLeastInPulses = 0.5;
-/// A pulsar with an interpulse has more pulses at half its period too. But they are fainter, or
-/// leave no turn empty.
-constexpr double kLeastHeight = 1.0 / 3;
-constexpr double kLeastEmpty = 0.25;
-constexpr double kEmptyTurnSnr = 1.5;
-constexpr double kMostChance = 0.02;
+/// A boxcar of fewer coadds reads a pulse by where it falls between them, which may alternate.
+constexpr double kFewestCoadds = 3;
+/// Of a mean height, whatever its S/N: what sampling and digitising may add to it.
+constexpr double kHeightError = 0.02;
+constexpr Count kMostSortings = 1 << 20;  // heights times steps, in the search for a long period
 
-/// The times of all the single pulses in the trace that are at least this high.
-std::vector<double> find_pulses(const Trace& trace, const PulseMeter& meter, double least) {
-  const double width = meter.filter().width();
-  std::vector<double> times;
-  double best = 0;
-  for (Count i = 0; i < static_cast<Count>(4 * trace.length() / width); ++i) {
-    const double time = static_cast<double>(i) * width / 4;
-    const double snr = meter.snr_at(time);
-    if (!(snr >= least)) continue;
-    if (times.empty() || time - times.back() > 2 * width) {
-      times.push_back(time);
-    } else if (snr > best) {
-      times.back() = time;
-    } else {
-      continue;
-    }
-    best = snr;
-  }
-  return times;
-}
-
-/// Over the chance that `hits` or more of `tries` succeed.
-double binomial_bound(double hits, double tries, double chance) {
-  return std::exp(std::lgamma(tries + 1) - std::lgamma(hits + 1) - std::lgamma(tries - hits + 1) +
-                  hits * std::log(chance));
-}
-
-/// With a pulse where the train has one in that turn.
-PulseTrain scaled(PulseTrain train, Ratio ratio, Count turn = 0) {
-  const double factor =
-      static_cast<double>(ratio.numerator) / static_cast<double>(ratio.denominator);
+/// At `factor` times the frequency, with a pulse where the train has one in that turn.
+PulseTrain scaled(PulseTrain train, double factor, Count turn = 0) {
   const double phase = (train.phase + static_cast<double>(turn)) * factor;
   train.period /= factor;
-  train.ducy *= factor;
+  train.ducy = std::min(train.ducy * factor, 0.5);
   train.phase = phase - std::floor(phase);
   return train;
 }
 
-/// The greatest number of turns that all the single pulses are multiples of apart, if that is no
-/// chance and the other turns are empty.
-Count period_multiple(std::span<const float> snrs) {
-  std::vector<Count> sure;
-  Count common = 0;
-  for (Count turn = 0; turn < std::ssize(snrs); ++turn) {
-    if (!(snrs[turn] >= kSinglePulseSnr)) continue;
-    sure.push_back(turn);
-    common = std::gcd(common, turn - sure.front());
+/// The times of all the pulses in the trace that show by themselves.
+std::vector<double> find_pulses(const Trace& trace, const PulseMeter& meter) {
+  const double width = meter.filter().width();
+  const double least = cost_of(trace.length() / width) + kMargin;
+  std::vector<double> times;
+  double best = 0;
+  for (Count i = 0; i < static_cast<Count>(4 * trace.length() / width); ++i) {
+    const double time = static_cast<double>(i) * width / 4;
+    const double gain = gain_of(meter.snr_at(time));
+    if (!(gain > least)) continue;
+    if (times.empty() || time - times.back() > 2 * width) {
+      times.push_back(time);
+    } else if (gain > best) {
+      times.back() = time;
+    } else {
+      continue;
+    }
+    best = gain;
   }
-  if (common < 2 || std::pow(common, 1 - std::ssize(sure)) > kMostChance) return 1;
-  WeightedMean others;
-  for (Count turn = 0; turn < std::ssize(snrs); ++turn) {
-    if ((turn - sure.front()) % common != 0 && !std::isnan(snrs[turn])) others.add(snrs[turn]);
-  }
-  return others.sum < 3 * std::sqrt(others.count) ? common : 1;
+  return times;
 }
 
-Count period_divisor(const Trace& trace, const PulseTrain& train, const PulseMeter& meter,
-                     double shortest) {
-  std::vector<double> sure;
-  double in_pulses = 0;
-  double in_all = 0;
-  for (const float snr : meter.snrs(trace, train)) {
-    if (snr >= kSinglePulseSnr) sure.push_back(snr);
-    in_pulses += snr >= kSinglePulseSnr ? snr : 0;
-    in_all += std::isnan(snr) ? 0 : snr;
+/// Into how many equal parts a turn must be cut for the pulses that the train misses to lie on the
+/// cuts, more often than by chance.
+Count parts_by_stray_pulses(const Trace& trace, const PulseTrain& train, const PulseMeter& meter) {
+  const double width = meter.filter().width() / train.period;  // turns
+  std::vector<double> phases;
+  for (const double time : find_pulses(trace, meter)) {
+    if (const double off = turns_from_pulse(train, time, trace.frame); off > 2 * width)
+      phases.push_back(off);
   }
-  if (sure.empty() || in_pulses < kLeastInPulses * in_all) return 1;
-
-  const double width = meter.filter().width();
-  const std::vector<double> times =
-      find_pulses(trace, meter, std::max(kSinglePulseSnr, kLeastHeight * median_of(sure)));
-  const auto explained = [&](const PulseTrain& own) {
-    return static_cast<double>(std::ranges::count_if(times, [&](double time) {
-      return turns_from_pulse(own, time, trace.frame) * own.period < width;
-    }));
-  };
-
   Count best = 1;
-  double best_count = explained(train);
-  for (Count divisor = 2; divisor <= kMostDivisor; ++divisor) {
-    const PulseTrain own = scaled(train, {divisor});
-    if (own.period < std::max(shortest, kSlotWidths * width)) break;
-    const double count = explained(own);
-    if (count <= best_count) continue;
-    const double others = static_cast<double>(times.size()) - best_count;
-    if (binomial_bound(count - best_count, others, 2 * width / own.period) > kMostChance) continue;
-    const std::vector<float> snrs = meter.snrs(trace, own);
-    const auto empty = std::ranges::count_if(snrs, [](float snr) { return snr < kEmptyTurnSnr; });
-    if (static_cast<double>(empty) >= kLeastEmpty * static_cast<double>(snrs.size()))
-      best = divisor;
-    best_count = count;  // or its multiples would win by their empty turns alone
+  double best_surplus = 0;
+  for (Count parts = 2; 4 * width * static_cast<double>(parts) < 1; ++parts) {
+    const auto own = static_cast<double>(parts);
+    const auto hits = std::ranges::count_if(
+        phases, [&](double off) { return std::abs(std::remainder(off * own, 1)) < width * own; });
+    const double left = surplus(gain_of_hits(static_cast<double>(hits),
+                                             static_cast<double>(phases.size()), 2 * width * own),
+                                own);
+    if (left > best_surplus) std::tie(best, best_surplus) = std::pair(parts, left);
   }
   return best;
 }
 
+/// Heights on a lattice of times. A period of `step` places sorts them into that many components.
+class Lattice {
+ public:
+  Lattice(std::vector<float> snrs, double ducy, bool is_gaussian)
+      : snrs_(std::move(snrs)), ducy_(ducy), by_pulses_(is_gaussian && shows_a_pulse(snrs_)) {
+    Moments all;
+    for (const float snr : snrs_) {
+      if (!std::isnan(snr)) all.add(snr);
+    }
+    variance_ = std::fmax(all.variance(), 1) + std::pow(kHeightError * all.sum, 2) / all.count;
+  }
+
+  struct Rival {
+    double evidence = 0;
+    Count strongest = 0;  // component
+  };
+
+  /// Each component pays for its phase.
+  [[nodiscard]] Rival rival(Count step) const {
+    const std::vector<WeightedMean> means = means_at(step);
+    Rival rival;
+    double best = 0;
+    for (Count first = 0; first < step; ++first) {
+      std::vector<float> own;
+      for (Count i = first; by_pulses_ && i < std::ssize(snrs_); i += step) own.push_back(snrs_[i]);
+      const double gain = by_pulses_ ? gain_of_pulses(own) : steady_gain(means[first]);
+      // A profile has one component for sure.
+      if (gain > best) rival.strongest = first;
+      rival.evidence += std::max(0.0, surplus(std::min(gain, best), trials(step)));
+      best = std::max(best, gain);
+    }
+    rival.evidence += surplus(best, trials(step));
+    return rival;
+  }
+
+  /// The step whose best component is strongest, if the source is steady.
+  [[nodiscard]] Count best_steady_step(Count most) const {
+    std::pair<double, Count> best{0, 1};
+    for (Count step = 1; step <= std::min(most, 2 + kMostSortings / std::ssize(snrs_)); ++step) {
+      for (const WeightedMean& mean : means_at(step))
+        best = std::max(best, {steady_gain(mean) - cost_of(static_cast<double>(step)), step});
+    }
+    return best.second;
+  }
+
+  /// The longest step that joins all the pulses that show by themselves, or 0.
+  [[nodiscard]] Count common_step() const {
+    Count common = 0;
+    std::optional<Count> first;
+    for (Count i = 0; i < std::ssize(snrs_); ++i) {
+      if (!is_shown(gain_of(snrs_[i]), static_cast<double>(snrs_.size()))) continue;
+      if (!first) first = i;
+      common = std::gcd(common, i - *first);
+    }
+    return common;
+  }
+
+ private:
+  [[nodiscard]] double trials(Count step) const { return static_cast<double>(step) / ducy_; }
+
+  [[nodiscard]] double steady_gain(const WeightedMean& mean) const {
+    return gain_of(mean.sum / std::sqrt(mean.count * variance_));
+  }
+
+  [[nodiscard]] std::vector<WeightedMean> means_at(Count step) const {
+    std::vector<WeightedMean> means(step);
+    Count component = 0;
+    for (const float snr : snrs_) {
+      if (!std::isnan(snr)) means[component].add(snr);
+      if (++component == step) component = 0;
+    }
+    return means;
+  }
+
+  std::vector<float> snrs_;
+  double ducy_;
+  bool by_pulses_;       // or by the means alone
+  double variance_ = 1;  // of a height
+};
+
 }  // namespace
 
-Ratio true_frequency(const Trace& trace, const PulseTrain& train, const PulseMeter& meter,
-                     Bounds<double> periods) {
-  if (const Count divisor = period_divisor(trace, train, meter, periods.min); divisor > 1)
-    return {divisor, 1};
-  const Count multiple = period_multiple(meter.snrs(trace, train));
-  return {1, train.period * static_cast<double>(multiple) <= periods.max ? multiple : 1};
-}
+std::optional<OtherPeriod> true_period(const Trace& trace, const PulseTrain& train,
+                                       const PulseMeter& meter, const PeriodHints& hints) {
+  Count parts = hints.pulses_in_profile;
+  if (parts == 1 && hints.is_gaussian && shows_a_pulse(meter.snrs(trace, train)))
+    parts = parts_by_stray_pulses(trace, train, meter);
+  const PulseTrain places = scaled(train, static_cast<double>(parts));
+  PulseTrain read = places;
+  read.ducy = std::max(places.ducy, kFewestCoadds * trace.tsamp / places.period);
+  std::vector<float> snrs = parts == 1 && read.ducy == train.ducy
+                                ? meter.snrs(trace, read)
+                                : PulseMeter(trace, read).snrs(trace, read);
+  if (snrs.empty()) return std::nullopt;
+  const Lattice lattice(std::move(snrs), std::min(read.ducy, 1.0), hints.is_gaussian);
 
-PulseTrain at_frequency(PulseTrain train, Ratio ratio, const Trace& trace,
-                        const PulseMeter& meter) {
-  const std::vector<float> snrs = meter.snrs(trace, train);
-  const auto best = std::ranges::max_element(snrs, {}, [](float snr) { return std::fmax(snr, 0); });
-  return scaled(train, ratio, turns_in(trace, train).begin + (best - snrs.begin()));
+  // A period needs two turns.
+  const auto most = static_cast<Count>(trace.length() / 2 / places.period);
+  Count best = parts;
+  Lattice::Rival winner = lattice.rival(parts);
+  for (const Count step :
+       std::set<Count>{1, 2, 3, lattice.best_steady_step(most), lattice.common_step()}) {
+    if (step < 1 || step > most || step == parts) continue;
+    if (const Lattice::Rival own = lattice.rival(step); own.evidence > winner.evidence)
+      std::tie(best, winner) = std::pair(step, own);
+  }
+  if (best == parts || !(winner.evidence > 0)) return std::nullopt;
+  const Count common = std::gcd(parts, best);
+  return OtherPeriod{{parts / common, best / common},
+                     scaled(places, 1 / static_cast<double>(best),
+                            turns_in(trace, places).begin + winner.strongest)};
 }
 
 }  // namespace pleat::pulses

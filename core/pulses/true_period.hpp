@@ -1,24 +1,33 @@
 #pragma once
 
+#include <optional>
+
 #include "pulses/pulse_meter.hpp"
 
 namespace pleat::pulses {
 
-/// Of one frequency to another. One of the two is 1.
+/// Of one frequency to another, in its lowest terms.
 struct Ratio {
   Count numerator = 1;
   Count denominator = 1;
-
-  [[nodiscard]] bool is_one() const { return numerator == denominator; }
 };
 
-/// A source that nulls or varies may fold best at a multiple of its period, which misses some of
-/// its pulses, or at a fraction of it, which adds empty turns. Returns the frequency, over the
-/// train's, that explains all the pulses with the fewest empty turns. `periods` are those allowed.
-Ratio true_frequency(const Trace& trace, const PulseTrain& train, const PulseMeter& meter,
-                     Bounds<double> periods);
+struct OtherPeriod {
+  Ratio ratio;       // of its frequency, to the train's
+  PulseTrain train;  // on its strongest pulse
+};
 
-/// The train at that frequency, with a pulse where the trace's best one is.
-PulseTrain at_frequency(PulseTrain train, Ratio ratio, const Trace& trace, const PulseMeter& meter);
+/// What is known of a source before its periods are compared.
+struct PeriodHints {
+  /// How many equal pulses its mean profile has in a turn.
+  Count pulses_in_profile = 1;
+  bool is_gaussian = true;  // the noise of one pulse; if not, only means are compared
+};
+
+/// A source may fold best at a multiple of its period, or at a fraction of it. Its pulses are
+/// measured once, at every place where one may be, and each rival period sorts those same heights
+/// into the parts of a profile. Returns the best rival, unless that is the train itself.
+std::optional<OtherPeriod> true_period(const Trace& trace, const PulseTrain& train,
+                                       const PulseMeter& meter, const PeriodHints& hints);
 
 }  // namespace pleat::pulses

@@ -1,21 +1,60 @@
 #include "candidates/refine/parts.hpp"
 
 #include <algorithm>
+#include <numbers>
+#include <numeric>
+
+#include "base/maths/likelihood.hpp"
 
 namespace pleat::refine {
 namespace {
 
-constexpr Count kBandParts = 6;  // the best one in so many sub-bands is left out
+constexpr Count kBandParts = 6;  // a transmitter has at most one in so many sub-bands
 constexpr Count kFewestSubbands = 8;
 
 /// The S/N without the `count` best parts, or NaN if no others have data.
 double snr_without_best(std::span<const Part> all, Count count) {
   std::vector<Part> parts(all.begin(), all.end());
   std::ranges::sort(parts, std::greater(), &Part::signal);
-  Part rest;
-  for (Count i = count; i < std::ssize(parts); ++i)
-    rest = {rest.signal + parts[i].signal, rest.share + parts[i].share};
+  const Part rest =
+      std::accumulate(parts.begin() + std::min(count, std::ssize(parts)), parts.end(), Part());
   return rest.share > 0.01 ? rest.snr() : NAN;
+}
+
+/// The log-likelihood of S/Ns whose true values are exponential, as those of scintles are.
+double as_scintles(std::span<const double> snrs) {
+  const auto count = static_cast<double>(snrs.size());
+  const double mean = std::max(std::reduce(snrs.begin(), snrs.end()) / count, 0.25);
+  double sum = 0;
+  for (const double snr : snrs) {
+    // What is taken out of one sub-band may leave another negative.
+    const double own = std::max(snr, -3.0);
+    sum += std::log(std::erfc((1 / mean - own) / std::numbers::sqrt2) / 2 / mean) +
+           (0.5 / mean - own) / mean;
+  }
+  return sum;
+}
+
+/// Likewise, of values that scatter about 0 by at least their noise.
+double as_scatter(std::span<const double> snrs) {
+  const auto count = static_cast<double>(snrs.size());
+  const double squares = std::inner_product(snrs.begin(), snrs.end(), snrs.begin(), 0.0);
+  const double variance = std::max(squares / count, 1.0);
+  return -(squares / variance + count * std::log(2 * std::numbers::pi * variance)) / 2;
+}
+
+/// Whether a signal in a few sub-bands explains them better than scintles across the band do.
+bool is_narrowband(std::vector<double> snrs) {
+  std::ranges::sort(snrs, std::greater());
+  const double broad = as_scintles(snrs);
+  double choices = 1;
+  for (Count few = 1; few <= ceil_div(std::ssize(snrs), kBandParts); ++few) {
+    choices *= static_cast<double>(std::ssize(snrs) - few + 1) / static_cast<double>(few);
+    const double narrow =
+        as_scintles(std::span(snrs).first(few)) + as_scatter(std::span(snrs).subspan(few));
+    if (is_shown(narrow - broad, choices)) return true;
+  }
+  return false;
 }
 
 }  // namespace
@@ -23,13 +62,51 @@ double snr_without_best(std::span<const Part> all, Count count) {
 void weigh_parts(std::span<const Part> subints, std::span<const Part> subbands,
                  Refinement& refined) {
   for (const Part& part : subints) refined.subint_snrs.push_back(static_cast<float>(part.snr()));
-  refined.snr_other_times = snr_without_best(subints, kLonePulses);
+  refined.snr_other_times = snr_without_best(subints, 2);
+
   // Flagged sub-bands have next to no noise.
-  const Count live = std::ranges::count_if(subbands, [&](const Part& part) {
-    return part.share * static_cast<double>(subbands.size()) > 0.1;
-  });
-  if (live >= kFewestSubbands)
-    refined.snr_other_freqs = snr_without_best(subbands, ceil_div(live, kBandParts));
+  std::vector<double> live;
+  for (const Part& part : subbands) {
+    if (part.share * static_cast<double>(subbands.size()) > 0.1) live.push_back(part.snr());
+  }
+  if (std::ssize(live) < kFewestSubbands) return;
+  refined.snr_other_freqs = snr_without_best(subbands, ceil_div(std::ssize(live), kBandParts));
+  refined.is_narrowband = is_narrowband(std::move(live));
+}
+
+std::vector<double> fitted_spectrum(std::span<const Part> subbands) {
+  const Count count = std::ssize(subbands);
+  // For each number of the first sub-bands: their best cuts' surplus, and their last block's start.
+  std::vector<std::pair<double, Count>> best(count + 1, {-HUGE_VAL, 0});
+  best[0].first = 0;
+  for (Count end = 1; end <= count; ++end) {
+    Part block;
+    for (Count begin = end - 1; begin >= 0; --begin) {
+      block = block + subbands[begin];
+      const double own = surplus(gain_of(block.snr()), static_cast<double>(count));
+      best[end] = std::max(best[end], {best[begin].first + own, begin});
+    }
+  }
+  std::vector<double> signals(count);
+  for (Count end = count; end > 0; end = best[end].second) {
+    const Count begin = best[end].second;
+    const Part block = std::accumulate(subbands.begin() + begin, subbands.begin() + end, Part());
+    if (end - begin < count && !is_shown(gain_of(block.snr()))) continue;
+    for (Count f = begin; f < end; ++f) signals[f] = block.signal / block.share * subbands[f].share;
+  }
+  return signals;
+}
+
+// Such a profile has only every nth harmonic.
+Count pulses_in_profile(std::span<const Part> harmonics) {
+  std::pair<double, Count> best{0, 1};
+  for (Count pulses = 1; pulses <= std::ssize(harmonics); ++pulses) {
+    Part kept;
+    for (Count k = pulses; k <= std::ssize(harmonics); k += pulses) kept = kept + harmonics[k - 1];
+    const auto own = static_cast<double>(pulses);
+    best = std::max(best, {gain_of(kept.snr()) - cost_of(own * own), pulses});
+  }
+  return best.second;
 }
 
 }  // namespace pleat::refine

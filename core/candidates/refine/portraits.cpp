@@ -57,10 +57,7 @@ std::vector<float> Portraits::to_bins(Harmonics profile, double noise_share) {
   return stored;
 }
 
-void Portraits::draw_profile(const Plane& plane, Refinement& result) {
-  const std::vector<double> shape = fold_->pulse_shape(model_->ducy);
-  Harmonics pulse = advance(-model_->match.phase, std::ssize(shape));
-  for (Count i = 0; i < std::ssize(shape); ++i) pulse[i] *= model_->match.amplitude * shape[i];
+void Portraits::draw_profile(const Plane& plane, const Harmonics& pulse, Refinement& result) {
   result.profile = to_bins(plane.total(), 1);
   result.model = to_bins(pulse, 1);
   const float baseline = baseline_of(result.model);

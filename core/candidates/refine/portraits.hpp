@@ -13,7 +13,7 @@ class Portraits {
   Portraits(AlignedFold& fold, const PulseModel& model, std::span<const double> weights);
 
   /// Sets the profile and the model.
-  void draw_profile(const Plane& plane, Refinement& result);
+  void draw_profile(const Plane& plane, const Harmonics& pulse, Refinement& result);
   /// Joins neighbouring rows if there are more than `most_rows`.
   std::vector<float> draw(const Plane& plane, Count most_rows);
 

@@ -5,9 +5,10 @@
 #include <numbers>
 #include <numeric>
 
+#include "base/maths/likelihood.hpp"
 #include "base/maths/linear_algebra.hpp"
 #include "base/parallel.hpp"
-#include "candidates/refine/aligned_fold.hpp"
+#include "candidates/refine/band_fit.hpp"
 #include "candidates/refine/parts.hpp"
 #include "candidates/refine/portraits.hpp"
 #include "candidates/refine/snr_grid.hpp"
@@ -131,8 +132,11 @@ class PulseFitter {
     if (!align()) return std::nullopt;
     model_.match = fold_.transformer().match(by_time_.total(), filter());
     if (!(model_.match.snr > 0)) return std::nullopt;
-    return PulseFit{describe(), gaussian_deviate(model_.match.snr, filter(), noise_),
-                    best_boxcar(fold_, fold_.by_time({.ducy = model_.ducy}), noise_.weights)};
+    const double sigma = gaussian_deviate(model_.match.snr, filter(), noise_);
+    fit_across_band();
+    return PulseFit{describe(), sigma,
+                    best_boxcar(fold_, fold_.by_time({.ducy = model_.ducy}), noise_.weights),
+                    pulses_in_profile(harmonic_parts())};
   }
 
  private:
@@ -188,6 +192,58 @@ class PulseFitter {
     score(maximise(score, {std::log(narrowest()), std::log(kWidestDucy)}, 0.5));
   }
 
+  /// The DM moves to where the template and the source's own spectrum put it.
+  void fit_across_band() {
+    Plane plane{{by_time_.total()}, {1}, {}, {0}};
+    Bounds<double> dms{0, 0};
+    if (has_band_) plane = fold_.by_frequency(model_);
+    if (has_band_ && !options_->is_fixed) {
+      const double turn = 1 / (plane.places.front() - plane.places.back());  // of sweep
+      dms = {std::min(0.0, std::max(-plan_->guess.dm - model_.dm, -turn)), turn};
+    }
+    spectrum_ = fitted_spectrum(parts_of(plane));
+    band_ = fit_band(fold_, plane, model_, noise_.weights, spectrum_, dms);
+    if (!has_band_ || options_->is_fixed) return;
+    band_.dm.error = std::min(band_.dm.error, dms.max);
+    model_.dm += band_.dm.value;
+    by_time_ = fold_.by_time(model_);
+    fit_template(by_time_.total());
+  }
+
+  /// Whether the sub-bands that hold the signal show a sweep. One of under half a sample may be an
+  /// effect of the pulse's shape, however well it is fitted.
+  bool is_dispersed(Plane plane, const Measurement& dm) {
+    std::vector<double> signal_shares = spectrum_;
+    const double total = std::reduce(spectrum_.begin(), spectrum_.end());
+    double power = 0;
+    for (std::size_t f = 0; f < plane.rows.size(); ++f) {
+      const double weight = plane.shares[f] > 0 ? spectrum_[f] / plane.shares[f] : 0;
+      for (auto& harmonic : plane.rows[f]) harmonic *= weight;
+      power += weight * spectrum_[f];
+      signal_shares[f] /= total;
+    }
+    const double sweep = dm.value * plan_->guess.period *
+                         std::sqrt(12 * covariance(plane.places, plane.places, signal_shares));
+    const Filter matched = filter();
+    const double gain = (gain_of(snr_after(plane, plane.places, 0, matched)) -
+                         gain_of(snr_after(plane, plane.places, -dm.value, matched))) /
+                        power;
+    return sweep > plan_->shape.tsamp / 2 &&
+           is_shown(std::min(gain, gain_of(dm.value / dm.error)), dm.value / dm.error);
+  }
+
+  [[nodiscard]] std::vector<Part> harmonic_parts() const {
+    const Filter matched = filter();
+    const Harmonics total = by_time_.total();
+    const Harmonics factors = advance(model_.match.phase, std::ssize(matched.taps));
+    std::vector<Part> parts;
+    for (Count i = 0; i < std::ssize(factors); ++i) {
+      parts.push_back({matched.taps[i] * (total[i] * factors[i]).real(),
+                       matched.taps[i] * matched.shape[i] / matched.response});
+    }
+    return parts;
+  }
+
   double snr_after(const Plane& plane, PhaseDerivatives derivatives, double change,
                    const Filter& matched) {
     for (double& derivative : derivatives) derivative *= change;
@@ -238,7 +294,27 @@ class PulseFitter {
         std::clamp(covariance(derivatives, derivatives, signal_shares), even / 100, even);
     const double rate =
         2 * std::numbers::pi * std::sqrt(matched.mean_of([](double k) { return k * k; }));
-    return std::sqrt(even) / (leverage * rate * model_.match.snr);
+    return std::sqrt(even * timing_variance(plane)) / (leverage * rate * model_.match.snr);
+  }
+
+  /// Of the rows' phases, over what noise gives. Pulses that jitter, or are made of spikes, raise
+  /// it.
+  [[nodiscard]] double timing_variance(const Plane& plane) const {
+    const Filter matched = filter();
+    const Harmonics factors = advance(model_.match.phase, std::ssize(matched.taps));
+    double squares = 0;
+    double shares = 0;
+    for (std::size_t r = 0; r < plane.rows.size(); ++r) {
+      double slope = 0;
+      for (Count i = 0; i < std::ssize(factors); ++i)
+        slope +=
+            matched.taps[i] * static_cast<double>(i + 1) * (plane.rows[r][i] * factors[i]).imag();
+      squares += slope * slope;
+      shares += plane.shares[r] * plane.shares[r];
+    }
+    const double draws = 1 / shares - 2 - static_cast<double>(fold_.axes().size());
+    return shown_variance(squares / shares / matched.mean_of([](double k) { return k * k; }),
+                          draws);
   }
 
   [[nodiscard]] double ducy_error() const {
@@ -315,19 +391,21 @@ class PulseFitter {
     result.dm = {guess.dm, kFixed};
     result.ducy = {model_.ducy, ducy_error()};
     result.phase = phase - std::floor(phase);
-    result.snr = model_.match.snr;
+    result.snr = band_.is_plain ? model_.match.snr : std::max(model_.match.snr, band_.snr);
     if (!options_->is_fixed) add_errors(result);
 
     Portraits portraits(fold_, model_, noise_.weights);
-    portraits.draw_profile(by_time_, result);
+    portraits.draw_profile(by_time_, band_.pulse, result);
     result.time_phase = portraits.draw(by_time_, options_->subints);
     std::vector<Part> subbands;
     std::vector<double> band_places;
     if (has_band_) {
       const Plane plane = fold_.by_frequency(model_);
       subbands = parts_of(plane);
-      if (!options_->is_fixed)
-        result.dm = {std::max(0.0, guess.dm + model_.dm), error_of(plane, plane.places)};
+      if (!options_->is_fixed) {
+        result.dm = {std::max(0.0, guess.dm + model_.dm), band_.dm.error};
+        result.is_dispersed = is_dispersed(plane, result.dm);
+      }
       result.frequency_phase = portraits.draw(plane, std::ssize(plane.rows));
       for (const Subband& band : fold_.cube().subbands) {
         result.subband_frequencies.push_back(static_cast<float>(band.frequency));
@@ -348,6 +426,8 @@ class PulseFitter {
   PulseModel model_;
   Plane by_time_;
   NoiseSpectrum noise_;
+  std::vector<double> spectrum_;  // the signal, by sub-band
+  BandFit band_;
 };
 
 }  // namespace

@@ -20,9 +20,10 @@ struct FitOptions {
 };
 
 struct PulseFit {
-  Refinement refinement;  // without its false-alarm chance
-  double sigma = 0;       // its significance in one trial, as a Gaussian deviate
-  Peak unrefined;         // the best boxcar at the values that were folded at
+  Refinement refinement;        // without its false-alarm chance
+  double sigma = 0;             // its significance in one trial, as a Gaussian deviate
+  Peak unrefined;               // the best boxcar at the values that were folded at
+  Count pulses_in_profile = 1;  // equal ones, evenly spaced
 };
 
 /// Fits the period, the template and, where there are several sub-bands, the DM. Nothing comes of

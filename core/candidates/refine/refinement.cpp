@@ -5,6 +5,7 @@
 #include "base/errors.hpp"
 #include "base/parallel.hpp"
 #include "candidates/judge.hpp"
+#include "candidates/order.hpp"
 #include "candidates/refine/false_alarm.hpp"
 #include "candidates/refine/review.hpp"
 #include "timing/source_clock.hpp"
@@ -20,24 +21,24 @@ constexpr double kFewestOwnPulses = 3;
 constexpr double kMostGivenBack = 3;  // factor in S/N; more is no pulse of the same source
 constexpr int kThreadsToSpare = 3;
 constexpr int kMostFocusings = 4;
+constexpr int kMostPeriodChanges = 3;
 constexpr double kFocusGain = 1.03;  // in S/N, for which it is folded once more
 
-/// Unless the settings give a number: the least, the flagged ones beyond the unflagged, and the
-/// most.
+/// Unless the settings give a number: the least, and the flagged ones beyond the unflagged.
 constexpr Count kUsuallyRefined = 32;
 constexpr Count kFlaggedRefined = 16;
-constexpr Count kMostRefined = 256;
 
 /// Unflagged candidates come first. Then come those whose flag a fold may clear, and harmonics.
 /// Returns their places.
 std::vector<Count> choose(const std::vector<Candidate>& candidates, const Settings& settings) {
   std::vector<Count> chosen(candidates.size());
   std::iota(chosen.begin(), chosen.end(), 0);
-  const auto flagged = std::ranges::stable_partition(
-      chosen, [&](Count i) { return !candidates[i].is_flagged() || candidates[i].subtracted; });
+  const auto flagged = std::ranges::stable_partition(chosen, [&](Count i) {
+    const Candidate& own = candidates[i];
+    return (own.standing() < 2 && own.known.empty()) || own.subtracted || own.is_repeat();
+  });
   std::ranges::stable_partition(flagged, [&](Count i) { return !candidates[i].harmonic; });
-  const Count most =
-      std::clamp(flagged.begin() - chosen.begin() + kFlaggedRefined, kUsuallyRefined, kMostRefined);
+  const Count most = std::max(flagged.begin() - chosen.begin() + kFlaggedRefined, kUsuallyRefined);
   chosen.resize(std::min(std::ssize(chosen), settings.refine.candidates.value_or(most)));
   return chosen;
 }
@@ -137,7 +138,7 @@ class Refiner {
       if (!jobs[i].fit) return;
       refine::PulseView& view = views[i].emplace(jobs[i], findings_);
       // Whether a model is needed is known only in turn, which would leave the other threads idle.
-      if (threads_ >= kThreadsToSpare && i < std::min(echoes_.room(), std::ssize(jobs) - 1) &&
+      if (threads_ >= kThreadsToSpare && settings_.sift.harmonics && i + 1 < std::ssize(jobs) &&
           !findings_.candidates[places[i]].harmonic)
         view.traced.make_model();
     });
@@ -146,10 +147,10 @@ class Refiner {
       if (!view || settled_.contains(places[i])) continue;
       Candidate& candidate = findings_.candidates[places[i]];
       keep_fit(jobs[i], candidate);
-      echoes_.test(candidate, *view);
+      echoes_.test(findings_.candidates, places[i], *view);
       if (!candidate.harmonic && !candidate.refined.value().vanishes) {
         // The catalogue has already said which period a known pulsar has.
-        if (!view->ratio.is_one() && settings_.sift.harmonics && candidate.known.empty())
+        if (settings_.sift.harmonics && candidate.known.empty())
           correct_period(places[i], jobs[i], *view, fitter);
         if (jobs[i].fitting_events > 0) give_back(candidate, *view, fitter);
       }
@@ -163,16 +164,25 @@ class Refiner {
   void correct_period(Count place, FoldJob& job, refine::PulseView& view,
                       const refine::FoldFitter& fitter) {
     Candidate& candidate = findings_.candidates[place];
-    FoldJob other = plan(fitter, candidate.series,
-                         pulses::at_frequency(refine::guess_from(candidate.refined.value()),
-                                              view.ratio, view.traced.trace, view.meter));
-    fitter.run({&other, 1});
-    if (!other.fit || other.fit->refinement.snr < kSinglePulseSnr) return;
-    if (const auto twin = refine::change_period(findings_, place, view.ratio, other.fit->unrefined))
-      settled_.insert(*twin);
-    job = std::move(other);
-    view = refine::PulseView(job, findings_);
-    keep_fit(job, candidate);
+    for (int round = 0; round < kMostPeriodChanges && view.other_period; ++round) {
+      auto [ratio, train] = *view.other_period;
+      if (refine::join_earlier(findings_, place, ratio)) return;
+      // The view's train is that of the trace, at the DM that was folded at.
+      const Refinement& refined = candidate.refined.value();
+      const double moved = std::remainder(refined.phase - view.traced.train.phase, 1);
+      train.phase += moved * refined.period.value / train.period;
+      train.phase -= std::floor(train.phase);
+      train.dm = refined.dm.value;
+      FoldJob other = plan(fitter, candidate.series, train);
+      fitter.run({&other, 1});
+      if (!other.fit || other.fit->refinement.snr < kSinglePulseSnr) return;
+      for (const Count repeat :
+           refine::change_period(findings_, place, ratio, other.fit->unrefined))
+        settled_.insert(repeat);
+      job = std::move(other);
+      view = refine::PulseView(job, findings_);
+      keep_fit(job, candidate);
+    }
   }
 
   /// Only a source that shows pulses of its own has a claim to those that mending left out.
@@ -196,7 +206,7 @@ class Refiner {
   refine::FitOptions options_;
   refine::EchoSifter echoes_;
   Judge judge_;
-  std::set<Count> settled_;  // places that have been given another's fold
+  std::set<Count> settled_;  // places of repeats, which need no test
 };
 
 /// What a job's first scans cover.
@@ -225,8 +235,10 @@ refine::SearchedSpace scanned_space(const FoldJob& job, bool free_dm) {
 
 void refine_candidates(Findings& findings, const Residual& residual, const Settings& settings,
                        bool shown) {
+  if (findings.candidates.empty() || settings.refine.candidates == 0) return;
+  const bool reviews = settings.sift.folds;
+  if (reviews && settings.sift.harmonics) list_neighbours(findings.candidates);
   std::vector<Count> chosen = choose(findings.candidates, settings);
-  if (chosen.empty()) return;
   const ScopedSpan span(residual.machine().timeline, "refine");
   std::ranges::sort(chosen);
   const auto others = std::ranges::stable_partition(
@@ -236,6 +248,7 @@ void refine_candidates(Findings& findings, const Residual& residual, const Setti
     refiner.run({own, 1}, before_subtracting(findings.candidates[*own], residual),
                 own + 1 == chosen.end());
   refiner.run(others, residual, true);
+  if (reviews) put_in_order(findings.candidates);
 }
 
 PulseTrain focus_on(PulseTrain train, Count series, const Findings& findings,

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "plan/skew.hpp"
+#include "pulses/heights.hpp"
 #include "timing/dispersion.hpp"
 
 namespace pleat::refine {
@@ -66,66 +67,126 @@ pulses::TracedSource traced_in(FoldJob& job, const Findings& findings) {
   return seen;
 }
 
+bool lies_at(const Peak& peak, double period, const SeriesHeader& header) {
+  return std::abs(1 / peak.period - 1 / period) * header.shape.duration() < kSameFrequency;
+}
+
+/// The harmonics of candidate `rank` pass to the parent that its former period is a harmonic of.
+void adopt_harmonics(std::span<Candidate> candidates, Count rank, Harmonic former) {
+  for (Candidate& own : candidates) {
+    if (!own.harmonic || own.harmonic->parent != rank) continue;
+    const boost::rational<Count> ratio(own.harmonic->numerator * former.numerator,
+                                       own.harmonic->denominator * former.denominator);
+    own.harmonic = {former.parent, ratio.numerator(), ratio.denominator()};
+  }
+}
+
+/// Whether most of their signals come at the same times. A source whose period changes is at each
+/// of its periods in turn.
+bool are_simultaneous(const Refinement& one, const Refinement& other) {
+  constexpr Count kParts = 16;
+  const auto shares_of = [](std::span<const float> snrs) {
+    std::array<double, kParts> shares{};
+    const double total = kParts * std::reduce(snrs.begin(), snrs.end(), 0.0);
+    for (Count i = 0; i < kParts * std::ssize(snrs); ++i)
+      shares.at(i / std::ssize(snrs)) += snrs[i / kParts] / total;
+    return shares;
+  };
+  const auto first = shares_of(one.subint_snrs);
+  const auto second = shares_of(other.subint_snrs);
+  double overlap = 0;
+  for (Count i = 0; i < kParts; ++i) overlap += std::min(first.at(i), second.at(i));
+  return overlap > 0.5;
+}
+
 }  // namespace
 
 PulseView::PulseView(FoldJob& job, const Findings& findings)
     : traced(traced_in(job, findings)), meter(traced.trace, traced.train) {
   // It may be this source that skews the series, so the noise between its pulses is what counts.
   const double skew = job.skew > 0 ? meter.skew() : 0;
+  PulseFit& fit = job.fit.value();
+  Refinement& refined = fit.refinement;
   if (!(skew < kPulseSkews.max)) return;
   std::vector<float> snrs = meter.snrs(traced.trace, traced.train);
   for (float& snr : snrs) {
     if (skew > 0 && snr > 0) snr = static_cast<float>(deviate_of(snr, skew));
   }
-  pulses::describe_pulses(snrs, job.fit.value().refinement);
-  if (skew > kPulseSkews.min) return;
-  Bounds<double> periods{HUGE_VAL, 0};
-  for (const SearchedRange& range : findings.ranges)
-    periods = {std::min(periods.min, range.period_min), std::max(periods.max, range.period_max)};
-  ratio = pulses::true_frequency(traced.trace, traced.train, meter, periods);
+  pulses::describe_pulses(snrs, refined);
+  traced.varies = pulses::heights_vary(snrs);
+  // Where each sub-integration is about a turn, the template shows a broad pulse better.
+  const bool has_turns =
+      refined.subint_snrs.size() > 2 && 2 * refined.subint_snrs.size() >= snrs.size();
+  refined.rests_on_lone_pulses =
+      pulses::rests_on_lone_pulses(snrs, traced.train.ducy) ||
+      (has_turns && !pulses::shows_a_pulse(snrs) &&
+       pulses::rests_on_lone_pulses(refined.subint_snrs, traced.train.ducy));
+  other_period = pulses::true_period(traced.trace, traced.train, meter,
+                                     {fit.pulses_in_profile, skew <= kPulseSkews.min});
 }
 
-std::optional<Count> change_period(Findings& findings, Count place, pulses::Ratio ratio,
-                                   const Peak& refolded) {
+std::vector<Count> change_period(Findings& findings, Count place, pulses::Ratio ratio,
+                                 const Peak& refolded) {
   std::vector<Candidate>& candidates = findings.candidates;
   Candidate& own = candidates[place];
-  const Candidate former = own;
-  const double duration = findings.header(own.series).shape.duration();
+  const float former_snr = own.peak.snr;
   const auto lies_there = [&](const Peak& peak) {
-    return std::abs(1 / peak.period - 1 / refolded.period) * duration < kSameFrequency;
+    return lies_at(peak, refolded.period, findings.header(own.series));
   };
+
   const SeriesPeak* best = nullptr;
   for (const SeriesPeak& found : findings.peaks) {
     if (found.series == own.series && found.motion == own.motion && lies_there(found.peak) &&
         (best == nullptr || found.peak.snr > best->peak.snr))
       best = &found;
   }
+  const Count former_range = own.peak.range;
   own.peak = best != nullptr ? best->peak : refolded;
+  if (best == nullptr) own.peak.range = former_range;
   for (const SearchedRange& range : findings.ranges) {
     if (best == nullptr && range.period_min <= own.peak.period &&
         own.peak.period <= range.period_max)
       own.peak.range = range.range;
   }
-  for (auto& [dm, snr] : own.snr_by_dm) snr *= own.peak.snr / former.peak.snr;
+  for (auto& [dm, snr] : own.snr_by_dm) snr *= own.peak.snr / former_snr;
 
-  std::optional<Count> twin;
+  adopt_harmonics(candidates, place + 1, {place + 1, ratio.denominator, ratio.numerator});
+  std::vector<Count> repeats;
   for (Count i = place + 1; i < std::ssize(candidates); ++i) {
-    std::optional<Harmonic>& harmonic = candidates[i].harmonic;
-    if (!harmonic || harmonic->parent != place + 1) continue;
-    if (!twin && lies_there(candidates[i].peak)) {
-      twin = i;
-      candidates[i] = former;
-      candidates[i].subtracted = false;
-      harmonic = Harmonic{place + 1};
-    }
-    const boost::rational<Count> moved(harmonic->numerator * ratio.denominator,
-                                       harmonic->denominator * ratio.numerator);
-    harmonic = {place + 1, moved.numerator(), moved.denominator()};
+    Candidate& other = candidates[i];
+    const bool is_its = other.harmonic && other.harmonic->parent == place + 1;
+    if (!(is_its && other.is_repeat()) &&
+        (other.subtracted || !lies_there(other.peak) || !(is_its || other.series == own.series)))
+      continue;
+    adopt_harmonics(candidates, i + 1, {place + 1});
+    other.harmonic = Harmonic{place + 1};
+    repeats.push_back(i);
   }
-  return twin;
+  return repeats;
 }
 
-void EchoSifter::test(Candidate& candidate, const PulseView& view) const {
+bool join_earlier(Findings& findings, Count place, pulses::Ratio ratio) {
+  std::vector<Candidate>& candidates = findings.candidates;
+  Candidate& own = candidates[place];
+  const Refinement& refined = own.refined.value();
+  const double period = refined.period.value * static_cast<double>(ratio.denominator) /
+                        static_cast<double>(ratio.numerator);
+  for (Count i = 0; i < place && !own.subtracted; ++i) {
+    const Candidate& other = candidates[i];
+    if (other.is_trace() || !other.refined ||
+        !lies_at(other.peak, period, findings.header(own.series)))
+      continue;
+    const Measurement& dm = other.refined->dm;
+    if (std::abs(dm.value - refined.dm.value) > 3 * (dm.error + refined.dm.error)) continue;
+    own.harmonic = Harmonic{i + 1, ratio.denominator, ratio.numerator};
+    adopt_harmonics(candidates, place + 1, *own.harmonic);
+    return true;
+  }
+  return false;
+}
+
+void EchoSifter::test(std::span<Candidate> candidates, Count place, const PulseView& view) const {
+  Candidate& candidate = candidates[place];
   if (candidate.subtracted || sources_.empty()) return;
   const pulses::Remainder rest = sources_.remainder(view.traced, view.meter);
   const double left = rest.share * candidate.peak.snr;
@@ -137,16 +198,21 @@ void EchoSifter::test(Candidate& candidate, const PulseView& view) const {
   };
   const bool vanishes = is_gone(rest.with_all_turns, 0) || is_gone(rest.share, rest.error);
   if (candidate.harmonic && clearing_.contains(candidate.harmonic->parent) && rest.is_exact &&
-      rest.share > kSurvivingShare && left > kSurvivingSnr) {
+      rest.share > kSurvivingShare && left > kSurvivingSnr &&
+      (!candidate.is_repeat() ||
+       are_simultaneous(candidate.refined.value(),
+                        candidates[candidate.harmonic->parent - 1].refined.value()))) {
     candidate.harmonic.reset();
   }
   candidate.refined.value().vanishes = vanishes && !candidate.harmonic && candidate.known.empty();
 }
 
 void EchoSifter::accept(const Candidate& candidate, Count rank, PulseView view) {
-  if (!settings_.sift.harmonics || candidate.is_trace()) return;
+  if (!settings_.sift.harmonics || candidate.is_trace() || candidate.verdict.has(Flag::noise))
+    return;
   view.traced.was_subtracted = candidate.subtracted;
-  if (sources_.add(std::move(view.traced)) && !candidate.subtracted) clearing_.insert(rank);
+  sources_.add(std::move(view.traced));
+  if (!candidate.subtracted) clearing_.insert(rank);
 }
 
 }  // namespace pleat::refine

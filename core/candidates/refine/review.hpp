@@ -17,14 +17,18 @@ struct PulseView {
 
   pulses::TracedSource traced;
   pulses::PulseMeter meter;
-  pulses::Ratio ratio;  // of the frequency that explains its pulses best, to its own
+  /// The period that explains its pulses best, unless that is its own.
+  std::optional<pulses::OtherPeriod> other_period;
 };
 
 /// Gives the candidate at `place` the peak at `ratio` of its frequency: the search's if it has one,
-/// or else `refolded`. If another candidate stood for that peak, it gets the old one, and its place
-/// is returned.
-std::optional<Count> change_period(Findings& findings, Count place, pulses::Ratio ratio,
-                                   const Peak& refolded);
+/// or else `refolded`. Later candidates that lie there become its repeats, and their places are
+/// returned.
+std::vector<Count> change_period(Findings& findings, Count place, pulses::Ratio ratio,
+                                 const Peak& refolded);
+
+/// If an earlier source lies at `ratio` of the candidate's frequency, makes it that one's harmonic.
+bool join_earlier(Findings& findings, Count place, pulses::Ratio ratio);
 
 /// Takes refined candidates from the best down. One that vanishes without those before it is their
 /// echo, and a supposed harmonic that does not is a source of its own.
@@ -32,11 +36,9 @@ class EchoSifter {
  public:
   EchoSifter(const Settings& settings, int threads) : settings_(settings), sources_(threads) {}
 
-  void test(Candidate& candidate, const PulseView& view) const;
-  /// As a source to be taken out of later ones, unless it is a harmonic or an echo.
+  void test(std::span<Candidate> candidates, Count place, const PulseView& view) const;
+  /// As a source to be taken out of later ones, unless it is a harmonic, an echo or noise.
   void accept(const Candidate& candidate, Count rank, PulseView view);
-  /// How many more may be accepted.
-  [[nodiscard]] Count room() const { return settings_.sift.harmonics ? sources_.room() : 0; }
 
  private:
   const Settings& settings_;

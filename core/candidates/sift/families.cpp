@@ -101,6 +101,7 @@ class FamilyFinder {
     }
     const Interval near = index_.around(leader, reach);
     sidelobe_effort_ += near.size() * (other_rates_ > 0 ? kCountingEffort : 1);
+    std::vector<Count> strong;
     for (Count i = near.begin; i < near.end; ++i) {
       if (owners_[i] != kUnowned) continue;
       const PeakGroup& other = groups_[i];
@@ -110,8 +111,24 @@ class FamilyFinder {
       if (close ? response.reaches_dm_of(other) : response.has_sidelobe(other)) {
         owners_[i] = owners_[leader];
         members_.push_back(i);
+        if (close && !response.has_sidelobe(other)) strong.push_back(i);
       }
     }
+    std::ranges::stable_sort(strong, std::greater(), [&](Count i) { return groups_[i].snr; });
+    for (auto own = strong.begin(); own != strong.end(); ++own) {
+      const auto explains = [&](Count i) { return response_of(i).has_sidelobe(groups_[*own]); };
+      if (std::none_of(strong.begin(), own, explains)) neighbours_.push_back(*own);
+    }
+  }
+
+  [[nodiscard]] Candidate candidate_of(Count index) const {
+    const PeakGroup& group = groups_[index];
+    return {.series = group.best->series,
+            .peak = group.best->peak,
+            .motion = group.best->motion,
+            .peak_count = group.peaks,
+            .snr_by_dm = {group.curve.begin(), group.curve.end()},
+            .harmonic = harmonics_[index]};
   }
 
   [[nodiscard]] std::vector<Candidate> candidates() const {
@@ -124,15 +141,10 @@ class FamilyFinder {
       __builtin_prefetch(soon.best);
       __builtin_prefetch(&soon.best->motion);
       __builtin_prefetch(soon.curve.data());
-      const Count leader = leaders_[place];
-      const PeakGroup& group = groups_[leader];
-      candidates.push_back({.series = group.best->series,
-                            .peak = group.best->peak,
-                            .motion = group.best->motion,
-                            .peak_count = group.peaks,
-                            .snr_by_dm = {group.curve.begin(), group.curve.end()},
-                            .harmonic = harmonics_[leader]});
+      candidates.push_back(candidate_of(leaders_[place]));
     }
+    for (const Count group : neighbours_)
+      candidates[owners_[group]].neighbours.push_back(candidate_of(group));
     for (auto member = members_.begin(); member != members_.end();) {
       const Count owner = owners_[*member];
       auto& curve = candidates[owner].snr_by_dm;
@@ -150,9 +162,10 @@ class FamilyFinder {
   const std::vector<PeakGroup>& groups_;
   const Findings& findings_;
   const Settings& settings_;
-  std::vector<Count> leaders_;  // by candidate: its group
-  std::vector<Count> members_;  // the other groups, candidate by candidate
-  std::vector<Count> owners_;   // by group: its candidate
+  std::vector<Count> leaders_;     // by candidate: its group
+  std::vector<Count> members_;     // the other groups, candidate by candidate
+  std::vector<Count> owners_;      // by group: its candidate
+  std::vector<Count> neighbours_;  // the members that are those of a Candidate
   Harmonics harmonics_;
   Bounds<float> accels_{HUGE_VALF, -HUGE_VALF};
   double other_rates_ = 0;  // the most by which jerks and orbits make two clocks differ

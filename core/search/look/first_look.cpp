@@ -114,6 +114,8 @@ class Look {
       candidates = sifted;
       settings_.refine.candidates = most;
       refine_candidates(findings_, residual, settings_, false);
+      std::ranges::stable_sort(candidates, std::greater(),
+                               [](const Candidate& own) { return own.peak.snr; });
       for (const Candidate& own : candidates) {
         if (!is_source(own) || (most == kFirstSuspects && own.peak.snr < kLookAgainSnr)) continue;
         sources_.push_back(own);
@@ -137,9 +139,9 @@ class Look {
         std::ssize(sources_) == kMostBrightSources)
       return false;
     // Bursts that line up by chance, and whatever is not broadband, are better left to the modes.
-    if (own.verdict.has(Flag::interference) &&
-        (!own.verdict.has(Reason::undispersed) ||
-         (is_sporadic(*own.refined) && own.refined->single_pulses < kFewestRegularBursts)))
+    if (own.verdict.has(Flag::interference) ||
+        (own.verdict.has(Flag::undispersed) && is_sporadic(*own.refined) &&
+         own.refined->single_pulses < kFewestRegularBursts))
       return false;
     // A dispersed pulse is no mode, unless it is a burst.
     const SeriesHeader& header = findings_.header(own.series);
@@ -217,7 +219,7 @@ class Look {
     return dms;
   }
 
-  /// The others are given back to the search, unless they are interference.
+  /// The others are given back to the search, unless they are undispersed.
   void keep_brightest(const SourceFilter& leaves_in) {
     std::vector<BrightSource> modelled = std::exchange(found_.sources, {});
     for (std::size_t i = 0; i < sources_.size() && !std::isinf(least_subtracted_); ++i) {
@@ -225,7 +227,7 @@ class Look {
       const Candidate& seen = sources_[i];
       Refinement focused = seen.refined.value();
       focused.snr = modelled[i].train.snr;
-      if (strength_of(focused) < least_subtracted_ && !seen.verdict.has(Flag::interference))
+      if (strength_of(focused) < least_subtracted_ && !seen.verdict.has(Flag::undispersed))
         continue;
       modelled[i].peaks = {{seen.series, seen.peak, seen.motion}};
       search_near(modelled[i]);

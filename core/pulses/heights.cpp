@@ -1,0 +1,159 @@
+#include "pulses/heights.hpp"
+
+#include <array>
+#include <map>
+#include <numbers>
+#include <numeric>
+#include <vector>
+
+#include "base/maths/likelihood.hpp"
+#include "base/maths/moments.hpp"
+#include "base/numbers.hpp"
+
+namespace pleat::pulses {
+namespace {
+
+// The sources that are tried: the share of turns that have a pulse, and the scatter of the
+// logarithms of their heights.
+constexpr std::array kOnShares{1.0, 0.7, 0.4, 0.2, 0.1, 0.05, 0.02, 0.01};
+constexpr std::array kScatters{0.1, 0.3, 0.5, 0.8, 1.1};
+constexpr double kHeightStep = kScatters[0];  // of the logarithm, in the sum over heights
+/// Strays that all the turns hold, on average.
+constexpr double kStrays = 0.1;
+/// A reading is that low only where something else lies beside the pulse.
+constexpr double kLowestSnr = -3;
+
+double gaussian(double deviate) {
+  return std::exp(-deviate * deviate / 2) / std::sqrt(2 * std::numbers::pi);
+}
+
+/// Highest first.
+std::vector<float> present_in(std::span<const float> snrs) {
+  std::vector<float> present;
+  std::ranges::copy_if(snrs, std::back_inserter(present),
+                       [](float snr) { return std::isfinite(snr); });
+  std::ranges::sort(present, std::greater());
+  return present;
+}
+
+double sum_of(std::span<const float> snrs) {
+  return std::accumulate(snrs.begin(), snrs.end(), 0.0);
+}
+
+/// Readings, shared between the nearest of some fixed values, so that the work does not grow with
+/// their number. Each adds the same roundings whichever others it is with.
+class Readings {
+ public:
+  /// For means from `least` up.
+  Readings(std::span<const float> snrs, double least)
+      : count_(static_cast<double>(snrs.size())), first_(std::log(least) - 4 * kScatters.back()) {
+    // Steps of 0.1 in S/N, which grow to 2.5% of it.
+    std::map<double, double> shares;
+    for (const float snr : snrs) {
+      const double place = 40 * std::asinh(std::max<double>(snr, kLowestSnr) / 4);
+      shares[std::floor(place)] += 1 - (place - std::floor(place));
+      shares[std::floor(place) + 1] += place - std::floor(place);
+    }
+    heights_ = static_cast<Count>((std::log(2.0 * snrs.front() + 10) - first_) / kHeightStep);
+    for (const auto& [place, count] : shares) {
+      Value& own = values_.emplace_back(Value{4 * std::sinh(place / 40), count});
+      for (Count i = 0; i < heights_; ++i) {
+        const double height = std::exp(first_ + kHeightStep * static_cast<double>(i));
+        const double sigma = std::hypot(1, kHeightStep * height);
+        own.densities.push_back(gaussian((own.snr - height) / sigma) / sigma);
+      }
+    }
+  }
+
+  [[nodiscard]] double gain(double on_share, double mean, double scatter) const {
+    std::vector<double> chances(heights_);
+    const double middle = std::log(mean) - scatter * scatter / 2;
+    for (Count i = 0; i < heights_; ++i) {
+      chances[i] = on_share * kHeightStep / scatter *
+                   gaussian((first_ + kHeightStep * static_cast<double>(i) - middle) / scatter);
+    }
+    double gain = -kStrays;
+    for (const Value& own : values_) {
+      // Strays are spread evenly in the logarithm of their S/N, from 1 to e^10.
+      const double density =
+          (1 - on_share) * gaussian(own.snr) + (own.snr > 1 ? kStrays / count_ / 10 / own.snr : 0) +
+          std::inner_product(chances.begin(), chances.end(), own.densities.begin(), 1e-300);
+      gain += own.count * (std::log(density / gaussian(0)) + own.snr * own.snr / 2);
+    }
+    return gain;
+  }
+
+ private:
+  struct Value {
+    double snr = 0;
+    double count = 0;
+    std::vector<double> densities;  // by a pulse's true height
+  };
+
+  double count_;
+  double first_;  // the logarithm of the lowest height
+  Count heights_ = 0;
+  std::vector<Value> values_;
+};
+
+}  // namespace
+
+double gain_of_pulses(std::span<const float> snrs) {
+  const std::vector<float> sorted = present_in(snrs);
+  const auto count = static_cast<double>(sorted.size());
+  const double sum = sum_of(sorted);
+  if (sorted.empty() ||
+      !(is_shown(gain_of(sum / std::sqrt(count))) || is_shown(gain_of(sorted[0]), count)))
+    return 0;
+
+  // A mean that is under its own error needs no model.
+  const double least = 1 / std::sqrt(count);
+  const Readings readings(sorted, least);
+  const auto shown = std::ranges::count_if(
+      sorted, [&](float snr) { return is_shown(gain_of(snr - sum / count), count); });
+  const double without_strays = sum_of(std::span(sorted).subspan(shown));
+  double best = 0;
+  for (const double on_share : kOnShares) {
+    const auto on = std::max<Count>(1, std::llround(on_share * count));
+    const double of_highest = sum_of(std::span(sorted).first(on)) / static_cast<double>(on);
+    const double cost = on_share < 1 ? cost_of(kOnShares.size()) : 0;
+    for (const double mean :
+         {sum / count / on_share, on_share < 1 ? of_highest : without_strays / count}) {
+      if (!(mean > least)) continue;
+      for (const double scatter : kScatters)
+        best = std::max(best, readings.gain(on_share, mean, scatter) - cost);
+    }
+  }
+  return best;
+}
+
+bool shows_a_pulse(std::span<const float> snrs) {
+  const auto turns = static_cast<double>(snrs.size());
+  return std::ranges::any_of(snrs, [&](float snr) { return is_shown(gain_of(snr), turns); });
+}
+
+bool heights_vary(std::span<const float> snrs) {
+  // The noise is itself measured from a few thousand readings, so more say no more.
+  constexpr double kMostDraws = 1000;
+  Moments heights;
+  for (const float snr : snrs) {
+    if (std::isfinite(snr)) heights.add(snr);
+  }
+  return shows_a_pulse(snrs) ||
+         is_shown(gain_of_variance(heights.variance(), std::min(heights.count, kMostDraws)));
+}
+
+bool rests_on_lone_pulses(std::span<const float> snrs, double ducy) {
+  const std::vector<float> sorted = present_in(snrs);
+  const auto turns = static_cast<double>(sorted.size());
+  const double places = turns / ducy;
+  Count lone = 0;
+  while (lone < std::min<Count>(2, std::ssize(sorted)) && gain_of(sorted[lone]) > cost_of(places))
+    ++lone;
+  if (lone == 0) return false;
+  // Two pulses leave the number of turns between them to choose, and one the whole period.
+  return !is_shown(gain_of_pulses(std::span(sorted).subspan(lone)),
+                   lone == 2 ? turns * turns : turns * places);
+}
+
+}  // namespace pleat::pulses

@@ -1,0 +1,23 @@
+#pragma once
+
+// What the heights of single pulses say. Each is an S/N, or NaN where there are no data.
+
+#include <span>
+
+namespace pleat::pulses {
+
+/// Of a source over noise. Its pulses are lognormal, some of its turns may be empty, and a few
+/// heights may be strays that are not its own.
+double gain_of_pulses(std::span<const float> snrs);
+
+/// Whether the best of them shows by itself.
+bool shows_a_pulse(std::span<const float> snrs);
+
+/// Whether they differ by more than noise does.
+bool heights_vary(std::span<const float> snrs);
+
+/// Whether one or two pulses show by themselves, and the others are no more than the choice of a
+/// period through those would give. `ducy` is the share of a turn that a pulse takes.
+bool rests_on_lone_pulses(std::span<const float> snrs, double ducy);
+
+}  // namespace pleat::pulses
