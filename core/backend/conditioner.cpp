@@ -306,7 +306,7 @@ void Conditioner::measure_noise(Batch batch) {
     }
     series->bands = plan_->bands;
     if (!what_.finds_mains) continue;
-    const std::vector<Interval>& more = series->mains.emplace(*plan_).question();
+    const std::vector<Interval>& more = series->mains.emplace(*plan_, what_.mains).question();
     series->bands.insert(series->bands.end(), more.begin(), more.end());
   }
   run(*passes_, &SeriesPasses::transform, batch);
@@ -401,7 +401,8 @@ void Conditioner::filter(Batch batch) {
   for (Series* series : humming) {
     const MainsFinder& mains = series->mains.value();
     series->notches = plan_->notches_of(mains.lines());
-    series->condition.mains = mains.frequency();
+    series->condition.mains = mains.found().nominal;
+    series->result->mains = {mains.found()};
     series->result->lines = mains.lines();
   }
   remove_lines(humming);

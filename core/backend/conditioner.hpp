@@ -16,6 +16,7 @@ struct Conditioned {
   SampleScale scale;
   std::optional<Condition> condition;  // if it was measured
   std::vector<Bounds<double>> lines;   // Hz; found and removed
+  std::vector<Mains> mains;            // whose those are
   std::vector<NoisePoint> noise;
   Exposure exposure;
 };

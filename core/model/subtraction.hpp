@@ -49,6 +49,7 @@ struct Subtraction {
   // These two are for spectra.
   Components interference;
   std::vector<Interval> blanks;  // samples of the store that are 0 in every row; sorted and apart
+  bool awaits_suppression = false;  // of those two, which are still to be fitted; it is not stored
 
   [[nodiscard]] bool empty() const {
     return sources.empty() && interference.empty() && blanks.empty();

@@ -39,7 +39,7 @@ Conditioning mending_of(const Observation& observation, Count series) {
     all.ranges.insert(all.ranges.end(), group.ranges.begin(), group.ranges.end());
   }
   // A fold at a named period resolves the samples.
-  if (all.ranges.empty()) all.ranges = {{.native = true}};
+  if (all.ranges.empty()) all.ranges = {{.period = {0, shape.duration() / 2}, .native = true}};
   Conditioning what = conditioning_of(observation, all);
   what.whitens = false;
   return what;
@@ -164,6 +164,9 @@ class RecordedSamples : public Samples {
     for (const BrightSource& source : held_without_->sources)
       pulses::subtract_source(source.train, own, mended.samples, {});
     if (own.inverted) {
+      for (std::size_t i = 0; i < recorded.size(); ++i) {
+        if (std::isnan(mended.samples[i])) recorded[i] = NAN;
+      }
       mended.recorded = std::move(recorded);
       mended.level = scale.zero - scale.pivot;
     }

@@ -1,5 +1,6 @@
 #include "residual/residual.hpp"
 
+#include "residual/hum.hpp"
 #include "residual/recorded_series.hpp"
 #include "residual/spectra_store.hpp"
 
@@ -40,8 +41,7 @@ FoldRoom lease_folding(const Observation& observation, const Machine& machine,
 
 Residual::Residual(const Observation& observation, std::span<const Machine> machines,
                    std::optional<Cleaning> weights)
-    : shared_(std::make_shared<Shared>(
-          Shared{observation, {machines.begin(), machines.end()}, std::move(weights)})) {
+    : shared_(new Shared{observation, {machines.begin(), machines.end()}, std::move(weights)}) {
   std::shared_ptr<KeptSpectra> kept;
   if (observation.is_filterbank() && !shared_->weights) {
     shared_->weights = naming_file(observation.files.front(), [&] {
@@ -66,6 +66,17 @@ Residual Residual::on(Count machine) const {
   Residual other = *this;
   other.machine_ = machine;
   return other;
+}
+
+Conditioning Residual::conditioning(const RangeGroup& group) const {
+  Conditioning what = conditioning_of(observation(), group);
+  what.keeps_bumps = suppresses(observation()) && !subtraction().awaits_suppression;
+  // With zero_dm, that series is the one that shows nothing.
+  if (!what.finds_mains || !observation().is_filterbank() || observation().settings.clean.zero_dm)
+    return what;
+  std::call_once(shared_->has_hum, [&] { shared_->hum = find_hum(without({})); });
+  what.mains = shared_->hum;
+  return what;
 }
 
 std::vector<MadeSeries> Residual::fill(const RangeGroup& group, std::span<const Count> members,

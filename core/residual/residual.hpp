@@ -1,6 +1,7 @@
 #pragma once
 
 #include "backend/backend.hpp"
+#include "clean/series/conditioning_plan.hpp"
 #include "plan/observation.hpp"
 #include "pulses/cube.hpp"
 
@@ -79,6 +80,9 @@ class Residual {
   [[nodiscard]] const std::optional<Cleaning>& weights() const { return shared_->weights; }
   [[nodiscard]] const Subtraction& subtraction() const { return *subtraction_; }
 
+  /// What is done to a group's series. A filterbank's hum is measured at the first call.
+  [[nodiscard]] Conditioning conditioning(const RangeGroup& group) const;
+
   /// `members` are rising places in RangeGroup::series. Their series go into the bank's first rows.
   std::vector<MadeSeries> fill(const RangeGroup& group, std::span<const Count> members,
                                SeriesBank& bank, int threads) const;
@@ -98,6 +102,8 @@ class Residual {
     std::vector<Machine> machines;
     std::optional<Cleaning> weights;
     std::vector<std::shared_ptr<Samples>> samples;  // by machine
+    std::vector<Mains> hum;
+    std::once_flag has_hum;
   };
   [[nodiscard]] Samples& samples() const { return *shared_->samples[machine_]; }
 

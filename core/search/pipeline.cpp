@@ -80,6 +80,11 @@ Findings Pipeline::scan(const Residual& residual, const std::optional<Overview>&
   Trials known = std::move(rounds_[checksum_of(residual.subtraction())]);
   rounds_.clear();
   if (job_.periodograms) known.clear();
+  // The look mends bumps, which are kept once the spectra have been suppressed.
+  std::erase_if(known, [&](const auto& own) {
+    const std::optional<Condition>& condition = own.second.condition;
+    return suppresses(observation_) && condition && condition->outliers + condition->steps > 0;
+  });
   for (auto& [key, result] : known) {
     if (is_wanted(key, residual.subtraction())) take(std::move(result));
   }

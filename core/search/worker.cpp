@@ -24,8 +24,8 @@ void Worker::run(const TrialJob& job, Count machine_index) {
       budget = budget_group({observation, group, job.queue.wanted(index), job.detectors,
                              !residual.subtraction().sources.empty()},
                             machine);
-      conditioner.emplace(&backend_, conditioning_of(observation, group),
-                          budget->conditioned_at_once, budget->threads, machine.timeline);
+      conditioner.emplace(&backend_, residual.conditioning(group), budget->conditioned_at_once,
+                          budget->threads, machine.timeline);
       for (SearcherBudget& own : budget->searchers) {
         own.usage.timeline = machine.timeline;
         if (job.progress) own.usage.progress = [this](double trials) { progress_(trials); };

@@ -13,7 +13,6 @@ namespace {
 constexpr Count kFewestTestedNodes = 24;
 constexpr Count kMostCoarseNodes = 1024;
 constexpr Count kMostExposureNodes = 1 << 16;
-constexpr double kLeastCoaddRate = 400;  // Hz, so that mains and its first harmonics do not alias
 /// In turns over the series. The trend stands for anything slower.
 constexpr double kLowestBand = 2.3;
 /// Coadds must resolve so many harmonics of named mains, as later ones are faint.
@@ -50,7 +49,11 @@ Conditioning conditioning_of(const Observation& observation, const RangeGroup& g
       .finest_bin = group.ranges.empty() || is_direct ? 0 : group.shape.duration(),
       .lines = observation.lines,
       .line_rate = clean.zap.empty() ? 2 * kResolvedHarmonics * clean.mains.value_or(0) : HUGE_VAL};
+  // There are no mains in orbit.
+  if (!observation.inputs.empty() && observation.inputs[group.series.front()].value().is_of_mission)
+    what.mains.clear();
   for (const Range& range : group.ranges) {
+    what.longest_period = std::max(what.longest_period, range.period.max);
     what.finest_bin = std::min(
         what.finest_bin, range.native ? 0 : range.period.min / static_cast<double>(range.bins.min));
   }
@@ -61,7 +64,9 @@ ConditioningPlan::ConditioningPlan(const Conditioning& conditioning)
     : shape(conditioning.shape),
       nodes{shape.samples},
       starts{0, 0},
-      most_jumps(std::max<Count>(1024, shape.samples / 32)) {
+      most_jumps(std::max<Count>(1024, shape.samples / 32)),
+      keeps_bumps(conditioning.keeps_bumps),
+      longest_period(conditioning.longest_period / shape.tsamp) {
   if (shape.samples < kFewestTestedNodes)
     throw InputError("{} samples are too few for --mains or --zap", shape.samples);
   while (nodes.back() > 4) {

@@ -7,13 +7,28 @@
 
 namespace pleat {
 
+constexpr double kLeastCoaddRate = 400;  // Hz, so that mains and its first harmonics do not alias
+
+/// A supply whose hum a series may have.
+struct Mains {
+  double nominal = 0;     // Hz
+  Bounds<double> wander;  // Hz, of its fundamental
+  /// Of its strongest line over the noise, where it is strongest. Infinite until that is measured.
+  double power = HUGE_VAL;
+};
+
 /// What is done to series of one shape before they are searched.
 struct Conditioning {
   Shape shape;
   bool mends = false;
+  /// Whether bursts have been told from dispersed pulses in the spectra, so that what rises and
+  /// falls in the series is no fault.
+  bool keeps_bumps = false;
   bool whitens = false;
   bool finds_mains = false;
+  std::vector<Mains> mains{{50, {49.8, 50.2}}, {60, {59.8, 60.2}}};  // that it looks for
   double finest_bin = 0;  // seconds; the noise is measured up to the frequencies that this resolves
+  double longest_period = 0;          // seconds, that is searched
   std::vector<Bounds<double>> lines;  // Hz, sorted: those that the user has named
   double line_rate = 0;               // Hz; coadds at this rate resolve those that matter
 
@@ -74,6 +89,8 @@ struct ConditioningPlan {
   int coarse_level = 0;       // shows the trend, and any slow source
   int exposure_level = 1;     // shows the gaps
   Count most_jumps = 0;
+  bool keeps_bumps = false;
+  double longest_period = 0;  // samples
 
   Count factor = 1;  // samples in a coadd
   Count coadds = 0;

@@ -87,26 +87,42 @@ std::vector<Event> runs_that_are_gaps(std::span<const Jump> ends) {
     runs.push_back(
         {.samples = {ends[ends.size() / 2 + i].node, ends[i].node + 1}, .kind = Event::Kind::run});
   }
-  if (std::ssize(runs) >= kFewestRepeatingRuns) mark_repeats(runs);
+  if (std::ssize(runs) >= kFewestRepeatingRuns) mark_repeats(runs, 0);
   std::erase_if(runs, [](const Event& run) { return run.repeats; });
   return runs;
 }
 
+/// The first of the bumps that overlaps some samples, or null.
+const Event* bump_over(const Interval& samples, std::span<const Event> bumps) {
+  const auto over = std::ranges::upper_bound(bumps, samples.begin, {},
+                                             [](const Event& bump) { return bump.samples.end; });
+  return over != bumps.end() && over->samples.begin < samples.end ? &*over : nullptr;
+}
+
+/// A constant run at the top of a bump that repeats is a total eclipse, or a pulse that saturates.
+void drop_flat_tops(std::vector<Event>& runs, std::vector<Event> bumps) {
+  if (runs.empty()) return;
+  mark_repeats(bumps, 0);
+  std::erase_if(runs, [&](const Event& run) {
+    const Event* over = bump_over(run.samples, bumps);
+    return over != nullptr && over->repeats && over->samples.size() >= run.samples.size();
+  });
+}
+
 /// The two edges of a flat pulse, such as a transit, look like steps, and noise hides some of them.
 /// But at a coarser level each pulse is one larger bump, and those show that they repeat.
-void keep_edges_of_pulses(std::span<Event> events, std::vector<Event> bumps) {
+void keep_edges_of_pulses(std::span<Event> events, std::vector<Event> bumps,
+                          const ConditioningPlan& plan) {
   std::vector<std::pair<Event*, const Event*>> edges;  // each with its bump
   for (Event& event : events) {
     if (event.repeats || event.kind == Event::Kind::run) continue;
-    const auto over = std::ranges::upper_bound(bumps, event.samples.begin, {},
-                                               [](const Event& bump) { return bump.samples.end; });
-    if (over != bumps.end() && over->samples.begin < event.samples.end &&
-        over->samples.size() > event.samples.size() && over->size > event.size)
-      edges.emplace_back(&event, &*over);
+    const Event* over = bump_over(event.samples, bumps);
+    if (over != nullptr && over->samples.size() > event.samples.size() && over->size > event.size)
+      edges.emplace_back(&event, over);
   }
   if (edges.empty()) return;
-  mark_repeats(bumps);
-  for (const auto& [edge, bump] : edges) edge->repeats = bump->repeats;
+  mark_repeats(bumps, plan.longest_period);
+  for (const auto& [edge, bump] : edges) edge->repeats = bump->repeats || plan.keeps_bumps;
 }
 
 }  // namespace
@@ -116,7 +132,7 @@ std::vector<Event> gather_events(std::vector<Jump> jumps, const ConditioningPlan
   const auto from_level = [&](int level) {
     return std::ranges::lower_bound(jumps, level, {}, &Jump::level);
   };
-  std::vector<Event> seen = runs_that_are_gaps({jumps.begin(), from_level(0)});
+  std::vector<Event> seen;
   std::vector<Event> finer;
   std::vector<std::vector<Event>> bumps(plan.tested_levels + 1);  // by level
   for (int level = 0; level <= plan.tested_levels; ++level) {
@@ -128,6 +144,10 @@ std::vector<Event> gather_events(std::vector<Jump> jumps, const ConditioningPlan
     seen.insert(seen.end(), finer.begin(), finer.end());
     finer = std::move(coarser);
   }
+
+  std::vector<Event> runs = runs_that_are_gaps({jumps.begin(), from_level(0)});
+  for (const std::vector<Event>& own : bumps) drop_flat_tops(runs, own);
+  seen.insert(seen.begin(), runs.begin(), runs.end());
 
   // One cause shows at many levels. The finest at which it is strong stands for it, or else the one
   // at which it is largest.
@@ -148,10 +168,11 @@ std::vector<Event> gather_events(std::vector<Jump> jumps, const ConditioningPlan
   // No source gives dips or constant runs, but lost packets give them regularly.
   const auto rest = std::ranges::stable_partition(
       events, [](const Event& event) { return !event.is_dip && event.kind != Event::Kind::run; });
-  mark_repeats({events.begin(), rest.begin()});
+  mark_repeats({events.begin(), rest.begin()}, plan.longest_period);
   std::ranges::inplace_merge(events, rest.begin(), {},
                              [](const Event& event) { return event.samples.begin; });
-  for (std::vector<Event>& own : bumps) keep_edges_of_pulses(events, std::move(own));
+  for (std::vector<Event>& own : bumps) keep_edges_of_pulses(events, std::move(own), plan);
+  for (Event& event : events) event.repeats |= plan.keeps_bumps && event.is_bump;
   return events;
 }
 

@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <numbers>
+#include <numeric>
 #include <utility>
 
 #include "base/maths/spans.hpp"
@@ -11,8 +12,6 @@
 namespace pleat {
 namespace {
 
-constexpr std::array<double, 2> kNominals{50, 60};  // Hz
-constexpr double kWander = 0.2;                     // Hz each way; grids keep well within it
 constexpr int kTellingHarmonics = 3;
 /// Hz. Slower samples average hum away, and would put it among the slow pulsars.
 constexpr double kLeastRate = 45;
@@ -36,12 +35,13 @@ bool has_line(const BandPower& power, const Interval& band, const NoiseFit& nois
 
 }  // namespace
 
-MainsFinder::MainsFinder(const ConditioningPlan& plan) : plan_(&plan) {
+MainsFinder::MainsFinder(const ConditioningPlan& plan, std::span<const Mains> supplies)
+    : plan_(&plan), supplies_(supplies) {
   const double clear = 1 + 8 / plan.shape.duration();  // Hz; a strong line has skirts
   if (plan.coadd_rate() < kLeastRate || clear >= kSurroundings) return;
-  for (const double nominal : kNominals) {
+  for (const Mains& supply : supplies) {
     for (int harmonic = 1; harmonic <= kTellingHarmonics; ++harmonic) {
-      const Bounds<double> own = alias_of(reach_of(nominal, harmonic));
+      const Bounds<double> own = alias_of(reach_of(supply, harmonic));
       ask(own);
       ask({std::max(own.min - kSurroundings, kLowestAlias),
            std::max(own.min - clear, kLowestAlias)});
@@ -61,6 +61,7 @@ void MainsFinder::take_presence(std::span<const BandPower> powers, const NoiseFi
   const std::vector<Interval> bands = std::exchange(question_, {});
   const std::vector<Bounds<double>> asked = std::exchange(asked_, {});
   double best = 0;
+  std::size_t chosen = 0;
   for (std::size_t i = 0; i < bands.size(); i += 3) {
     const auto excess = [&](std::size_t band) {
       return asked[band].min < asked[band].max ? excess_of(powers[band].peak, bands[band], noise)
@@ -74,12 +75,19 @@ void MainsFinder::take_presence(std::span<const BandPower> powers, const NoiseFi
       continue;
     }
     best = excess(i) / harmonic;
-    nominal_ = kNominals.at(i / 3 / kTellingHarmonics);
+    chosen = i;
     strongest_ = harmonic;
   }
   if (best == 0) return;
+  const Mains& supply = supplies_[chosen / 3 / kTellingHarmonics];
+  found_ = supply;
+  found_.power = best * strongest_;
+  // Dedispersion only weakens hum, so what it strengthens is a pulsar.
+  if (found_.power > kOverSurroundings * supply.power) return;
+  const std::size_t first = chosen - chosen % (3 * std::size_t{kTellingHarmonics});
+  may_be_source_ = std::isinf(supply.power) && !has_line(powers[first], bands[first], noise, 6);
   topic_ = Topic::wander;
-  const Bounds<double> reach = reach_of(nominal_, strongest_);
+  const Bounds<double> reach = reach_of(supply, strongest_);
   for (int band = 0; band < kWanderBands; ++band) {
     ask({std::lerp(reach.min, reach.max, 1.0 * band / kWanderBands),
          std::lerp(reach.min, reach.max, (band + 1.0) / kWanderBands)});
@@ -90,6 +98,7 @@ void MainsFinder::take_wander(std::span<const BandPower> powers, const NoiseFit&
   const std::vector<Interval> bands = std::exchange(question_, {});
   const std::vector<Bounds<double>> asked = std::exchange(asked_, {});
   const float highest = std::ranges::max(powers, {}, &BandPower::peak).peak;
+  const double wander_step = (asked[0].max - asked[0].min) / strongest_;
   Bounds<double> wander{HUGE_VAL, 0};
   for (std::size_t i = 0; i < bands.size(); ++i) {
     if (powers[i].peak < highest &&
@@ -97,9 +106,15 @@ void MainsFinder::take_wander(std::span<const BandPower> powers, const NoiseFit&
       continue;
     wander = {std::min(wander.min, asked[i].min / strongest_), asked[i].max / strongest_};
   }
+  // A supply is steered to its nominal frequency, and never holds another for long.
+  const double resolution = 2 / plan_->shape.duration() / strongest_ + wander_step;
+  if (may_be_source_ && wander.max - wander.min < 2 * resolution + wander_step &&
+      std::abs(std::midpoint(wander.min, wander.max) - found_.nominal) > resolution)
+    return;
+  found_.wander = wander;
   topic_ = Topic::harmonics;
-  const auto harmonics =
-      static_cast<int>(std::clamp(plan_->coadd_rate() / nominal_, kHarmonics.min, kHarmonics.max));
+  const auto harmonics = static_cast<int>(
+      std::clamp(plan_->coadd_rate() / found_.nominal, kHarmonics.min, kHarmonics.max));
   for (int harmonic = 1; harmonic <= harmonics; ++harmonic)
     ask({harmonic * wander.min, harmonic * wander.max});
 }
@@ -141,9 +156,9 @@ Bounds<double> MainsFinder::alias_of(Bounds<double> hz) const {
   return {std::max(centre - half, 0.0), std::min(centre + half, rate / 2)};
 }
 
-Bounds<double> MainsFinder::reach_of(double nominal, double harmonic) const {
-  const double half = harmonic * kWander + 1 / plan_->shape.duration();
-  return {harmonic * nominal - half, harmonic * nominal + half};
+Bounds<double> MainsFinder::reach_of(const Mains& supply, double harmonic) const {
+  const double blur = 1 / plan_->shape.duration();
+  return {harmonic * supply.wander.min - blur, harmonic * supply.wander.max + blur};
 }
 
 }  // namespace pleat

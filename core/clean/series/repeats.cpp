@@ -3,80 +3,99 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <numbers>
 #include <optional>
-#include <vector>
+
+#include "base/maths/likelihood.hpp"
+#include "base/maths/medians.hpp"
 
 namespace pleat {
 namespace {
 
-constexpr int kMostSources = 3;    // or parts of one profile
 constexpr Count kMostGaps = 64;    // that are tested
 constexpr Count kGuesses = 8;      // gaps whose fractions are tried as the period
 constexpr Count kMostTurns = 200;  // in such a gap
 constexpr Count kNeighbours = 4;   // on each side
-constexpr int kLoosest = 3;        // tolerances go from 2^-3 of a turn down by factors of 2
-constexpr int kTightest = 20;
-constexpr double kChanceAllowed = 0.003;
-constexpr double kMostMisfit = 0.25;  // turns, in a gap whose turns can be counted
-/// An event this much larger than its neighbour is not of the same source.
-constexpr float kLargestRatio = 1e4;
+/// Tolerances go down from a turn by these powers of 2.
+constexpr Bounds<int> kHalvings{3, 20};
+constexpr Count kMostSpikeSamples = 4;
+/// The logarithms of the sizes and the lengths of faults spread evenly over this much.
+constexpr double kFaultSpread = 10;
 
 struct Repetition {
   double period = 0;     // samples
   double tolerance = 0;  // turns
-  double log_chance = 0;
+  double gain = -HUGE_VAL;
 };
 
 double centre_of(const Event* event) {
   return static_cast<double>(event->samples.begin + event->samples.end) / 2;
 }
 
-/// Turns from the nearest whole number but 0. Events are placed only to within `blur` samples.
-double misfit(double gap, double period, double blur) {
-  const double turns = gap / period;
-  return std::max(std::abs(turns - std::max(1.0, std::rint(turns))), blur / period);
+double span_of(const Event* event) {
+  return static_cast<double>(event->samples.size());
 }
 
-/// At the tolerance that makes so many fits least likely. The gap that gave the period is left out.
+/// Turns from the nearest whole number. Events are placed only to within `blur` samples.
+double misfit(double gap, double period, double blur) {
+  return std::max(std::abs(gap / period - std::rint(gap / period)), blur / period);
+}
+
+/// Of two values being one source's, whose logarithms have this scatter, over their being faults'.
+double likeness(double ratio, double scatter) {
+  return std::log(kFaultSpread / scatter / std::sqrt(2 * std::numbers::pi)) -
+         std::pow(std::log(ratio) / scatter, 2) / 2;
+}
+
+/// At the tolerance that makes so many fits least likely. The gap that gave the period says
+/// nothing, and nor do those within a turn, as a pulse may be made of several spikes.
 Repetition test_period(std::span<const double> gaps, std::size_t source, double period,
                        double blur) {
-  std::array<int, kTightest + 1> fits{};
+  std::array<int, kHalvings.max + 1> fits{};
+  double count = 0;
   for (std::size_t i = 0; i < gaps.size(); ++i) {
-    if (i != source)
-      ++fits[std::clamp(-1 - std::ilogb(misfit(gaps[i], period, blur)), 0, kTightest)];
+    if (i == source || gaps[i] < std::ldexp(period, -kHalvings.min)) continue;
+    ++fits[std::clamp(-1 - std::ilogb(misfit(gaps[i], period, blur)), 0, kHalvings.max)];
+    ++count;
   }
   Repetition best{period};
-  const auto count = static_cast<double>(gaps.size() - 1);
   double fitting = 0;
-  for (int digits = kTightest; digits >= kLoosest; --digits) {
-    if (fits[digits] == 0) continue;
-    fitting += fits[digits];
-    // Chernoff's bound on the binomial tail.
-    const double chance = std::ldexp(2.0, -digits);
-    const double rest = count - fitting;
-    const double log_chance = fitting * std::log(chance * count / fitting) +
-                              (rest > 0 ? rest * std::log((1 - chance) * count / rest) : 0);
-    if (fitting > chance * count && log_chance < best.log_chance)
-      best = {period, chance / 2, log_chance};
+  for (int halvings = kHalvings.max; halvings >= kHalvings.min; --halvings) {
+    if (fits[halvings] == 0) continue;
+    fitting += fits[halvings];
+    const double tolerance = std::ldexp(1.0, -halvings);
+    if (const double gain = gain_of_hits(fitting, count, 2 * tolerance); gain > best.gain)
+      best = {period, tolerance, gain};
   }
   return best;
 }
 
-std::optional<Repetition> find_repetition(std::span<Event* const> events) {
+/// Whether the events have one size and one shape. Spikes have none.
+bool are_alike(std::span<Event* const> events) {
+  const auto [shortest, longest] = std::ranges::minmax(events, {}, span_of);
+  const auto [least, most] = std::ranges::minmax(events, {}, &Event::size);
+  return shortest->samples.size() > kMostSpikeSamples && least->size > 0 &&
+         likeness(span_of(longest) / span_of(shortest), 0.5) +
+                 likeness(most->size / least->size, 0.7) >
+             0;
+}
+
+std::optional<Repetition> find_repetition(std::span<Event* const> events, double longest_period) {
   const Count count = std::min(std::ssize(events) - 1, kMostGaps);
-  if (count < 2) return std::nullopt;
+  if (count < 1) return std::nullopt;
   std::vector<double> gaps;
-  std::vector<Count> lengths;
+  std::vector<double> lengths;
   for (Count i = 0; i < count; ++i) {
     const Count first = i * (std::ssize(events) - 1) / count;
     gaps.push_back(centre_of(events[first + 1]) - centre_of(events[first]));
-    lengths.push_back(events[first]->samples.size());
+    lengths.push_back(span_of(events[first]));
   }
   std::ranges::sort(gaps);
-  std::ranges::sort(lengths);
-  const auto length = static_cast<double>(lengths[count / 2]);
-  // Too few wide pulses to be sure of are kept if there is one in every turn.
-  if (gaps.back() - gaps.front() <= length && gaps.front() > 1.5 * length)
+  const double length = median_of(std::move(lengths), Middle::upper);
+  const bool is_likely = longest_period > 0 && are_alike(events);
+  // Too few pulses for their times to tell are kept if there is one in every turn.
+  if (gaps.back() - gaps.front() <= length && gaps.front() > 1.5 * length &&
+      (count > 1 || (is_likely && gaps.front() <= longest_period)))
     return Repetition{gaps[count / 2], length / gaps.front()};
 
   Repetition best;
@@ -87,37 +106,49 @@ std::optional<Repetition> find_repetition(std::span<Event* const> events) {
     for (Count turns = 1; turns <= most; ++turns) {
       Repetition own =
           test_period(gaps, source, gaps[source] / static_cast<double>(turns), length / 8);
-      own.log_chance += std::log(static_cast<double>(guesses * turns * turns));  // for the trials
-      if (own.log_chance < best.log_chance) best = own;
+      own.gain -= cost_of(static_cast<double>(guesses * turns * turns));
+      if (own.gain > best.gain) best = own;
     }
   }
-  if (best.log_chance > std::log(kChanceAllowed)) return std::nullopt;
+  // Faults are the likelier by a margin. Being alike makes up for no more than that, as faults of
+  // one cause are alike too.
+  if (!is_shown(best.gain - (is_likely ? 0 : kMargin)) &&
+      !(is_likely && count == 2 && best.gain > 0))
+    return std::nullopt;
   return best;
+}
+
+/// By its distance from a neighbour, unless it is too much larger or sharper than that.
+bool follows(const Event& own, const Event& other, const Repetition& train) {
+  // Wider than the tolerance that was most telling, so as to take in the stragglers.
+  const double tolerance = std::max({std::min(4 * train.tolerance, 1.0 / 16), train.tolerance,
+                                     (span_of(&own) + span_of(&other)) / 4 / train.period});
+  const double gap = std::abs(centre_of(&other) - centre_of(&own));
+  if (2 * gap < train.period || misfit(gap, train.period, 0) > tolerance) return false;
+  const double larger = own.kind == Event::Kind::run ? 1 : std::max(own.size / other.size, 1.0F);
+  const double sharper = std::max(span_of(&other) / span_of(&own), 1.0);
+  return cost_of(0.5 / tolerance) + likeness(larger, 1.5) + likeness(sharper, 1.5) > 0;
 }
 
 }  // namespace
 
-void mark_repeats(std::span<Event> events) {
+void mark_repeats(std::span<Event> events, double longest_period) {
   std::vector<Event*> left;
   for (Event& event : events) left.push_back(&event);
-  for (int source = 0; source < kMostSources; ++source) {
-    const std::optional<Repetition> found = find_repetition(left);
+  // Each round takes a source, or a part of a profile. What is left over is no pair.
+  for (bool is_first = true;; is_first = false) {
+    const std::optional<Repetition> found = find_repetition(left, is_first ? longest_period : 0);
     if (!found) return;
-    // Wider than the tolerance that was most telling, so as to take in the stragglers.
-    const double tolerance = std::min(4 * found->tolerance, std::max(found->tolerance, 1.0 / 16));
     for (Count i = 0; i < std::ssize(left); ++i) {
-      Event& own = *left[i];
       for (Count j = std::max<Count>(0, i - kNeighbours);
-           j <= std::min(i + kNeighbours, std::ssize(left) - 1); ++j) {
-        const double blur = static_cast<double>(own.samples.size() + left[j]->samples.size()) / 2;
-        const double gap = std::abs(centre_of(left[j]) - centre_of(&own));
-        own.repeats |=
-            j != i && own.size <= kLargestRatio * left[j]->size &&
-            misfit(gap, found->period, 0) <= std::max(tolerance, blur / 2 / found->period);
-      }
+           j <= std::min(i + kNeighbours, std::ssize(left) - 1); ++j)
+        left[i]->repeats |= follows(*left[i], *left[j], *found);
+      left[i]->period = left[i]->repeats ? found->period : 0;
     }
-    for (Event* event : left) event->period = event->repeats ? found->period : 0;
-    std::erase_if(left, [](const Event* event) { return event->repeats; });
+    // A round that takes few would make the time grow as the square of their number.
+    const auto before = left.size();
+    if (kMostGaps * std::erase_if(left, [](const Event* event) { return event->repeats; }) < before)
+      return;
   }
 }
 
@@ -127,7 +158,7 @@ std::vector<Event> turns_between(std::span<const Event> events) {
     const Event& last = events[i - 1];
     const double gap = centre_of(&events[i]) - centre_of(&last);
     if (last.period == 0 || events[i].period != last.period || gap > kMostTurns * last.period ||
-        misfit(gap, last.period, 0) > kMostMisfit)
+        misfit(gap, last.period, 0) > 0.25)
       continue;
     const Count count = std::llround(gap / last.period);
     const Count half = (last.samples.size() + events[i].samples.size()) / 4;

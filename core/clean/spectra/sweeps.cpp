@@ -4,61 +4,129 @@
 #include <cmath>
 #include <numeric>
 
+#include "base/maths/likelihood.hpp"
+#include "base/maths/medians.hpp"
+#include "base/parallel.hpp"
+
 namespace pleat {
 namespace {
 
-constexpr double kLeastSweptSnr = 6;
-/// In S/N. Whatever reaches the rows at once has its greatest S/N with no sweep.
-constexpr double kLeastSweepGain = 2.5;
+/// A pulse that could pass for interference still shows when it is blurred to this share of its
+/// sweep. So rows are coadded until the sweep spans from this many cells to twice as many.
+constexpr Count kCellsInSweep = 8;
+constexpr Count kFewestWidths = 128;  // in the data; what lasts longer is drift
+constexpr Count kSigmaProbes = 1024;
 
-/// Of the sum of the rows, each moved earlier by the middle of its delays, or else not at all.
-std::vector<double> running_total(const RowSet& rows, std::span<const Interval> delays) {
-  std::vector<float> sum(length_of(rows));
-  for (std::size_t r = 0; r < rows.size(); ++r) {
-    const Count delay = delays.empty() ? 0 : std::midpoint(delays[r].begin, delays[r].end - 1);
-    if (delay < std::ssize(sum))
-      add_scaled(std::span(rows[r]).subspan(delay), 1, std::span(sum).first(sum.size() - delay));
+/// In coadds.
+struct SweptPulse {
+  double share = 0;  // of the greatest delays
+  Interval samples;  // with no delay
+};
+
+/// Boxcars over the sum of the rows, each less the level that lies one to three widths from it.
+class SweptSum {
+ public:
+  /// Each row is moved earlier by `scale` times the middle of its delays.
+  SweptSum(const RowSet& rows, std::span<const Bounds<double>> delays, double scale) {
+    std::vector<float> sum(length_of(rows));
+    for (std::size_t r = 0; r < rows.size(); ++r) {
+      const Count delay = std::llround(scale * std::midpoint(delays[r].min, delays[r].max));
+      if (delay < std::ssize(sum))
+        add_scaled(std::span(rows[r]).subspan(delay), 1, std::span(sum).first(sum.size() - delay));
+    }
+    totals_.resize(sum.size() + 1);
+    std::inclusive_scan(sum.begin(), sum.end(), totals_.begin() + 1, std::plus(), 0.0);
   }
-  std::vector<double> totals(sum.size() + 1);
-  std::inclusive_scan(sum.begin(), sum.end(), totals.begin() + 1, std::plus(), 0.0);
-  return totals;
+
+  [[nodiscard]] double at(Count first, Count width) const {
+    const auto total = [&](Count widths) {
+      return totals_[std::clamp<Count>(first + widths * width, 0, std::ssize(totals_) - 1)];
+    };
+    return total(1) - total(0) - (total(4) - total(2) + total(-1) - total(-3)) / 4;
+  }
+
+  /// As measured, so that red noise counts.
+  [[nodiscard]] double sigma(Count width) const {
+    std::vector<double> sizes;
+    for (Count i = 0; i < std::ssize(totals_); i += ceil_div(std::ssize(totals_), kSigmaProbes))
+      sizes.push_back(std::abs(at(i, width)));
+    return median_of(std::move(sizes)) / 0.6745;
+  }
+
+ private:
+  std::vector<double> totals_;
+};
+
+/// The rows are sums of `cell` coadds, and the sweep is in cells.
+std::vector<SweptPulse> find_pulses(const RowSet& rows, std::span<const Bounds<double>> delays,
+                                    const SweptSum& straight, Count cell, Count sweep) {
+  const Count length = length_of(rows);
+  const double scale = static_cast<double>(sweep) / delays.back().max;
+  const SweptSum swept(rows, delays, scale);
+  std::vector<SweptPulse> pulses;
+  for (Count width = 1; width <= std::min(length / kFewestWidths, sweep); width *= 2) {
+    const double sigma = std::max(
+        swept.sigma(width), std::sqrt(1.25 * static_cast<double>(cell * width * std::ssize(rows))));
+    const Count stride = ceil_div(width, 4);
+    const double cost = cost_of(static_cast<double>(length * kCellsInSweep));
+    for (Count first = 0; first + sweep < length; first += stride) {
+      const double own = swept.at(first, width);
+      if (!is_shown(gain_of(own / sigma) - cost)) continue;
+      // Whatever reaches the rows at once is as strong with no sweep.
+      double rival = 0;
+      for (Count other = first - width; other < first + sweep + width; other += stride)
+        rival = std::max(rival, straight.at(other, width));
+      if (is_shown(gain_of((own - rival) / sigma)))
+        pulses.push_back(
+            {scale * static_cast<double>(cell), {first * cell, (first + width) * cell}});
+    }
+  }
+  return pulses;
+}
+
+void hide(const SweptPulse& pulse, Bounds<double> delays, std::span<float> row) {
+  const Count width = pulse.samples.size();
+  const auto place = [&](double delay, Count widths) {
+    const Count coadd = pulse.samples.begin + std::llround(pulse.share * delay) + widths * width;
+    return row.begin() + std::clamp<Count>(coadd, 0, std::ssize(row));
+  };
+  const auto before = place(delays.min, -5);
+  const auto begin = place(delays.min, -1);
+  const auto end = place(delays.max, 2);
+  const auto after = place(delays.max, 6);
+  const auto count = static_cast<float>(std::max<Count>((begin - before) + (after - end), 1));
+  std::fill(begin, end, (std::reduce(before, begin) + std::reduce(end, after)) / count);
 }
 
 }  // namespace
 
-void hide_swept_pulses(RowSet& rows, std::span<const Interval> delays, Count widest) {
-  const Count length = length_of(rows);
-  const Count sweep = delays.back().end;
-  const std::vector<double> swept = running_total(rows, delays);
-  const std::vector<double> straight = running_total(rows, {});
-  for (Count width = 1; width <= std::min(widest, 2 * sweep); width *= 2) {
-    // A boxcar, less the level that lies one to three widths from it on each side.
-    const double sigma = std::sqrt(1.25 * static_cast<double>(width * std::ssize(rows)));
-    const auto snr = [&](const std::vector<double>& totals, Count first) {
-      const auto at = [&](Count widths) {
-        return totals[std::clamp<Count>(first + widths * width, 0, length)];
-      };
-      return (at(1) - at(0) - (at(4) - at(2) + at(-1) - at(-3)) / 4) / sigma;
-    };
-    const Count stride = ceil_div(width, 4);
-    for (Count first = 0; first < length; first += stride) {
-      const double own = snr(swept, first);
-      bool is_swept = own > kLeastSweptSnr;
-      for (Count other = first - width; is_swept && other < first + sweep + width; other += stride)
-        is_swept = own > snr(straight, other) + kLeastSweepGain;
-      for (std::size_t r = 0; is_swept && r < rows.size(); ++r) {
-        const auto place = [&](Count coadd) {
-          return rows[r].begin() + std::clamp<Count>(first + coadd, 0, length);
-        };
-        const auto begin = place(delays[r].begin - width);
-        const auto end = place(delays[r].end + 2 * width);
-        const auto before = place(delays[r].begin - 5 * width);
-        const auto after = place(delays[r].end + 6 * width);
-        const auto count = static_cast<float>(std::max<Count>((begin - before) + (after - end), 1));
-        std::fill(begin, end, (std::reduce(before, begin) + std::reduce(end, after)) / count);
-      }
+void hide_swept_pulses(RowSet& rows, std::span<const Bounds<double>> delays, int threads) {
+  std::vector<SweptPulse> pulses;
+  RowSet cells(rows.size());
+  const RowSet* finer = &rows;
+  for (Count cell = 1; length_of(*finer) >= kFewestWidths; cell *= 2, finer = &cells) {
+    // Steps of two cells leave at most one of blur.
+    std::vector<Count> sweeps;
+    for (Count sweep = cell == 1 ? 2 : kCellsInSweep; sweep < 2 * kCellsInSweep; sweep += 2) {
+      if (static_cast<double>((sweep - 1) * cell) < delays.back().max) sweeps.push_back(sweep);
     }
+    if (sweeps.empty()) break;
+    const SweptSum straight(*finer, delays, 0);
+    std::vector<std::vector<SweptPulse>> found(sweeps.size());
+    parallel_for(std::ssize(sweeps), threads, [&](Count i, int) {
+      found[i] = find_pulses(*finer, delays, straight, cell, sweeps[i]);
+    });
+    for (const auto& own : found) pulses.insert(pulses.end(), own.begin(), own.end());
+    parallel_for(std::ssize(rows), threads, [&](Count r, int) {
+      const std::vector<float>& from = (*finer)[r];
+      std::vector<float> sums(from.size() / 2);
+      for (std::size_t i = 0; i < sums.size(); ++i) sums[i] = from[2 * i] + from[2 * i + 1];
+      cells[r] = std::move(sums);
+    });
   }
+  parallel_for(std::ssize(rows), threads, [&](Count r, int) {
+    for (const SweptPulse& pulse : pulses) hide(pulse, delays[r], rows[r]);
+  });
 }
 
 }  // namespace pleat

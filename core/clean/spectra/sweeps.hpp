@@ -4,9 +4,9 @@
 
 namespace pleat {
 
-/// Levels the pulses that follow a sweep clearly better than they would no sweep, so that they are
-/// not taken for interference. The rows have white noise of variance 1. A pulse reaches each row
-/// within its span of `delays`, and is up to `widest` coadds wide.
-void hide_swept_pulses(RowSet& rows, std::span<const Interval> delays, Count widest);
+/// Covers with their surroundings the pulses that are shown to sweep across the rows, so that they
+/// are not taken for interference. The rows have noise of 1. `delays` are the least and the most in
+/// each, in coadds, at the highest DM that counts.
+void hide_swept_pulses(RowSet& rows, std::span<const Bounds<double>> delays, int threads);
 
 }  // namespace pleat

@@ -46,8 +46,7 @@ std::vector<Interval> blanks_for(RowSet residual, Count block, Count coadd_bits,
   return blanks;
 }
 
-constexpr Count kFewestPulseWidths = 128;  // in the data; what lasts longer is drift
-constexpr Count kCopiesOfMode = 5;         // of its series, while it is filtered
+constexpr Count kCopiesOfMode = 5;  // of its series, while it is filtered
 
 Count preview_bits(Count samples) {
   return std::min<Count>(ceil_log2(ceil_div(std::max<Count>(samples, 1), kPreviewCoadds)),
@@ -87,15 +86,14 @@ Suppression suppress_undispersed(RowSet preview, const StoreLayout& layout,
     numbers.push_back(b);
   }
   if (subbands.empty()) return {};
-  for (const double dm : limits.spared_dms) {
-    std::vector<Interval> delays;
-    for (const Count b : numbers) {
-      const Interval rows = layout.rows_of(b, shape.subbands);
-      delays.push_back({layout.delay(rows.begin, dm) >> shape.coadd_bits,
-                        (layout.delay(rows.end - 1, dm) >> shape.coadd_bits) + 1});
-    }
-    hide_swept_pulses(subbands, delays, shape.coadds / kFewestPulseWidths);
+  std::vector<Bounds<double>> delays;
+  for (const Count b : numbers) {
+    const Interval rows = layout.rows_of(b, shape.subbands);
+    const double scale =
+        limits.most_dm / std::ldexp(layout.shape().tsamp, static_cast<int>(shape.coadd_bits));
+    delays.push_back({scale * layout.lag(rows.begin), scale * layout.lag(rows.end - 1)});
   }
+  hide_swept_pulses(subbands, delays, threads);
 
   // At least half of the band's freedom is left alone.
   const auto modes =

@@ -23,7 +23,7 @@ struct Suppression {
 struct SuppressionLimits {
   Count modes = 0;
   Count block = 0;  // samples of the store that may be blanked for their variance; 0 for no blanks
-  std::vector<double> spared_dms;  // whose single pulses are no interference
+  double most_dm = 0;  // up to which single pulses are no interference
 };
 
 Suppression suppress_undispersed(RowSet preview, const StoreLayout& layout,

@@ -26,7 +26,6 @@ constexpr int kMostLooks = 4;
 constexpr Count kFirstSuspects = 1;
 constexpr Count kMostSuspects = 16;
 constexpr Count kLookSubbands = 16;
-constexpr Count kMostSparedDms = 64;
 constexpr Count kMostBrightSources = 8;
 constexpr double kFewestRegularBursts = 5;
 constexpr double kUndispersedWidths = 2;  // of sweep across the band
@@ -72,6 +71,7 @@ class Look {
 
   DataModel take(const SourceFilter& leaves_in) && {
     if (std::isinf(least_modelled_) || !observation_.is_searched()) return {};
+    found_.awaits_suppression = suppresses_;
     for (int round = 0; round < kMostLooks && find_sources(); ++round) {
     }
     if (suppresses_) suppress();
@@ -185,6 +185,7 @@ class Look {
       blanks = fit_interference();
     }
     found_.blanks = std::move(blanks);
+    found_.awaits_suppression = false;
   }
 
   /// Returns the blanks, as a store must be read again to undo those.
@@ -202,21 +203,13 @@ class Look {
       });
     });
     const Count block = ceil_div(loaded_.weights().value().block, observation_.store_decimation());
-    Suppression suppression = suppress_undispersed(
-        std::move(preview), layout,
-        {settings_.subtract.modes, settings_.clean.flag_sigma > 0 ? block : 0, named_dms()},
-        machine_.threads);
+    Suppression suppression =
+        suppress_undispersed(std::move(preview), layout,
+                             {settings_.subtract.modes, settings_.clean.flag_sigma > 0 ? block : 0,
+                              observation_.most_dm},
+                             machine_.threads);
     found_.interference = std::move(suppression.interference);
     return std::move(suppression.blanks);
-  }
-
-  /// Of series that are written or folded. A pulse shows far from its own DM, so a few will do.
-  [[nodiscard]] std::vector<double> named_dms() const {
-    std::vector<double> dms;
-    const Count count = observation_.outputs.empty() ? 0 : std::ssize(observation_.inputs);
-    for (Count i = count - 1; i >= 0; i -= ceil_div(count, kMostSparedDms))
-      dms.push_back(observation_.inputs[i].value().dm.value());
-    return dms;
   }
 
   /// The others are given back to the search, unless they are undispersed.

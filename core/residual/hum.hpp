@@ -1,0 +1,11 @@
+#pragma once
+
+#include "residual/residual.hpp"
+
+namespace pleat {
+
+/// The supplies whose hum a filterbank has at DM 0, where hum is strongest. Its other series are
+/// searched for no others.
+std::vector<Mains> find_hum(const Residual& loaded);
+
+}  // namespace pleat
