@@ -35,6 +35,7 @@ struct Refinement {
   double single_pulses = NAN;    // how many turns show a pulse by themselves
   double empty_turns = NAN;      // their share; NaN where the pulses are too faint to tell
   // These are for its verdict, and are not stored.
+  double sweep = 0;  // seconds, across the part of the band that holds its signal
   bool is_dispersed = false;
   bool is_narrowband = false;
   bool rests_on_lone_pulses = false;

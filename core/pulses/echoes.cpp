@@ -23,6 +23,12 @@ double noise_in_a_second(const Trace& trace) {
   return trace.white_sigma() * std::sqrt(trace.tsamp);
 }
 
+/// Whether the source is on at this time, and varies on scales that its model does not resolve.
+bool may_hold_spikes(const TracedSource& source, double time, double width) {
+  return source.varies && width < 2 * source.trace.tsamp &&
+         turns_from_pulse(source.train, time, source.trace.frame) < 1.5 * source.train.ducy;
+}
+
 /// Joins neighbouring sub-bands while the sweep within them is at most `blur`, in seconds for each
 /// unit of DM.
 std::vector<TracedSource::BandShare> coarsened(std::span<const TracedSource::BandShare> band,
@@ -117,12 +123,14 @@ Remainder AcceptedSources::remainder(const TracedSource& candidate, const PulseM
   parallel_for(std::ssize(sources_), threads_, [&](Count s, int) {
     heights[s] = heights_of(sources_[s], candidate, meter.filter(), times);
   });
-  WeightedMean theirs, doubt, left, untouched;
+  WeightedMean theirs, doubt, left, untouched, spikes;
   for (std::size_t i = 0; i < times.size(); ++i) {
     const double weight = readings[i].weight;
     double present = 0;
     double subtracted = 0;
+    bool is_under_spikes = false;
     for (std::size_t s = 0; s < sources_.size(); ++s) {
+      is_under_spikes |= may_hold_spikes(sources_[s].seen, times[i], meter.filter().width());
       if (!sources_[s].seen.was_subtracted) present += heights[s][i];
       if (!sources_[s].seen.was_subtracted) continue;
       subtracted += std::abs(heights[s][i]);
@@ -132,7 +140,9 @@ Remainder AcceptedSources::remainder(const TracedSource& candidate, const PulseM
     doubt.count += weight;
     const double rest = readings[i].height - present;
     left.add(rest, weight);
-    if (subtracted < kTouchingPulses * height || meter.snr({subtracted, weight}) < kTouchingSnr)
+    spikes.add(is_under_spikes ? rest : 0, weight);
+    if (!is_under_spikes &&
+        (subtracted < kTouchingPulses * height || meter.snr({subtracted, weight}) < kTouchingSnr))
       untouched.add(rest, weight);
   }
 
@@ -142,7 +152,7 @@ Remainder AcceptedSources::remainder(const TracedSource& candidate, const PulseM
     result.share += (untouched.mean() - left.mean()) / height;
     result.error = std::sqrt((left.count / untouched.count - 1) * all.count / left.count);
   } else {
-    result.share -= kModelError * std::abs(doubt.mean()) / height;
+    result.share -= (kModelError * std::abs(doubt.mean()) + spikes.mean()) / height;
   }
   result.is_exact = std::ranges::all_of(
       sources_, [&](const Source& own) { return own.seen.file == candidate.file; });

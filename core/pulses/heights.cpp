@@ -1,9 +1,9 @@
 #include "pulses/heights.hpp"
 
-#include <array>
 #include <map>
 #include <numbers>
 #include <numeric>
+#include <utility>
 #include <vector>
 
 #include "base/maths/likelihood.hpp"
@@ -13,11 +13,15 @@
 namespace pleat::pulses {
 namespace {
 
-// The sources that are tried: the share of turns that have a pulse, and the scatter of the
-// logarithms of their heights.
-constexpr std::array kOnShares{1.0, 0.7, 0.4, 0.2, 0.1, 0.05, 0.02, 0.01};
-constexpr std::array kScatters{0.1, 0.3, 0.5, 0.8, 1.1};
-constexpr double kHeightStep = kScatters[0];  // of the logarithm, in the sum over heights
+/// A source's pulses.
+struct Population {
+  double on_share = 1;  // of the turns
+  double mean = 0;      // S/N, of those
+  double scatter = 0;   // of the logarithms of their heights
+};
+
+constexpr Bounds<double> kScatters{0.1, 1.2};
+constexpr double kHeightStep = kScatters.min;  // of the logarithm, in the sum over heights
 /// Strays that all the turns hold, on average.
 constexpr double kStrays = 0.1;
 /// A reading is that low only where something else lies beside the pulse.
@@ -46,7 +50,7 @@ class Readings {
  public:
   /// For means from `least` up.
   Readings(std::span<const float> snrs, double least)
-      : count_(static_cast<double>(snrs.size())), first_(std::log(least) - 4 * kScatters.back()) {
+      : count_(static_cast<double>(snrs.size())), first_(std::log(least) - 4 * kScatters.max) {
     // Steps of 0.1 in S/N, which grow to 2.5% of it.
     std::map<double, double> shares;
     for (const float snr : snrs) {
@@ -65,7 +69,8 @@ class Readings {
     }
   }
 
-  [[nodiscard]] double gain(double on_share, double mean, double scatter) const {
+  [[nodiscard]] double gain(const Population& source) const {
+    const auto [on_share, mean, scatter] = source;
     std::vector<double> chances(heights_);
     const double middle = std::log(mean) - scatter * scatter / 2;
     for (Count i = 0; i < heights_; ++i) {
@@ -112,19 +117,38 @@ double gain_of_pulses(std::span<const float> snrs) {
   const auto shown = std::ranges::count_if(
       sorted, [&](float snr) { return is_shown(gain_of(snr - sum / count), count); });
   const double without_strays = sum_of(std::span(sorted).subspan(shown));
-  double best = 0;
-  for (const double on_share : kOnShares) {
-    const auto on = std::max<Count>(1, std::llround(on_share * count));
-    const double of_highest = sum_of(std::span(sorted).first(on)) / static_cast<double>(on);
-    const double cost = on_share < 1 ? cost_of(kOnShares.size()) : 0;
-    for (const double mean :
-         {sum / count / on_share, on_share < 1 ? of_highest : without_strays / count}) {
-      if (!(mean > least)) continue;
-      for (const double scatter : kScatters)
-        best = std::max(best, readings.gain(on_share, mean, scatter) - cost);
+  std::pair<double, Population> best{-HUGE_VAL, {}};
+  const auto improves = [&](Population own) {
+    own = {std::clamp(own.on_share, 1 / count, 1.0), std::max(own.mean, least),
+           std::clamp(own.scatter, kScatters.min, kScatters.max)};
+    // Its scatter is chosen to fit, and so is any share of empty turns.
+    const double gain = readings.gain(own) - (own.on_share < 1 ? 2 : 1) * cost_of(std::sqrt(count));
+    if (!(gain > best.first + 1e-3)) return false;
+    best = {gain, own};
+    return true;
+  };
+  for (const double scatter : {0.2, 0.7}) {
+    improves({1, without_strays / count, scatter});
+    improves({1, sum / count, scatter});
+    improves({0.95, sum / count, scatter});
+    for (Count on = std::ssize(sorted) * 2 / 3; on > 0; on /= 2) {
+      const auto own = static_cast<double>(on);
+      improves({own / count, sum_of(std::span(sorted).first(on)) / own, scatter});
     }
   }
-  return best;
+  // Rivals may differ by less than any grid's steps would leave.
+  for (int halvings = 1; std::ldexp(1, -halvings) > least / 16; ++halvings) {
+    const double step = std::exp(std::ldexp(1, -halvings));
+    for (bool moves = true; std::exchange(moves, false);) {
+      for (const double factor : {step, 1 / step}) {
+        const auto now = [&] { return best.second; };
+        moves |= improves({now().on_share * factor, now().mean / factor, now().scatter});
+        moves |= improves({now().on_share, now().mean * factor, now().scatter});
+        moves |= improves({now().on_share, now().mean, now().scatter * factor});
+      }
+    }
+  }
+  return std::max(best.first, 0.0);
 }
 
 bool shows_a_pulse(std::span<const float> snrs) {
@@ -147,13 +171,16 @@ bool rests_on_lone_pulses(std::span<const float> snrs, double ducy) {
   const std::vector<float> sorted = present_in(snrs);
   const auto turns = static_cast<double>(sorted.size());
   const double places = turns / ducy;
-  Count lone = 0;
-  while (lone < std::min<Count>(2, std::ssize(sorted)) && gain_of(sorted[lone]) > cost_of(places))
-    ++lone;
-  if (lone == 0) return false;
+  const Count shown =
+      std::ranges::count_if(sorted, [&](float snr) { return gain_of(snr) > cost_of(places); });
+  if (shown == 0) return false;
+  // A few bursts at random times also fit some period, if it may have so many empty turns.
+  const bool are_strays = 2 * shown < std::ssize(sorted) &&
+                          static_cast<double>(shown - 2) * cost_of(0.5 / ducy) < cost_of(turns - 2);
+  const Count lone = are_strays ? shown : std::min<Count>(shown, 2);
   // Two pulses leave the number of turns between them to choose, and one the whole period.
   return !is_shown(gain_of_pulses(std::span(sorted).subspan(lone)),
-                   lone == 2 ? turns * turns : turns * places);
+                   lone > 1 ? turns * turns : turns * places);
 }
 
 }  // namespace pleat::pulses

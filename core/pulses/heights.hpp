@@ -16,8 +16,9 @@ bool shows_a_pulse(std::span<const float> snrs);
 /// Whether they differ by more than noise does.
 bool heights_vary(std::span<const float> snrs);
 
-/// Whether one or two pulses show by themselves, and the others are no more than the choice of a
-/// period through those would give. `ducy` is the share of a turn that a pulse takes.
+/// Whether a few pulses show by themselves, and neither they nor the others say more than the
+/// choice of a period through two of them would give. `ducy` is the share of a turn that a pulse
+/// takes.
 bool rests_on_lone_pulses(std::span<const float> snrs, double ducy);
 
 }  // namespace pleat::pulses

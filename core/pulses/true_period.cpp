@@ -13,6 +13,8 @@ namespace {
 constexpr double kFewestCoadds = 3;
 /// Of a mean height, whatever its S/N: what sampling and digitising may add to it.
 constexpr double kHeightError = 0.02;
+/// Among more, an error in the noise would pass for pulses that vary.
+constexpr Count kFewHeights = 256;
 constexpr Count kMostSortings = 1 << 20;  // heights times steps, in the search for a long period
 
 /// At `factor` times the frequency, with a pulse where the train has one in that turn.
@@ -51,12 +53,15 @@ std::vector<double> find_pulses(const Trace& trace, const PulseMeter& meter) {
 Count parts_by_stray_pulses(const Trace& trace, const PulseTrain& train, const PulseMeter& meter) {
   const double width = meter.filter().width() / train.period;  // turns
   std::vector<double> phases;
+  Count joined = 0;
   for (const double time : find_pulses(trace, meter)) {
-    if (const double off = turns_from_pulse(train, time, trace.frame); off > 2 * width)
-      phases.push_back(off);
+    const double off = turns_from_pulse(train, time, trace.frame);
+    if (off > 2 * width) phases.push_back(off);
+    joined += off > 2 * width ? 0 : 1;
   }
   Count best = 1;
-  double best_surplus = 0;
+  // Any period joins two pulses, so such a train is owed no margin.
+  double best_surplus = joined > 2 ? 0 : -kMargin;
   for (Count parts = 2; 4 * width * static_cast<double>(parts) < 1; ++parts) {
     const auto own = static_cast<double>(parts);
     const auto hits = std::ranges::count_if(
@@ -73,7 +78,9 @@ Count parts_by_stray_pulses(const Trace& trace, const PulseTrain& train, const P
 class Lattice {
  public:
   Lattice(std::vector<float> snrs, double ducy, bool is_gaussian)
-      : snrs_(std::move(snrs)), ducy_(ducy), by_pulses_(is_gaussian && shows_a_pulse(snrs_)) {
+      : snrs_(std::move(snrs)),
+        ducy_(ducy),
+        by_pulses_(is_gaussian && (std::ssize(snrs_) <= kFewHeights || shows_a_pulse(snrs_))) {
     Moments all;
     for (const float snr : snrs_) {
       if (!std::isnan(snr)) all.add(snr);
@@ -172,6 +179,10 @@ std::optional<OtherPeriod> true_period(const Trace& trace, const PulseTrain& tra
   for (const Count step :
        std::set<Count>{1, 2, 3, lattice.best_steady_step(most), lattice.common_step()}) {
     if (step < 1 || step > most || step == parts) continue;
+    if (getenv("DBG"))
+      fprintf(stderr, "P %g w %g hint %ld parts %ld step %ld: %g vs %g\n", train.period, train.ducy,
+              hints.pulses_in_profile, parts, step, lattice.rival(step).evidence,
+              winner.evidence);  // DBG
     if (const Lattice::Rival own = lattice.rival(step); own.evidence > winner.evidence)
       std::tie(best, winner) = std::pair(step, own);
   }

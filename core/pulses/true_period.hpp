@@ -19,7 +19,7 @@ struct OtherPeriod {
 
 /// What is known of a source before its periods are compared.
 struct PeriodHints {
-  /// How many equal pulses its mean profile has in a turn.
+  /// How many evenly spaced pulses its mean profile may have.
   Count pulses_in_profile = 1;
   bool is_gaussian = true;  // the noise of one pulse; if not, only means are compared
 };

@@ -68,9 +68,13 @@ Residual Residual::on(Count machine) const {
   return other;
 }
 
+bool Residual::keeps_bumps() const {
+  return suppresses(observation()) && !subtraction().awaits_suppression;
+}
+
 Conditioning Residual::conditioning(const RangeGroup& group) const {
   Conditioning what = conditioning_of(observation(), group);
-  what.keeps_bumps = suppresses(observation()) && !subtraction().awaits_suppression;
+  what.keeps_bumps = keeps_bumps();
   // With zero_dm, that series is the one that shows nothing.
   if (!what.finds_mains || !observation().is_filterbank() || observation().settings.clean.zero_dm)
     return what;

@@ -80,6 +80,8 @@ class Residual {
   [[nodiscard]] const std::optional<Cleaning>& weights() const { return shared_->weights; }
   [[nodiscard]] const Subtraction& subtraction() const { return *subtraction_; }
 
+  /// As in a Conditioning.
+  [[nodiscard]] bool keeps_bumps() const;
   /// What is done to a group's series. A filterbank's hum is measured at the first call.
   [[nodiscard]] Conditioning conditioning(const RangeGroup& group) const;
 

@@ -25,6 +25,15 @@ Count checksum_of(const Subtraction& subtraction) {
   return checksum(bytes);
 }
 
+/// The first trials mend bumps, which are kept once the spectra have been suppressed.
+void drop_mended(auto& trials, const Residual& residual) {
+  if (!residual.keeps_bumps()) return;
+  std::erase_if(trials, [](const auto& own) {
+    const std::optional<Condition>& condition = own.second.condition;
+    return condition && condition->outliers + condition->steps > 0;
+  });
+}
+
 }  // namespace
 
 Pipeline::Pipeline(const Observation& observation, Engine& engine, SearchJob job)
@@ -80,11 +89,7 @@ Findings Pipeline::scan(const Residual& residual, const std::optional<Overview>&
   Trials known = std::move(rounds_[checksum_of(residual.subtraction())]);
   rounds_.clear();
   if (job_.periodograms) known.clear();
-  // The look mends bumps, which are kept once the spectra have been suppressed.
-  std::erase_if(known, [&](const auto& own) {
-    const std::optional<Condition>& condition = own.second.condition;
-    return suppresses(observation_) && condition && condition->outliers + condition->steps > 0;
-  });
+  drop_mended(known, residual);
   for (auto& [key, result] : known) {
     if (is_wanted(key, residual.subtraction())) take(std::move(result));
   }
@@ -158,6 +163,7 @@ std::vector<TrialResult> Pipeline::run_round(const Residual& residual, const Tri
   for (const auto& [key, result] : saved_rounds_[id]) {
     if (wanted(key)) trials.try_emplace(key, result);
   }
+  drop_mended(trials, residual);
   Trials found;
   TrialQueue queue =
       queue_for([&](const TrialKey& key) { return wanted(key) && !trials.contains(key); });

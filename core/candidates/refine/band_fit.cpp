@@ -1,5 +1,6 @@
 #include "candidates/refine/band_fit.hpp"
 
+#include <array>
 #include <numbers>
 #include <numeric>
 
@@ -63,6 +64,9 @@ class BandFitter {
 
   [[nodiscard]] BandFit run(const PulseModel& model) const {
     Fitted best = fitted({0, 0, model.match.phase, model.ducy, model.match.amplitude});
+    if (bands() > 1 &&
+        is_shown(with_gaussian(best).normal.gain - best.normal.gain, gaussian_trials()))
+      best = sharpened(best);
     while (true) {
       const Fitted tailed = with_tail(best);
       Fitted more = with_gaussian(best);
@@ -80,7 +84,7 @@ class BandFitter {
     double signal = 0;
     double power = 0;
     for (Count f = 0; f < bands(); ++f) {
-      const Harmonics response = response_of(best.values, f);
+      const Harmonics response = response_of(best.values, f, std::ssize(profile));
       const Harmonics aligned = advance(best.values[kDm] * plane_.places[f], std::ssize(profile));
       for (Count i = 0; i < std::ssize(profile); ++i) {
         const Complex pulse = product(profile[i], response[i]);
@@ -95,7 +99,10 @@ class BandFitter {
 
  private:
   [[nodiscard]] Count bands() const { return std::ssize(plane_.rows); }
-  [[nodiscard]] double narrowest() const { return 0.5 / static_cast<double>(weights_.size()); }
+  /// Of a further Gaussian: four coadds. What is sharper seems to lie at the DM that was folded at.
+  [[nodiscard]] double narrowest() const {
+    return std::min(2 / static_cast<double>(weights_.size()), 0.25);
+  }
   [[nodiscard]] double gaussian_trials() const { return 100 / narrowest(); }
 
   [[nodiscard]] Count harmonics_of(const Values& values) const {
@@ -133,49 +140,64 @@ class BandFitter {
   }
 
   /// What the sweep and the tail do to each harmonic in one sub-band.
-  [[nodiscard]] Harmonics response_of(const Values& values, Count band) const {
-    Harmonics own = advance(-values[kDm] * (plane_.places[band] - centre_), harmonics_of(values));
+  [[nodiscard]] Harmonics response_of(const Values& values, Count band, Count harmonics) const {
+    Harmonics own = advance(-values[kDm] * (plane_.places[band] - centre_), harmonics);
     for (Count i = 0; values[kTail] > 0 && i < std::ssize(own); ++i)
       own[i] = product(own[i], tail_of(values, band, i));
     return own;
   }
 
-  /// Of the sub-bands in `part`.
-  [[nodiscard]] Normal normal_of(const Values& values, Interval part) const {
+  [[nodiscard]] Normal normal_of(const Values& values) const {
     const Count size = std::ssize(values) + 1;
     const Harmonics profile = profile_of(values);
     std::vector<Harmonics> gaussians;
     for (Count first = kPhase; first < std::ssize(values); first += kOfGaussian)
       gaussians.push_back(gaussian_of(values, first, std::ssize(profile)));
 
+    // In one harmonic, each derivative is a multiple of one of four vectors over the sub-bands.
+    enum : Count { kLevel, kSwept, kTailed, kLeft, kVectors };
+    std::vector<std::array<Complex, kVectors * kVectors>> grams(profile.size());
     Normal normal{size, std::vector<double>(size * size)};
-    std::vector<Complex> terms(size);
-    for (Count f = part.begin; f < part.end; ++f) {
+    for (Count f = 0; f < bands(); ++f) {
       if (!(levels_[f] > 0)) continue;
-      const Harmonics response = response_of(values, f);
+      const Harmonics response = response_of(values, f, std::ssize(profile));
+      const double lever = plane_.places[f] - centre_;
       for (Count i = 0; i < std::ssize(profile); ++i) {
-        const double rate = rate_of(i);
-        const Complex later(0, -rate);  // the derivative of a delay
-        const Complex pulse = levels_[f] * product(profile[i], response[i]);
-        terms[kDm] = product(later, pulse) * (plane_.places[f] - centre_);
-        if (values[kTail] > 0)
-          terms[kTail] = product(product(later, pulse), tail_of(values, f, i)) * tails_[f];
-        for (Count g = 0, first = kPhase; g < std::ssize(gaussians); ++g, first += kOfGaussian) {
-          terms[first + 2] = levels_[f] * product(gaussians[g][i], response[i]);
-          const Complex own = values[first + 2] * terms[first + 2];
-          terms[first] = product(later, own);
-          terms[first + 1] = -own * rate * rate * values[first + 1] / (8 * std::numbers::ln2);
-        }
-        terms.back() = plane_.rows[f][i] - pulse;
-
+        const Complex level = levels_[f] * response[i];
+        const std::array<Complex, kVectors> own{
+            level, level * lever,
+            values[kTail] > 0 ? product(level, tail_of(values, f, i)) * tails_[f] : 0,
+            plane_.rows[f][i] - product(level, profile[i])};
         const double weight = weights_[i] / plane_.shares[f];
-        normal.gain += weight * (std::norm(plane_.rows[f][i]) - std::norm(terms.back()));
-        for (Count a = 0; a < size; ++a) {
-          for (Count b = 0; b <= a; ++b) {
-            normal.products[a * size + b] +=
-                2 * weight *
-                (terms[a].real() * terms[b].real() + terms[a].imag() * terms[b].imag());
-          }
+        normal.gain += weight * (std::norm(plane_.rows[f][i]) - std::norm(own[kLeft]));
+        for (Count a = 0; a < kVectors; ++a) {
+          const Complex first = weight * std::conj(own[a]);
+          for (Count b = 0; b <= a; ++b) grams[i][a * kVectors + b] += product(first, own[b]);
+        }
+      }
+    }
+
+    std::vector<std::pair<Complex, Count>> terms(size, {1, kLeft});  // factors, and vectors
+    for (Count i = 0; i < std::ssize(profile); ++i) {
+      const double rate = rate_of(i);
+      const Complex later(0, -rate);  // the derivative of a delay
+      terms[kDm] = {product(later, profile[i]), kSwept};
+      terms[kTail] = {terms[kDm].first, kTailed};
+      for (Count g = 0, first = kPhase; g < std::ssize(gaussians); ++g, first += kOfGaussian) {
+        const Complex own = values[first + 2] * gaussians[g][i];
+        terms[first] = {product(later, own), kLevel};
+        terms[first + 1] = {-own * rate * rate * values[first + 1] / (8 * std::numbers::ln2),
+                            kLevel};
+        terms[first + 2] = {gaussians[g][i], kLevel};
+      }
+      for (Count a = 0; a < size; ++a) {
+        for (Count b = 0; b <= a; ++b) {
+          const auto& [first, row] = terms[a];
+          const auto& [second, column] = terms[b];
+          const Complex gram = row >= column ? grams[i][row * kVectors + column]
+                                             : std::conj(grams[i][column * kVectors + row]);
+          normal.products[a * size + b] +=
+              2 * product(product(std::conj(first), second), gram).real();
         }
       }
     }
@@ -184,7 +206,7 @@ class BandFitter {
 
   /// By Levenberg and Marquardt's method.
   [[nodiscard]] Fitted fitted(const Values& start) const {
-    Fitted best{start, normal_of(start, {0, bands()})};
+    Fitted best{start, normal_of(start)};
     double damping = 1e-3;
     for (int step = 0; step < kMostSteps; ++step) {
       const Normal& normal = best.normal;
@@ -198,16 +220,49 @@ class BandFitter {
       values[kDm] = std::clamp(values[kDm], dms_.min, dms_.max);
       values[kTail] = std::clamp(values[kTail], best.values[kTail] / 4, 1.0);
       for (Count i = kWidth; i < std::ssize(values); i += kOfGaussian) {
-        values[i] = std::clamp(values[i], narrowest() / 2, 0.5);
+        values[i] = std::clamp(values[i], std::min(narrowest(), start[i]), 0.5);
         values[i + 1] = std::max(values[i + 1], 0.0);
       }
-      Normal next = normal_of(values, {0, bands()});
+      Normal next = normal_of(values);
       const double rise = next.gain - normal.gain;
       if (rise > 0) best = {std::move(values), std::move(next)};
       if (std::abs(rise) < 0.05) break;
       damping *= rise > 0 ? 0.1 : 30;
     }
     return best;
+  }
+
+  /// At the DM, of those that its error allows, where the profile has the most power. A fit of
+  /// sharp parts cannot find its way there from far off.
+  [[nodiscard]] Fitted sharpened(const Fitted& plain) const {
+    constexpr Count kSteps = 24;  // each way, over three errors
+    const double step = 3 * dm_error(plain) / kSteps;
+    const std::vector<double> shape = fold_.pulse_shape(narrowest());
+    std::pair<double, double> best{0, plain.values[kDm]};
+    for (Count i = -kSteps; i <= kSteps && std::isfinite(step); ++i) {
+      const double dm = plain.values[kDm] + static_cast<double>(i) * step;
+      if (dm < dms_.min || dm > dms_.max) continue;
+      const Harmonics sum = matched_sum(plane_.rows, dm);
+      double power = 0;
+      for (Count k = 0; k < std::ssize(shape); ++k)
+        power += weights_[k] * std::norm(shape[k] * sum[k]);
+      best = std::max(best, {power, dm});
+    }
+    Values values = plain.values;
+    values[kDm] = best.second;
+    return {values, normal_of(values)};
+  }
+
+  /// Of the rows, without the sweep of a DM, each weighted by its signal over its noise.
+  [[nodiscard]] Harmonics matched_sum(std::span<const Harmonics> rows, double dm) const {
+    Harmonics sum(weights_.size());
+    for (Count f = 0; f < bands(); ++f) {
+      if (!(levels_[f] > 0)) continue;
+      Harmonics factors = advance(dm * (plane_.places[f] - centre_), std::ssize(sum));
+      for (Complex& factor : factors) factor *= levels_[f] / plane_.shares[f];
+      add_products(rows[f], factors, sum);
+    }
+    return sum;
   }
 
   [[nodiscard]] Fitted with_tail(const Fitted& plain) const {
@@ -217,7 +272,7 @@ class BandFitter {
     values[kTail] = values[kWidth] / 3;
     for (Count first = kPhase; first < std::ssize(values); first += kOfGaussian) {
       values[first] -= 0.7 * values[kTail];
-      values[first + 1] *= 0.8;
+      values[first + 1] *= 0.6;
     }
     return fitted(values);
   }
@@ -226,18 +281,16 @@ class BandFitter {
   [[nodiscard]] Fitted with_gaussian(const Fitted& fewer) const {
     if (std::ssize(fewer.values) == kPhase + kMostGaussians * kOfGaussian) return fewer;
     const Harmonics profile = profile_of(fewer.values);
-    Harmonics left(weights_.size());
+    std::vector<Harmonics> rows = plane_.rows;
     double power = 0;
     for (Count f = 0; f < bands(); ++f) {
       if (!(levels_[f] > 0)) continue;
-      const Harmonics response = response_of(fewer.values, f);
-      Harmonics own = plane_.rows[f];
+      const Harmonics response = response_of(fewer.values, f, std::ssize(profile));
       for (Count i = 0; i < std::ssize(profile); ++i)
-        own[i] -= levels_[f] * product(profile[i], response[i]);
-      move_earlier(own, fewer.values[kDm] * (plane_.places[f] - centre_));
-      for (Count i = 0; i < std::ssize(own); ++i) left[i] += levels_[f] / plane_.shares[f] * own[i];
+        rows[f][i] -= levels_[f] * product(profile[i], response[i]);
       power += levels_[f] * levels_[f] / plane_.shares[f];
     }
+    const Harmonics left = matched_sum(rows, fewer.values[kDm]);
     Match best;
     double best_width = 0;
     for (int halvings = 2; std::ldexp(1, -halvings) >= narrowest(); ++halvings) {
@@ -253,22 +306,37 @@ class BandFitter {
   }
 
   /// With the other values free. Sub-bands whose pulses lie further from the fit than their noise
-  /// allows widen it.
+  /// allows widen it, and so do far ones that have less signal than they were given.
   [[nodiscard]] double dm_error(const Fitted& fit) const {
     const Count last = std::ssize(fit.values) - 1;
     const double information =
         remainders(last + 1, [&](Count i, Count j) { return fit.normal.at(last - i, last - j); })
             .back()
             .squares;
+    const Harmonics profile = profile_of(fit.values);
     double squares = 0;
     double draws = -2;
+    WeightedMean height;  // of the data, over the template, where the DM's leverage is
     for (Count f = 0; f < bands(); ++f) {
-      const Normal own = normal_of(fit.values, {f, f + 1});
-      if (!(own.at(kDm, kDm) > 0)) continue;
-      squares += std::pow(own.at(kDm, last + 1), 2) / own.at(kDm, kDm);
+      if (!(levels_[f] > 0)) continue;
+      const Harmonics response = response_of(fit.values, f, std::ssize(profile));
+      double slope = 0;
+      WeightedMean bend;
+      for (Count i = 0; i < std::ssize(profile); ++i) {
+        const Complex pulse = levels_[f] * product(profile[i], response[i]);
+        const Complex match = product(std::conj(pulse), plane_.rows[f][i]);
+        const double weight = 2 * weights_[i] / plane_.shares[f];
+        slope += weight * rate_of(i) * match.imag();
+        bend.sum += weight * std::pow(rate_of(i), 2) * match.real();
+        bend.count += weight * std::pow(rate_of(i), 2) * std::norm(pulse);
+      }
+      squares += slope * slope / bend.count;
       draws += 1;
+      height.add(bend.mean(), bend.count * std::pow(plane_.places[f] - centre_, 2));
     }
-    return information > 0 ? std::sqrt(shown_variance(squares, draws) / information) : HUGE_VAL;
+    if (!(information > 0 && height.count > 0)) return HUGE_VAL;
+    return std::sqrt(shown_variance(squares, draws) / information) /
+           std::clamp(height.mean(), 0.1, 1.0);
   }
 
   const AlignedFold& fold_;

@@ -12,6 +12,7 @@ constexpr double kLongestReach = 1;      // turns
 constexpr double kLargestChange = 0.05;  // of the period, in one scan
 constexpr Count kNamedSubints = 128;     // so that a turn of drift hardly smears each
 constexpr double kSubintsInOrbit = 16;
+constexpr Count kFineSubbands = 128;
 
 }  // namespace
 
@@ -22,6 +23,7 @@ FoldJob FoldFitter::plan(Count series, const Guess& guess, FitOptions options) c
   options.reach =
       std::min({reach, kLongestReach, kLargestChange * shape.duration() / guess.period});
   options.subints = settings_.refine.subints;
+  options.subbands = settings_.refine.subbands;
   Count subints =
       std::max(options.subints, options.width_unknown && !options.is_fixed ? kNamedSubints : 0);
   if (const Orbit& orbit = guess.motion.orbit; orbit.size != 0)
@@ -31,7 +33,23 @@ FoldJob FoldFitter::plan(Count series, const Guess& guess, FitOptions options) c
       .series = series, .plan = residual_.plan_fold(series, guess, subints), .options = options};
 }
 
+// A patchy signal lies off the middle of its sub-bands, which would bias its DM.
 void FoldFitter::run(std::span<FoldJob> jobs) const {
+  fold_and_fit(jobs, settings_.refine.subbands);
+  for (FoldJob& job : jobs) {
+    if (!job.fit || !job.fit->is_patchy || !job.fit->refinement.is_dispersed) continue;
+    FoldJob finer = plan(job.series, guess_from(job.fit->refinement), job.options);
+    finer.plan.keeps_trace = job.plan.keeps_trace;
+    fold_and_fit({&finer, 1}, std::max(kFineSubbands, settings_.refine.subbands));
+    if (!finer.fit) continue;
+    finer.fit->unrefined = job.fit->unrefined;
+    finer.fit->refinement.is_narrowband = job.fit->refinement.is_narrowband;
+    finer.fit->refinement.snr_other_freqs = job.fit->refinement.snr_other_freqs;
+    job = std::move(finer);
+  }
+}
+
+void FoldFitter::fold_and_fit(std::span<FoldJob> jobs, Count subbands) const {
   std::vector<FoldJob*> possible;
   std::vector<FoldRequest> requests;
   for (FoldJob& job : jobs) {
@@ -39,7 +57,7 @@ void FoldFitter::run(std::span<FoldJob> jobs) const {
     possible.push_back(&job);
     requests.push_back({job.series, job.plan});
   }
-  residual_.fold(requests, settings_.refine.subbands, [&](Count i, Cube& cube) {
+  residual_.fold(requests, subbands, [&](Count i, Cube& cube) {
     FoldJob& job = *possible[i];
     // Spectra are folded with any hum that their series showed.
     if (residual_.observation().is_filterbank()) cube.lines = findings_.found_lines;

@@ -31,6 +31,8 @@ class FoldFitter {
   void run(std::span<FoldJob> jobs) const;
 
  private:
+  void fold_and_fit(std::span<FoldJob> jobs, Count subbands) const;
+
   const Findings& findings_;
   const Residual& residual_;
   const Settings& settings_;

@@ -9,8 +9,10 @@
 namespace pleat::refine {
 namespace {
 
-constexpr Count kBandParts = 6;  // a transmitter has at most one in so many sub-bands
+constexpr Count kBandParts = 6;         // snr_other_freqs leaves out one in so many sub-bands
+constexpr Count kTransmitterParts = 4;  // a transmitter has at most one in so many
 constexpr Count kFewestSubbands = 8;
+constexpr double kLeastFurtherPulse = 0.2;  // of the height of the first
 
 /// The S/N without the `count` best parts, or NaN if no others have data.
 double snr_without_best(std::span<const Part> all, Count count) {
@@ -48,7 +50,7 @@ bool is_narrowband(std::vector<double> snrs) {
   std::ranges::sort(snrs, std::greater());
   const double broad = as_scintles(snrs);
   double choices = 1;
-  for (Count few = 1; few <= ceil_div(std::ssize(snrs), kBandParts); ++few) {
+  for (Count few = 1; few <= ceil_div(std::ssize(snrs), kTransmitterParts); ++few) {
     choices *= static_cast<double>(std::ssize(snrs) - few + 1) / static_cast<double>(few);
     const double narrow =
         as_scintles(std::span(snrs).first(few)) + as_scatter(std::span(snrs).subspan(few));
@@ -91,20 +93,29 @@ std::vector<double> fitted_spectrum(std::span<const Part> subbands) {
   for (Count end = count; end > 0; end = best[end].second) {
     const Count begin = best[end].second;
     const Part block = std::accumulate(subbands.begin() + begin, subbands.begin() + end, Part());
-    if (end - begin < count && !is_shown(gain_of(block.snr()))) continue;
+    if (end - begin < count && !is_shown(gain_of(block.snr()), static_cast<double>(count)))
+      continue;
     for (Count f = begin; f < end; ++f) signals[f] = block.signal / block.share * subbands[f].share;
   }
   return signals;
 }
 
-// Such a profile has only every nth harmonic.
+// Equal pulses leave only every nth harmonic, so further pulses raise those over the others.
 Count pulses_in_profile(std::span<const Part> harmonics) {
+  const Part all = std::accumulate(harmonics.begin(), harmonics.end(), Part());
   std::pair<double, Count> best{0, 1};
-  for (Count pulses = 1; pulses <= std::ssize(harmonics); ++pulses) {
+  for (Count pulses = 2; pulses <= std::ssize(harmonics); ++pulses) {
     Part kept;
     for (Count k = pulses; k <= std::ssize(harmonics); k += pulses) kept = kept + harmonics[k - 1];
-    const auto own = static_cast<double>(pulses);
-    best = std::max(best, {gain_of(kept.snr()) - cost_of(own * own), pulses});
+    const Part rest{all.signal - kept.signal, all.share - kept.share};
+    if (!(kept.share > 0 && rest.share > 0)) continue;
+    const auto count = static_cast<double>(pulses);
+    const double raised = kept.signal / kept.share;
+    const double others = rest.signal / rest.share;
+    // A template's misfit also raises some harmonics, but only by a part of its pulse.
+    if (raised - others < kLeastFurtherPulse * (raised + (count - 1) * others)) continue;
+    const double snr = (raised - others) / std::sqrt(1 / kept.share + 1 / rest.share);
+    best = std::max(best, {gain_of(snr) - cost_of(count * count), pulses});
   }
   return best.second;
 }

@@ -24,7 +24,7 @@ void weigh_parts(std::span<const Part> subints, std::span<const Part> subbands,
 /// are shown, and those that show no signal get none.
 std::vector<double> fitted_spectrum(std::span<const Part> subbands);
 
-/// How many equal pulses best explain a profile. `harmonics` start at the first.
+/// How many evenly spaced pulses a profile may have. `harmonics` start at the first.
 Count pulses_in_profile(std::span<const Part> harmonics);
 
 }  // namespace pleat::refine

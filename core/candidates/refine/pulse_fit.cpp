@@ -136,7 +136,8 @@ class PulseFitter {
     fit_across_band();
     return PulseFit{describe(), sigma,
                     best_boxcar(fold_, fold_.by_time({.ducy = model_.ducy}), noise_.weights),
-                    pulses_in_profile(harmonic_parts())};
+                    pulses_in_profile(harmonic_parts()),
+                    std::ranges::count(spectrum_, 0.0) > std::ssize(spectrum_) / 2};
   }
 
  private:
@@ -210,9 +211,10 @@ class PulseFitter {
     fit_template(by_time_.total());
   }
 
-  /// Whether the sub-bands that hold the signal show a sweep. One of under half a sample may be an
-  /// effect of the pulse's shape, however well it is fitted.
-  bool is_dispersed(Plane plane, const Measurement& dm) {
+  /// Across the sub-bands that hold the signal. A sweep of under half a sample may be an effect of
+  /// the pulse's shape, however well it is fitted.
+  void weigh_sweep(Plane plane, Refinement& result) {
+    const Measurement& dm = result.dm;
     std::vector<double> signal_shares = spectrum_;
     const double total = std::reduce(spectrum_.begin(), spectrum_.end());
     double power = 0;
@@ -222,14 +224,15 @@ class PulseFitter {
       power += weight * spectrum_[f];
       signal_shares[f] /= total;
     }
-    const double sweep = dm.value * plan_->guess.period *
-                         std::sqrt(12 * covariance(plane.places, plane.places, signal_shares));
+    result.sweep = dm.value * plan_->guess.period *
+                   std::sqrt(12 * covariance(plane.places, plane.places, signal_shares));
     const Filter matched = filter();
     const double gain = (gain_of(snr_after(plane, plane.places, 0, matched)) -
                          gain_of(snr_after(plane, plane.places, -dm.value, matched))) /
                         power;
-    return sweep > plan_->shape.tsamp / 2 &&
-           is_shown(std::min(gain, gain_of(dm.value / dm.error)), dm.value / dm.error);
+    result.is_dispersed =
+        result.sweep > plan_->shape.tsamp / 2 &&
+        is_shown(std::min(gain, gain_of(dm.value / dm.error)), dm.value / dm.error);
   }
 
   [[nodiscard]] std::vector<Part> harmonic_parts() const {
@@ -404,11 +407,16 @@ class PulseFitter {
       subbands = parts_of(plane);
       if (!options_->is_fixed) {
         result.dm = {std::max(0.0, guess.dm + model_.dm), band_.dm.error};
-        result.is_dispersed = is_dispersed(plane, result.dm);
+        weigh_sweep(plane, result);
       }
-      result.frequency_phase = portraits.draw(plane, std::ssize(plane.rows));
-      for (const Subband& band : fold_.cube().subbands) {
-        result.subband_frequencies.push_back(static_cast<float>(band.frequency));
+      result.frequency_phase = portraits.draw(plane, options_->subbands);
+      const std::vector<Subband>& bands = fold_.cube().subbands;
+      const Count rows = std::min(std::ssize(bands), options_->subbands);
+      for (Count r = 0; r < rows; ++r) {
+        WeightedMean frequency;
+        for (Count f = r * std::ssize(bands) / rows; f < (r + 1) * std::ssize(bands) / rows; ++f)
+          frequency.add(bands[f].frequency);
+        result.subband_frequencies.push_back(static_cast<float>(frequency.mean()));
       }
       trace_dm(plane, result);
       band_places = plane.places;

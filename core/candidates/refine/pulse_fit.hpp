@@ -15,6 +15,7 @@ struct FitOptions {
   bool width_unknown = false;  // so that the guess is only the narrowest to be tried
   double reach = 0;            // turns by which period, DM and motion are first scanned each way
   Count subints = 0;           // the most rows of the time-phase plane
+  Count subbands = 1024;       // likewise, of the frequency-phase plane
   std::span<const Bounds<double>> lines;  // Hz; filtered out of the data
   bool snr_grid = false;                  // whether to trace S/N against period and DM
 };
@@ -23,7 +24,8 @@ struct PulseFit {
   Refinement refinement;        // without its false-alarm chance
   double sigma = 0;             // its significance in one trial, as a Gaussian deviate
   Peak unrefined;               // the best boxcar at the values that were folded at
-  Count pulses_in_profile = 1;  // equal ones, evenly spaced
+  Count pulses_in_profile = 1;  // evenly spaced ones, that it may have
+  bool is_patchy = false;       // most of the band shows no signal
 };
 
 /// Fits the period, the template and, where there are several sub-bands, the DM. Nothing comes of

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "base/errors.hpp"
+#include "base/maths/likelihood.hpp"
 #include "base/parallel.hpp"
 #include "candidates/judge.hpp"
 #include "candidates/order.hpp"
@@ -176,6 +177,10 @@ class Refiner {
       FoldJob other = plan(fitter, candidate.series, train);
       fitter.run({&other, 1});
       if (!other.fit || other.fit->refinement.snr < kSinglePulseSnr) return;
+      // The fold measures a faint source better than its turns do, as it knows the noise better.
+      if (!view.traced.varies &&
+          gain_of(other.fit->refinement.snr) + kMargin < gain_of(refined.snr))
+        return;
       for (const Count repeat :
            refine::change_period(findings_, place, ratio, other.fit->unrefined))
         settled_.insert(repeat);

@@ -94,8 +94,12 @@ std::optional<Repetition> find_repetition(std::span<Event* const> events, double
   const double length = median_of(std::move(lengths), Middle::upper);
   const bool is_likely = longest_period > 0 && are_alike(events);
   // Too few pulses for their times to tell are kept if there is one in every turn.
-  if (gaps.back() - gaps.front() <= length && gaps.front() > 1.5 * length &&
-      (count > 1 || (is_likely && gaps.front() <= longest_period)))
+  const double spread = gaps.back() - gaps.front();
+  const double evenness =
+      static_cast<double>(count - 1) * cost_of(gaps.front() / std::max(2 * spread, length / 2));
+  if (spread <= length && gaps.front() > 1.5 * length &&
+      (is_shown(evenness) || (longest_period > 0 && count > 1) ||
+       (is_likely && gaps.front() <= longest_period)))
     return Repetition{gaps[count / 2], length / gaps.front()};
 
   Repetition best;

@@ -145,9 +145,8 @@ class Look {
       return false;
     // A dispersed pulse is no mode, unless it is a burst.
     const SeriesHeader& header = findings_.header(own.series);
-    if (!varies(own) && header.band &&
-        own.refined->dm.value * sweep_per_dm(*header.band) >
-            kUndispersedWidths * own.refined->ducy.value * own.peak.period)
+    if (!varies(own) &&
+        own.refined->sweep > kUndispersedWidths * own.refined->ducy.value * own.peak.period)
       return false;
     // Sparse counts, in which no pulse can be measured, would no longer be counts.
     if (std::isnan(own.refined->single_pulses) && !observation_.is_filterbank()) return false;
