@@ -11,6 +11,7 @@ namespace {
 
 constexpr Count kBandParts = 6;         // snr_other_freqs leaves out one in so many sub-bands
 constexpr Count kTransmitterParts = 4;  // a transmitter has at most one in so many
+constexpr double kLeakage = 0.1;        // of its signal, into each of the others
 constexpr Count kFewestSubbands = 8;
 constexpr double kLeastFurtherPulse = 0.2;  // of the height of the first
 
@@ -23,37 +24,46 @@ double snr_without_best(std::span<const Part> all, Count count) {
   return rest.share > 0.01 ? rest.snr() : NAN;
 }
 
-/// The log-likelihood of S/Ns whose true values are exponential, as those of scintles are.
-double as_scintles(std::span<const double> snrs) {
-  const auto count = static_cast<double>(snrs.size());
-  const double mean = std::max(std::reduce(snrs.begin(), snrs.end()) / count, 0.25);
+double mean_of(std::span<const double> snrs) {
+  return std::reduce(snrs.begin(), snrs.end()) / static_cast<double>(snrs.size());
+}
+
+/// The log-likelihood of S/Ns whose true values are exponential above a floor, as those of scintles
+/// are.
+double as_scintles(std::span<const double> snrs, double floor) {
+  const double mean = std::max(mean_of(snrs) - floor, 0.25);
   double sum = 0;
   for (const double snr : snrs) {
-    // What is taken out of one sub-band may leave another negative.
-    const double own = std::max(snr, -3.0);
+    const double own = std::max(snr - floor, -30.0);
     sum += std::log(std::erfc((1 / mean - own) / std::numbers::sqrt2) / 2 / mean) +
            (0.5 / mean - own) / mean;
   }
   return sum;
 }
 
-/// Likewise, of values that scatter about 0 by at least their noise.
-double as_scatter(std::span<const double> snrs) {
+/// Likewise, of values that scatter about a mean by at least their noise, and at most by `most`.
+double as_scatter(std::span<const double> snrs, double mean, double most) {
   const auto count = static_cast<double>(snrs.size());
-  const double squares = std::inner_product(snrs.begin(), snrs.end(), snrs.begin(), 0.0);
-  const double variance = std::max(squares / count, 1.0);
+  double squares = 0;
+  for (const double snr : snrs) squares += (snr - mean) * (snr - mean);
+  const double variance = std::clamp(squares / count, 1.0, 1 + most * most);
   return -(squares / variance + count * std::log(2 * std::numbers::pi * variance)) / 2;
 }
 
-/// Whether a signal in a few sub-bands explains them better than scintles across the band do.
+/// Whether a signal in a few sub-bands explains them better than one across the band does. The
+/// suppression of interference may have lowered them all.
 bool is_narrowband(std::vector<double> snrs) {
   std::ranges::sort(snrs, std::greater());
-  const double broad = as_scintles(snrs);
+  const double broad =
+      std::max({as_scintles(snrs, 0), as_scintles(snrs, std::min(snrs.back() + 1, 0.0)),
+                as_scatter(snrs, mean_of(snrs), HUGE_VAL)});
   double choices = 1;
   for (Count few = 1; few <= ceil_div(std::ssize(snrs), kTransmitterParts); ++few) {
     choices *= static_cast<double>(std::ssize(snrs) - few + 1) / static_cast<double>(few);
+    const std::span in = std::span(snrs).first(few);
+    const std::span out = std::span(snrs).subspan(few);
     const double narrow =
-        as_scintles(std::span(snrs).first(few)) + as_scatter(std::span(snrs).subspan(few));
+        as_scintles(in, 0) + as_scatter(out, std::min(mean_of(out), 0.0), kLeakage * mean_of(in));
     if (is_shown(narrow - broad, choices)) return true;
   }
   return false;
@@ -73,6 +83,11 @@ void weigh_parts(std::span<const Part> subints, std::span<const Part> subbands,
   }
   if (std::ssize(live) < kFewestSubbands) return;
   refined.snr_other_freqs = snr_without_best(subbands, ceil_div(std::ssize(live), kBandParts));
+  if (getenv("DBS") && is_narrowband(live)) {
+    fprintf(stderr, "S %g:", refined.period.value);
+    for (double v : live) fprintf(stderr, " %.0f", v);
+    fprintf(stderr, "\n");
+  }  // DBG
   refined.is_narrowband = is_narrowband(std::move(live));
 }
 

@@ -2,10 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 #include <numeric>
 
 #include "base/maths/fft.hpp"
+#include "base/maths/likelihood.hpp"
 #include "base/maths/linear_algebra.hpp"
+#include "base/maths/medians.hpp"
 #include "base/maths/spans.hpp"
 #include "base/parallel.hpp"
 #include "clean/spectra/bursts.hpp"
@@ -16,6 +19,11 @@ namespace {
 constexpr Count kFewestBandBins = 6;
 constexpr Count kBandsInFrequency = 4;  // a band is this many times narrower than its frequency
 constexpr Count kMostBandBins = 1 << 13;
+/// In a narrower band, a pulsar's harmonic cannot be told from the noise.
+constexpr Count kAmpleBins = 64;
+/// The share of the flat shape that the red ones hold, from which it is whitened by itself: in such
+/// a band, and in any. Taking them out together would take a pulsar's own spectrum with them.
+constexpr Bounds<double> kFlatOverlap{0.35, 0.7};
 constexpr Count kLevelCoadds = 256;  // whose mean is the level at an end, or beside a burst
 constexpr double kLevelStepSigmas = 6;
 
@@ -131,17 +139,43 @@ class ModeSpectra {
         covariance[i * modes_ + j] = covariance[j * modes_ + i] = sum / draws;
       }
     }
-    Matrix filter(modes_ * modes_);
-    for (Count i = 0; i < modes_; ++i) filter[i * modes_ + i] = 1;
     // Nothing is lost if noise passes this now and then, so it lies halfway to the edge.
     const double red = std::sqrt(noise_edge(modes_, draws));
-    for (const auto& [power, vector] : eigenpairs(covariance, modes_)) {
+    std::vector<Eigenpair> pairs = eigenpairs(covariance, modes_);
+    double overlap = 0;
+    for (const auto& [power, vector] : pairs) overlap += power > red ? vector[0] * vector[0] : 0;
+    const bool is_narrow = band.size() < kAmpleBins;
+    const double flat = is_narrow ? flat_level(band) : covariance[0];
+    if (is_narrow ? overlap > kFlatOverlap.min || flat == 1 : overlap > kFlatOverlap.max) {
+      for (Count i = 1; i < modes_; ++i) covariance[i] = covariance[i * modes_] = 0;
+      covariance[0] = flat;
+      pairs = eigenpairs(covariance, modes_);
+    }
+
+    Matrix filter(modes_ * modes_);
+    for (Count i = 0; i < modes_; ++i) filter[i * modes_ + i] = 1;
+    for (const auto& [power, vector] : pairs) {
       if (!(power > red)) break;
       for (Count k = 0; k < modes_ * modes_; ++k)
         filter[k] -= static_cast<float>((1 - 1 / std::sqrt(power)) * vector[k / modes_] *
                                         vector[k % modes_]);
     }
     return filter;
+  }
+
+  /// Of the flat shape, from the bins about a band, unless it is not shown to be red. A window
+  /// keeps any line to a few of them.
+  [[nodiscard]] double flat_level(Interval band) const {
+    const Count middle = (band.begin + band.end) / 2;
+    const Count reach = std::min(
+        {std::max(band.size(), 2 * kFewestBandBins), middle - 2, fft_.size() / 2 - middle - 1});
+    const std::span<const Coefficient> bins = spectra_[0];
+    std::vector<double> powers;
+    for (Count i = middle - reach; i <= middle + reach; ++i)
+      powers.push_back(std::norm(bins[i] - (bins[i - 1] + bins[i + 1]) / 2.0F) / 3);
+    // The window and the median each leave about half of the draws.
+    const auto draws = static_cast<double>(powers.size()) / 2;
+    return shown_variance(median_of(std::move(powers)) / std::numbers::ln2 * draws, draws);
   }
 
   void apply(const Matrix& first, const Matrix& last, Interval bins) const {

@@ -6,7 +6,8 @@ namespace pleat {
 
 /// The series of some modes, with their white noise of variance 1, turned down to just that: bursts
 /// are blanked, and each frequency is whitened in the directions where it is red. Narrow lines,
-/// such as a pulsar's harmonics, do not count as noise.
+/// such as a pulsar's harmonics, do not count as noise. The first is that of the flat shape, which
+/// the sum over the band has.
 RowSet quieten_modes(RowSet series, int threads);
 
 }  // namespace pleat

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/maths/linear_algebra.hpp"
 #include "base/maths/spans.hpp"
 #include "base/parallel.hpp"
 #include "clean/spectra/bursts.hpp"
@@ -46,6 +47,17 @@ std::vector<Interval> blanks_for(RowSet residual, Count block, Count coadd_bits,
   return blanks;
 }
 
+/// Orthonormal shapes that span the modes, and of which the first is `shape`.
+std::vector<std::vector<double>> with_first(std::vector<double> shape,
+                                            std::vector<std::vector<double>> modes) {
+  modes.insert(modes.begin(), std::move(shape));
+  std::vector<std::vector<double>> shapes;
+  for (std::vector<double>& own : modes) {
+    if (orthonormalise(own, shapes) > 1e-6) shapes.push_back(std::move(own));
+  }
+  return shapes;
+}
+
 constexpr Count kCopiesOfMode = 5;  // of its series, while it is filtered
 
 Count preview_bits(Count samples) {
@@ -66,7 +78,7 @@ SubbandSums preview_of(const StoreLayout& layout) {
 
 Count suppression_bytes(Count rows, Count samples, Count modes) {
   return bytes_of<float>((samples >> preview_bits(samples)) *
-                         (std::min(rows, kPreviewSubbands) + kCopiesOfMode * modes));
+                         (std::min(rows, kPreviewSubbands) + kCopiesOfMode * (modes + 1)));
 }
 
 Suppression suppress_undispersed(RowSet preview, const StoreLayout& layout,
@@ -96,8 +108,12 @@ Suppression suppress_undispersed(RowSet preview, const StoreLayout& layout,
   hide_swept_pulses(subbands, delays, threads);
 
   // At least half of the band's freedom is left alone.
-  const auto modes =
-      find_modes(subbands, std::min(limits.modes, std::ssize(subbands) / 2), threads);
+  auto modes = find_modes(subbands, std::min(limits.modes, std::ssize(subbands) / 2), threads);
+  if (!modes.empty()) {
+    std::vector<double> flat;
+    for (const Count b : numbers) flat.push_back(sigmas[b]);
+    modes = with_first(std::move(flat), std::move(modes));
+  }
   RowSet excess(modes.size());
   parallel_for(std::ssize(modes), threads, [&](Count m, int) {
     excess[m].resize(shape.coadds);

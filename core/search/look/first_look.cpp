@@ -138,6 +138,8 @@ class Look {
     if (!own.refined || own.is_trace() || own.verdict.has(Flag::transient) ||
         std::ssize(sources_) == kMostBrightSources)
       return false;
+    // Red noise that a search took for a source does not pass the fold's measure of the noise.
+    if (own.refined->log10_false_alarm > -2) return false;
     // Bursts that line up by chance, and whatever is not broadband, are better left to the modes.
     if (own.verdict.has(Flag::interference) ||
         (own.verdict.has(Flag::undispersed) && is_sporadic(*own.refined) &&
