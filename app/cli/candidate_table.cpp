@@ -28,6 +28,8 @@ std::string remarks(const Candidate& candidate, bool searched) {
   for (const Doubt& doubt : candidate.verdict.doubts())
     parts.push_back(
         fmt::format("{}{}{}", doubt.word(), doubt.text.empty() ? "" : ": ", doubt.text));
+  if (candidate.standing() == 0 && candidate.refined && candidate.refined->dm_is_unconstrained())
+    parts.emplace_back("DM unconstrained");
   if (!candidate.known.empty()) parts.push_back("known: " + printable(candidate.known));
   if (candidate.subtracted) parts.emplace_back("subtracted");
   return fmt::format("{}", fmt::join(parts, "; "));
@@ -108,9 +110,9 @@ void print_candidates(const Findings& findings) {
         "rank {}, refined: S/N {:.1f}{}{}{}{}{}{}\n", shown.front() + 1, best->snr,
         measured("period", {best->period.value / unit.seconds, best->period.error / unit.seconds},
                  fmt::format(" {}", unit.symbol).c_str()),
-        measured("DM", best->dm, ""), measured("acceleration", best->accel, " m/s^2"),
-        measured("jerk", best->jerk, " m/s^3"), measured("orbit of", best->orbit_period, " s"),
-        measured("x", best->orbit_size, " lt-s"));
+        measured("DM", best->dm, best->dm_is_unconstrained() ? " (unconstrained)" : ""),
+        measured("acceleration", best->accel, " m/s^2"), measured("jerk", best->jerk, " m/s^3"),
+        measured("orbit of", best->orbit_period, " s"), measured("x", best->orbit_size, " lt-s"));
     if (!std::isnan(best->duration))
       print_dip(*best, findings.header(candidates[shown.front()].series), unit);
     if (findings.kind == FindingsOf::stack)

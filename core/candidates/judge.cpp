@@ -15,8 +15,6 @@ constexpr double kChanceSnr = 6;
 constexpr double kLeastBrighter = 2.5;    // factor in S/N, of a source over its echo
 constexpr double kLeastFoldShare = 0.85;  // of the search's S/N
 constexpr double kLikelyChance = 0.3;     // of a false alarm
-/// pc/cm^3. Most pulsars have more, so a DM that may be over this says nothing of its origin.
-constexpr double kLowDm = 50;
 
 /// The tree shifts rows by whole bins, and those roundings can fold a little of a bright source at
 /// periods that have nothing to do with its own. An exact fold then finds nothing there.
@@ -74,7 +72,7 @@ Verdict Judge::operator()(const Candidate& candidate) const {
   const Refinement& refined = *candidate.refined;
   const auto is_unflagged = [&] {
     return !candidate.harmonic && candidate.known.empty() &&
-           (verdict.is_clear() || verdict == Verdict().with(Reason::undispersed));
+           verdict.without(Flag::undispersed).is_clear();
   };
   doubt(asked.transients && refined.rests_on_one_epoch, Reason::one_epoch);
   doubt(asked.transients && !is_stack && refined.rests_on_lone_pulses, Reason::few_pulses);

@@ -17,6 +17,8 @@ struct Measurement {
   double error = 0;
 };
 
+/// pc/cm^3. Most pulsars have more, so a DM that may be 0 or over this says nothing of its origin.
+constexpr double kLowDm = 50;
 constexpr Count kMostListedPulses = 4096;
 constexpr double kSinglePulseSnr = 5;  // from which a turn shows a pulse by itself
 
@@ -68,6 +70,10 @@ struct Refinement {
   /// kMostListedPulses turns, each value is the best of an equal run of them. Empty without
   /// sift.folds.
   std::vector<float> pulse_snrs;
+
+  [[nodiscard]] bool dm_is_unconstrained() const {
+    return dm.value < 3 * dm.error && dm.value + 2 * dm.error >= kLowDm;
+  }
 
   [[nodiscard]] Motion motion() const {
     return {accel.value, jerk.value,

@@ -63,6 +63,12 @@ class Verdict {
     return other;
   }
 
+  [[nodiscard]] Verdict without(Flag flag) const {
+    Verdict other = *this;
+    other.reasons_.at(static_cast<std::size_t>(flag)).reset();
+    return other;
+  }
+
   [[nodiscard]] bool has(Flag flag) const {
     return reasons_.at(static_cast<std::size_t>(flag)).has_value();
   }

@@ -121,7 +121,11 @@ Remainder AcceptedSources::remainder(const TracedSource& candidate, const PulseM
 
   std::vector<std::vector<double>> heights(sources_.size());
   parallel_for(std::ssize(sources_), threads_, [&](Count s, int) {
-    heights[s] = heights_of(sources_[s], candidate, meter.filter(), times);
+    // What the model of a subtracted source misses may be sharper than its pulses.
+    const TracedSource& seen = sources_[s].seen;
+    const PulseFilter own(seen.train, seen.trace.tsamp);
+    const bool is_wider = seen.was_subtracted && own.width() > meter.filter().width();
+    heights[s] = heights_of(sources_[s], candidate, is_wider ? own : meter.filter(), times);
   });
   WeightedMean theirs, doubt, left, untouched, spikes;
   for (std::size_t i = 0; i < times.size(); ++i) {

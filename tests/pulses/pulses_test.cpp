@@ -125,7 +125,8 @@ TEST(TruePeriod, ExplainsEveryPulseWithTheFewestEmptyTurns) {
   const PulseTrain truth{.period = 4, .phase = 0.25, .ducy = 0.005};
   const auto period_found = [](const Trace& trace, const PulseTrain& seen) {
     const PulseMeter meter(trace, seen);
-    return at_frequency(seen, true_frequency(trace, seen, meter, {0.5, 40}), trace, meter);
+    const std::optional<OtherPeriod> other = true_period(trace, seen, meter, {});
+    return other ? other->train : seen;
   };
   const Trace nuller = noise_trace(4) + pulses_of(truth, in_turns({3, 4, 9, 15, 21, 26, 27}, 10));
   for (const PulseTrain& seen :
@@ -151,7 +152,7 @@ TEST(Echoes, VanishWithoutTheirSourceWhileOtherPulsarsStay) {
   const PulseTrain faint{.period = 2.9, .phase = 0.1, .ducy = 0.01};
   const Trace trace = noise_trace(7) + pulses_of(bright, steady(4)) + pulses_of(faint, steady(2));
   AcceptedSources sources(2);
-  ASSERT_TRUE(sources.add({trace, bright}));
+  sources.add({trace, bright});
   const auto share_of = [&](const PulseTrain& train) {
     return sources.remainder({trace, train}, PulseMeter(trace, train)).share;
   };

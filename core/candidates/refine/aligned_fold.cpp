@@ -1,9 +1,12 @@
 #include "candidates/refine/aligned_fold.hpp"
 
+#include <array>
 #include <limits>
 #include <numbers>
 #include <numeric>
 
+#include "base/maths/likelihood.hpp"
+#include "base/maths/medians.hpp"
 #include "base/parallel.hpp"
 
 namespace pleat::refine {
@@ -12,6 +15,7 @@ namespace {
 /// A pulse this far above the noise, its own variations counted as noise, is no chance effect.
 constexpr double kCertainSnr = 10;
 constexpr Count kHarmonicsToHide = 16;  // with fewer, no phase is free of the pulse
+constexpr int kHidingRounds = 4;
 constexpr double kBroadDucy = 0.125;
 constexpr double kVaryingPower = 1.25;  // on the pulse, over that away from it
 
@@ -213,29 +217,54 @@ std::vector<std::vector<Harmonics>> AlignedFold::in_runs(const PulseModel& model
 
 double AlignedFold::hide_varying_pulse(std::vector<Harmonics>& residuals, const PulseModel& model) {
   const Count bins = cube_->plan.bins;
+  const auto size = static_cast<double>(bins);
   const double blurred = std::max(model.ducy, 1 / static_cast<double>(cube_->plan.harmonics));
-  const double half = std::min(2 * blurred, 0.25) * static_cast<double>(bins);
-  const Count hidden = std::llround(2 * half);
-  const Count first = std::llround((model.match.phase + 1) * static_cast<double>(bins) - half);
-  const auto shown = static_cast<double>(bins - hidden);
+  std::vector<std::vector<double>> profiles;
+  for (const Harmonics& residual : residuals) profiles.push_back(transformer_.to_bins(residual));
 
-  std::vector<Harmonics> blanked;
-  double on = 0;
-  double off = 0;
-  for (const Harmonics& residual : residuals) {
-    std::vector<double> profile = transformer_.to_bins(residual);
-    std::rotate(profile.begin(), profile.begin() + first % bins, profile.end());
-    const double level = std::accumulate(profile.begin() + hidden, profile.end(), 0.0) / shown;
-    for (Count b = 0; b < bins; ++b) {
-      const double value = profile[b] - level;
-      (b < hidden ? on : off) += value * value;
-      profile[b] = b < hidden ? 0 : value;
+  std::vector<bool> is_hidden(bins);
+  const auto hide = [&](double middle, double half) {
+    for (Count b = std::llround(middle - half); b < std::llround(middle + half); ++b)
+      is_hidden[(b + 2 * bins) % bins] = true;
+  };
+  // Takes each profile's level off it, and returns the power in each bin.
+  const auto level = [&] {
+    const auto shown = static_cast<double>(std::ranges::count(is_hidden, false));
+    std::vector<double> powers(bins);
+    for (std::vector<double>& profile : profiles) {
+      double sum = 0;
+      for (Count b = 0; b < bins; ++b) sum += is_hidden[b] ? 0 : profile[b];
+      for (Count b = 0; b < bins; ++b) powers[b] += std::pow(profile[b] -= sum / shown, 2);
     }
-    blanked.push_back(transformer_.to_harmonics(profile, std::ssize(residual)));
+    return powers;
+  };
+  hide(model.match.phase * size, std::min(2 * blurred, 0.25) * size);
+  std::vector<double> powers = level();
+  std::array<WeightedMean, 2> means;
+  for (Count b = 0; b < bins; ++b) means.at(is_hidden[b] ? 1 : 0).add(powers[b]);
+  if (means[1].mean() < kVaryingPower * means[0].mean()) return 1;
+
+  // Its wings and its other parts vary too. Hiding the strongest bares the next.
+  for (int round = 0; round < kHidingRounds; ++round, powers = level()) {
+    std::vector<double> shown;
+    for (Count b = 0; b < bins; ++b) {
+      if (!is_hidden[b]) shown.push_back(powers[b]);
+    }
+    const double usual = median_of(std::move(shown));
+    const std::vector<bool> before = is_hidden;
+    for (Count b = 0; b < bins; ++b) {
+      const double gain = gain_of_variance(powers[b] / usual, static_cast<double>(profiles.size()));
+      if (!before[b] && is_shown(gain, size))
+        hide(static_cast<double>(b) + 0.5, blurred * size / 2);
+    }
+    if (4 * std::ranges::count(is_hidden, false) < bins) is_hidden = before;
+    if (is_hidden == before) break;
   }
-  if (on / static_cast<double>(hidden) < kVaryingPower * off / shown) return 1;
-  residuals = std::move(blanked);
-  return shown / static_cast<double>(bins);
+  for (std::size_t r = 0; r < profiles.size(); ++r) {
+    for (Count b = 0; b < bins; ++b) profiles[r][b] = is_hidden[b] ? 0 : profiles[r][b];
+    residuals[r] = transformer_.to_harmonics(profiles[r], std::ssize(residuals[r]));
+  }
+  return static_cast<double>(std::ranges::count(is_hidden, false)) / size;
 }
 
 NoiseSpectrum AlignedFold::measure_noise(const Plane& plane, const PulseModel& model,

@@ -19,7 +19,9 @@ using refine::FoldJob;
 /// What a named period is first folded for: it sets the bins, and the first template.
 constexpr double kNamedDucy = 1.0 / 256;
 constexpr double kFewestOwnPulses = 3;
-constexpr double kMostGivenBack = 3;  // factor in S/N; more is no pulse of the same source
+constexpr double kMostGivenBack = 3;   // factor in S/N; more is no pulse of the same source
+constexpr float kLeastRescored = 20;   // S/N
+constexpr float kDisagreement = 1.3F;  // factor in S/N
 constexpr int kThreadsToSpare = 3;
 constexpr int kMostFocusings = 4;
 constexpr int kMostPeriodChanges = 3;
@@ -64,6 +66,15 @@ Freedom freedom_of(const Findings& findings, const Settings& settings) {
     return range.accels > 1 || range.accel_min != 0;
   };
   return std::ranges::any_of(findings.ranges, accelerates) ? Freedom::accel : Freedom::none;
+}
+
+/// The search measures the noise with the source in it, and the fold does not. Where that matters
+/// to a bright source, the fold's boxcar gives its S/N.
+void rescore(Candidate& candidate, const Peak& folded) {
+  const auto [least, most] = std::minmax(candidate.peak.snr, folded.snr);
+  if (least < kLeastRescored || most < kDisagreement * least) return;
+  for (auto& [dm, snr] : candidate.snr_by_dm) snr *= folded.snr / candidate.peak.snr;
+  candidate.peak.snr = folded.snr;
 }
 
 /// Refines candidates in batches whose traces fit in memory.
@@ -156,6 +167,7 @@ class Refiner {
         if (jobs[i].fitting_events > 0) give_back(candidate, *view, fitter);
       }
       candidate.verdict = judge_(candidate);
+      if (candidate.standing() < 2) rescore(candidate, jobs[i].fit.value().unrefined);
       if (!is_last || i + 1 < jobs.size())
         echoes_.accept(candidate, places[i] + 1, std::move(*view));
       view.reset();

@@ -2,13 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 #include <numeric>
 
 #include "base/maths/fft.hpp"
 #include "base/maths/likelihood.hpp"
 #include "base/maths/linear_algebra.hpp"
-#include "base/maths/medians.hpp"
 #include "base/maths/spans.hpp"
 #include "base/parallel.hpp"
 #include "clean/spectra/bursts.hpp"
@@ -81,9 +79,18 @@ class ModeSpectra {
   /// The transform joins the ends, so they are first brought to one level.
   void transform(std::span<const float> row, FftBuffer& buffer) const {
     const Count ends = std::clamp<Count>(length_ / 16, 1, kLevelCoadds);
-    const double first = level_of(row, {0, ends});
-    const double slope =
+    double first = level_of(row, {0, ends});
+    double slope =
         (level_of(row, {length_ - ends, length_}) - first) / static_cast<double>(length_);
+    // Unless that adds a ramp which the series does not have, as a slow pulse at one end would.
+    double moment = 0;
+    const auto length = static_cast<double>(length_);
+    for (Count i = 0; i < length_; ++i)
+      moment += (static_cast<double>(i) + 0.5 - length / 2) * row[i];
+    if (!(12 * moment / std::pow(length, 3) / slope > 0.5)) {
+      slope = 0;
+      first = level_of(row, {0, length_});
+    }
     const std::span<float> values = buffer.values();
     const double scale = gain();
     for (Count i = 0; i < length_; ++i)
@@ -173,9 +180,12 @@ class ModeSpectra {
     std::vector<double> powers;
     for (Count i = middle - reach; i <= middle + reach; ++i)
       powers.push_back(std::norm(bins[i] - (bins[i - 1] + bins[i + 1]) / 2.0F) / 3);
-    // The window and the median each leave about half of the draws.
-    const auto draws = static_cast<double>(powers.size()) / 2;
-    return shown_variance(median_of(std::move(powers)) / std::numbers::ln2 * draws, draws);
+    // Lines may still fill half of them. A third of noise's powers are under ln 1.5, and that
+    // quantile is worth about a quarter of the bins.
+    const auto third = powers.begin() + std::ssize(powers) / 3;
+    std::ranges::nth_element(powers, third);
+    const auto draws = static_cast<double>(powers.size()) / 4;
+    return shown_variance(*third / std::log(1.5) * draws, draws);
   }
 
   void apply(const Matrix& first, const Matrix& last, Interval bins) const {

@@ -6,6 +6,7 @@
 #include <set>
 #include <utility>
 
+#include "base/maths/likelihood.hpp"
 #include "base/maths/medians.hpp"
 #include "model/columns.hpp"
 #include "results/ephemeris.hpp"
@@ -21,11 +22,12 @@ constexpr double kEarthShare = 2.2e-4;
 constexpr double kBinaryShare = 2e-4;
 /// A beam with under this share of the best S/N may see the source in a sidelobe.
 constexpr double kSidelobeShare = 0.25;
-constexpr double kSidelobeDegrees = 5;  // in another pointing
-constexpr double kUsualThreshold = 7;   // the S/N that a beam which did not see a signal is under
-constexpr double kCoincidence = 0.003;  // the chance under which it is none
-constexpr int kControls = 32;           // frequencies on each side, that show that chance
-constexpr double kControlShare = 0.2;   // of the frequency, that they reach
+constexpr double kSidelobeDegrees = 5;   // in another pointing
+constexpr double kUsualThreshold = 7;    // the S/N that a beam which did not see a signal is under
+constexpr double kShelteredShare = 0.2;  // of beams, that miss interference which is strong in one
+constexpr double kCoincidence = 0.003;   // the chance under which it is none
+constexpr int kControls = 32;            // frequencies on each side, that show that chance
+constexpr double kControlShare = 0.2;    // of the frequency, that they reach
 constexpr std::size_t kMostPlacesCounted = 32;
 constexpr Count kMostRatioTerm = 8;
 
@@ -67,7 +69,7 @@ Spot spot_of(const Sighting& seen, Count index) {
           seen.beam,
           seen.search,
           index,
-          own.verdict.has(Reason::undispersed),
+          own.verdict.has(Reason::undispersed) || own.verdict.has(Reason::peaks_at_dm_0),
           own.verdict.has(Flag::noise) || own.verdict.has(Flag::transient),
           !own.known.empty(),
           own.refined.has_value()};
@@ -231,6 +233,20 @@ class Matcher {
                kCoincidence;
   }
 
+  /// Whether beams far away were recorded with it, and would have shown interference, but do not.
+  [[nodiscard]] bool is_in_one_place(const Spot& best) const {
+    const std::span near = by_pointing_[pointing_of(best)].around(best.frequency, best.tolerance);
+    if (!sky_.is_resolved(best.beam) || std::ranges::any_of(near, [&](Count place) {
+          return !is_within_sight(best, spots_[place]);
+        }))
+      return false;
+    const auto far = std::ranges::count_if(sky_.around(best.beam), [&](const auto& own) {
+      return !sky_.are_near(best.beam, own.first);
+    });
+    const double miss = std::max(std::erfc((best.snr - kUsualThreshold) / 2) / 2, kShelteredShare);
+    return is_shown(-static_cast<double>(far) * std::log(miss));
+  }
+
   /// Another pulsar, however often it was seen, is one place in the sky.
   [[nodiscard]] bool recurs(const Spot& best) const {
     std::vector<Count> places;
@@ -256,6 +272,7 @@ class Matcher {
     Signal signal;
     if (!best.is_known && is_in_far_beams(best)) signal.interference = Reason::far_beams;
     if (!best.is_known && recurs(best)) signal.interference = Reason::recurs;
+    signal.is_in_one_place = best.is_undispersed && !signal.interference && is_in_one_place(best);
     const double reach = 2 * best.tolerance + (kEarthShare + kBinaryShare) * best.frequency;
     for (const Count place : all_.around(best.frequency, reach)) {
       if (owners_[place] != kFree) continue;

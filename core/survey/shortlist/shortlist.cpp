@@ -57,8 +57,8 @@ class ListMaker {
     std::iota(order_.begin(), order_.end(), 0);
     std::ranges::stable_sort(order_, {}, [&](Count i) {
       const Candidate& own = best_of(signals_[i]).candidate;
-      const bool is_doubted = own.harmonic || own.is_doubted();
-      return std::tuple(own.is_flagged(), is_doubted, -own.listing.evidence);
+      return std::tuple(own.standing() == 2, !own.known.empty(), own.standing(),
+                        -own.listing.evidence);
     });
   }
 
@@ -126,6 +126,8 @@ class ListMaker {
     row.listing = {std::sqrt(power), count,
                    fmt::format("{}{}", fmt::join(names, "; "), count > kMostNamed ? "; ..." : "")};
     row.harmonic = signal.harmonic;
+    if (signal.interference || signal.is_in_one_place)
+      row.verdict = row.verdict.without(Flag::undispersed);
     if (signal.interference) {
       row.verdict = row.verdict.with(*signal.interference);
     } else if (best.header.position && near.size() > 1) {

@@ -40,7 +40,9 @@ function drawOverview(listed, onSelect) {
   const { name, label, of, ends } = overviewQuantity();
   const colourName = (candidate) => {
     const flag = flagsOf(candidate).at(-1) ?? "plain";
-    return { transient: "interference", echo: "harmonic", noise: "harmonic" }[flag] ?? flag;
+    const alike = { transient: "interference", echo: "harmonic", noise: "harmonic" };
+    if (flag === "undispersed") return flagsOf(candidate).length > 1 ? "harmonic" : "plain";
+    return alike[flag] ?? flag;
   };
   const present = new Set(report.candidates.map(colourName));
   const keys = ["plain", "known", "harmonic", "interference"]
