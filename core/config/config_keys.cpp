@@ -221,6 +221,8 @@ const std::vector<ConfigKey>& config_keys() {
       PLEAT_KEY(barycentre, or_auto(Switch())),
       key("site", PLEAT_FIELD(site), Place(), ','),
       PLEAT_KEY(par, Path()),
+      PLEAT_KEY(reach.turns, real(2, 1e6)),
+      PLEAT_KEY(reach.dm, real(1, 1e5)),
       PLEAT_KEY(stack.pdot, or_auto(Trials{{-1e-3, 1e-3}, 1e-30})),
       PLEAT_KEY(dedisperse.decimation, or_auto(whole(1, 65536))),
       PLEAT_KEY(dedisperse.subbands, or_auto(whole(1, 4096))),

@@ -44,6 +44,7 @@ Settings stored_settings(const std::string& text) {
       text.find("\nperiod_grid: ") == std::string::npos)
     apply_config(settings, "plain");  // the only search of 0.1.0
   settings.barycentre = false;
+  settings.reach = {.turns = 3, .dm = 1000};
   apply_config_text(settings, text, "the saved settings");
   return settings;
 }

@@ -106,15 +106,15 @@ struct Candidate {
   /// The best S/N among those peaks at each DM, by rising DM.
   std::vector<std::pair<float, float>> snr_by_dm;
 
-  /// Peaks that it stands for because they are close, but that are too strong to be its sidelobes.
-  /// Its fold tells whether they are other sources. They are not stored.
-  std::vector<Candidate> neighbours;
   std::optional<Harmonic> harmonic;
   Verdict verdict;
   bool subtracted = false;  // from the data, before the other candidates were searched for
   std::string known;        // the catalogue's name, followed by the ratio if it is a harmonic
   std::optional<Refinement> refined;
   Listing listing;
+  /// Peaks that it stands for because they are close, but that are too strong to be its sidelobes.
+  /// Its fold tells whether they are other sources. They are not stored.
+  std::vector<Candidate> neighbours;
 
   [[nodiscard]] bool is_flagged() const {
     return harmonic || !verdict.is_clear() || !known.empty();

@@ -65,8 +65,7 @@ struct SeriesHeader {
   std::optional<Band> band;
   double top_frequency = 0;  // MHz, that the times refer to, of a series that gives no whole band
   std::optional<Count> beam;
-  bool is_of_mission = false;       // it was recorded in space
-  bool is_from_spacecraft = false;  // and its times are still those aboard
+  bool is_from_spacecraft = false;
   double start = 0;  // seconds on the file's own time axis, where the first sample starts
   Shape shape;       // without trailing padding
   std::vector<Interval> padding;  // samples within `shape` that are not data

@@ -184,6 +184,12 @@ struct MachineSettings {
   friend bool operator==(const MachineSettings&, const MachineSettings&) = default;
 };
 
+/// How far a search goes where no range is given.
+struct ReachSettings {
+  double turns = 2;  // of the longest period, in the observation
+  double dm = 3000;  // pc/cm^3
+};
+
 struct Settings {
   Method method = Method::ffa;
   std::vector<RangeSettings> ranges = {RangeSettings{}};
@@ -193,6 +199,7 @@ struct Settings {
   std::optional<TrialSpan> accel;       // m/s^2
   std::optional<TrialSpan> jerk;        // m/s^3
   std::optional<OrbitSpan> orbit;
+  ReachSettings reach;
   double step_smearing = 1;        // phase bins that a derived step in any of those may cost
   std::optional<bool> barycentre;  // if absent, where it is needed
   std::string site;                // in place of the header's telescope

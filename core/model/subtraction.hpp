@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "model/findings.hpp"
@@ -51,6 +52,11 @@ struct Subtraction {
   std::vector<Interval> blanks;  // samples of the store that are 0 in every row; sorted and apart
   bool awaits_suppression = false;  // of those two, which are still to be fitted; it is not stored
 
+  /// Of the interference, besides the flat shape that goes with them.
+  [[nodiscard]] Count modes() const {
+    return std::ranges::count_if(interference,
+                                 [](const Component& own) { return own.subbands > 1; });
+  }
   [[nodiscard]] bool empty() const {
     return sources.empty() && interference.empty() && blanks.empty();
   }

@@ -77,7 +77,7 @@ Count decimation_for(const LikeRanges& like, const Settings& settings, const Pla
 TrialSpan checked_dms(const SpectraHeader& header, const Settings& settings) {
   const Band& band = header.observation.band.value();
   const double duration = header.observation.shape.duration();
-  const TrialSpan span = settings.dm.value_or(default_dms(band, duration));
+  const TrialSpan span = settings.dm.value_or(default_dms(band, duration, settings.reach.dm));
   if (spectra_left(header, span.max) < settings.dedisperse.decimation.value_or(1)) {
     throw InputError(
         "at DM {:g} the sweep across the band, {:.4g} s, is longer than the data, {:.4g} s",

@@ -33,8 +33,8 @@ Count whole_samples(double period, double tsamp) {
   return static_cast<Count>(period / tsamp * (1 + kRoundingSlack));
 }
 
-Bounds<double> default_periods(const Shape& shape, double tsamp, bool as_riptide) {
-  Bounds<double> period{std::max(0.1, 8 * tsamp), shape.duration() / (as_riptide ? 8 : 2)};
+Bounds<double> default_periods(const Shape& shape, double tsamp, double turns) {
+  Bounds<double> period{std::max(0.1, 8 * tsamp), shape.duration() / turns};
   if (period.max < 2 * period.min) period.min = std::max(2 * tsamp, period.max / 8);
   if (period.max < 2 * period.min) period.max = std::min(2 * period.min, shape.duration() / 2);
   return period;
@@ -79,13 +79,13 @@ void append_fitted_to_resolution(Range range, double tsamp, bool by_octaves,
 
 /// Empty if the whole range lies beyond half the observation.
 std::optional<Bounds<double>> fit_periods(const RangeSettings& asked, const Shape& shape,
-                                          double tsamp, bool as_riptide,
+                                          double tsamp, double turns,
                                           std::vector<std::string>& warnings) {
   const double longest = shape.duration() / 2;
   if (2 * tsamp >= longest) {
     throw InputError("{} samples are too few to fold", shape.samples);
   }
-  if (!asked.period) return default_periods(shape, tsamp, as_riptide);
+  if (!asked.period) return default_periods(shape, tsamp, turns);
 
   Bounds<double> period = *asked.period;
   if (period.min >= longest) return std::nullopt;
@@ -142,10 +142,12 @@ std::vector<Range> resolve_ranges(const Settings& settings, const Shape& shape,
   const bool raw_power = direct && settings.direct.noise == NoiseModel::power;
 
   const bool as_riptide = settings.period_grid == PeriodGrid::riptide;
+  // riptide's noise floor needs eight turns.
+  const double turns = std::max(settings.reach.turns, as_riptide ? 8.0 : 0.0);
   std::vector<Range> ranges;
   std::string too_long;
   for (const RangeSettings& asked : settings.ranges) {
-    const auto period = fit_periods(asked, shape, tsamp, as_riptide, warnings);
+    const auto period = fit_periods(asked, shape, tsamp, turns, warnings);
     if (!period) {
       too_long = fmt::format("periods of {:g}-{:g} s are longer than half the observation ({:g} s)",
                              asked.period->min, asked.period->max, shape.duration() / 2);

@@ -70,8 +70,8 @@ double channel_smearing(const Band& band, double dm) {
   return dm * delay_per_dm(middle, middle + band.channel_width);
 }
 
-TrialSpan default_dms(const Band& band, double duration) {
-  const double most = std::min(3000.0, duration / 10 / sweep_per_dm(band));
+TrialSpan default_dms(const Band& band, double duration, double reach) {
+  const double most = std::min(reach, duration / 10 / sweep_per_dm(band));
   return {.max = rounded_down_to_two_digits(most)};
 }
 

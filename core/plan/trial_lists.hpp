@@ -16,7 +16,7 @@ constexpr Count kMaxMotions = 1'000'000;
 double channel_smearing(const Band& band, double dm);
 
 /// What is searched when the user names no DMs.
-TrialSpan default_dms(const Band& band, double duration);
+TrialSpan default_dms(const Band& band, double duration, double reach);
 
 /// Rising. Steps grow once the channels smear more than `smearing`.
 std::vector<double> dm_trials(const TrialSpan& span, const Band& band, double smearing);

@@ -179,10 +179,6 @@ std::optional<OtherPeriod> true_period(const Trace& trace, const PulseTrain& tra
   for (const Count step :
        std::set<Count>{1, 2, 3, lattice.best_steady_step(most), lattice.common_step()}) {
     if (step < 1 || step > most || step == parts) continue;
-    if (getenv("DBG"))
-      fprintf(stderr, "P %g w %g hint %ld parts %ld step %ld: %g vs %g\n", train.period, train.ducy,
-              hints.pulses_in_profile, parts, step, lattice.rival(step).evidence,
-              winner.evidence);  // DBG
     if (const Lattice::Rival own = lattice.rival(step); own.evidence > winner.evidence)
       std::tie(best, winner) = std::pair(step, own);
   }

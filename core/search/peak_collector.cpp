@@ -119,7 +119,7 @@ void describe_cleaning(const Residual& residual, Findings& findings) {
   findings.flagged = weights->summary;
   findings.flag_map = {static_cast<double>(weights->block) * header.observation.shape.tsamp,
                        header.frequencies, weights->flagged};
-  findings.suppressed_modes = std::ssize(residual.subtraction().interference);
+  findings.suppressed_modes = residual.subtraction().modes();
   count_blanks(residual.subtraction().blanks, residual.observation().store_decimation(),
                weights->block, header.observation.shape.samples, findings);
 }

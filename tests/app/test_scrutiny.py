@@ -33,9 +33,9 @@ def search_spectra(pleat, dm, spectrum=1, snr=25, dms="0:60:3"):
 
 def test_an_undispersed_signal_is_flagged(pleat):
     best, printed = search_spectra(pleat, 0, dms="3:60:3")
-    assert (best["flags"], best["reason"]) == ("interference", "undispersed")
+    assert (best["flags"], best["reason"]) == ("undispersed", "DM as low as 0")
     assert float(best["dm_significance"]) < 2.5
-    assert "interference: undispersed" in printed
+    assert "undispersed: DM as low as 0" in printed
 
 
 def test_a_low_dm_that_is_measured_is_no_interference(pleat):
@@ -48,9 +48,16 @@ def test_a_low_dm_that_is_measured_is_no_interference(pleat):
 
 @pytest.mark.parametrize("lit", [range(20, 25), [3, 17, 40, 41]])
 def test_a_signal_in_a_few_channels_is_flagged(pleat, lit):
-    best, _ = search_spectra(pleat, 30, np.isin(np.arange(CHANNELS), lit), snr=200)
+    best, _ = search_spectra(pleat, 0, np.isin(np.arange(CHANNELS), lit), snr=200)
     assert (best["flags"], best["reason"]) == ("interference", "narrowband")
     assert abs(float(best["snr_other_freqs"])) < 3.5
+
+
+@pytest.mark.parametrize("lit", [range(20, 25), [3, 17, 40, 41]])
+def test_a_few_channels_that_show_a_sweep_are_a_pulsar(pleat, lit):
+    best, _ = search_spectra(pleat, 30, np.isin(np.arange(CHANNELS), lit), snr=200)
+    assert best["flags"] == ""
+    assert float(best["refined_dm"]) == pytest.approx(30, abs=4 * float(best["refined_dm_err"]))
 
 
 @pytest.mark.parametrize("scintles", [3, 6, 48])

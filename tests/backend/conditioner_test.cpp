@@ -65,7 +65,11 @@ Outcome conditioned(Samples samples, const Conditioning& what, int threads = 1) 
 
 /// As by default.
 Conditioning everything(Spans lines = {}) {
-  return {kFiltered, true, true, lines.empty(), 0, std::move(lines)};
+  return {.shape = kFiltered,
+          .mends = true,
+          .whitens = true,
+          .finds_mains = lines.empty(),
+          .lines = std::move(lines)};
 }
 
 Samples filtered(Samples samples, const Spans& lines) {

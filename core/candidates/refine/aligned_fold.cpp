@@ -215,7 +215,8 @@ std::vector<std::vector<Harmonics>> AlignedFold::in_runs(const PulseModel& model
   return runs;
 }
 
-double AlignedFold::hide_varying_pulse(std::vector<Harmonics>& residuals, const PulseModel& model) {
+double AlignedFold::hide_varying_pulse(std::vector<Harmonics>& residuals, const Harmonics& total,
+                                       const PulseModel& model) {
   const Count bins = cube_->plan.bins;
   const auto size = static_cast<double>(bins);
   const double blurred = std::max(model.ducy, 1 / static_cast<double>(cube_->plan.harmonics));
@@ -224,8 +225,8 @@ double AlignedFold::hide_varying_pulse(std::vector<Harmonics>& residuals, const 
 
   std::vector<bool> is_hidden(bins);
   const auto hide = [&](double middle, double half) {
-    for (Count b = std::llround(middle - half); b < std::llround(middle + half); ++b)
-      is_hidden[(b + 2 * bins) % bins] = true;
+    const Count first = std::llround(middle + size - half);
+    for (Count b = first; b < first + std::llround(2 * half); ++b) is_hidden[b % bins] = true;
   };
   // Takes each profile's level off it, and returns the power in each bin.
   const auto level = [&] {
@@ -245,6 +246,8 @@ double AlignedFold::hide_varying_pulse(std::vector<Harmonics>& residuals, const 
   if (means[1].mean() < kVaryingPower * means[0].mean()) return 1;
 
   // Its wings and its other parts vary too. Hiding the strongest bares the next.
+  const std::vector<double> mean = transformer_.to_bins(total);
+  const double floor = median_of(mean);
   for (int round = 0; round < kHidingRounds; ++round, powers = level()) {
     std::vector<double> shown;
     for (Count b = 0; b < bins; ++b) {
@@ -254,7 +257,8 @@ double AlignedFold::hide_varying_pulse(std::vector<Harmonics>& residuals, const 
     const std::vector<bool> before = is_hidden;
     for (Count b = 0; b < bins; ++b) {
       const double gain = gain_of_variance(powers[b] / usual, static_cast<double>(profiles.size()));
-      if (!before[b] && is_shown(gain, size))
+      if (!before[b] && is_shown(gain, size) &&
+          is_shown(gain_of((mean[b] - floor) / std::sqrt(powers[b]))))
         hide(static_cast<double>(b) + 0.5, blurred * size / 2);
     }
     if (4 * std::ranges::count(is_hidden, false) < bins) is_hidden = before;
@@ -283,7 +287,7 @@ NoiseSpectrum AlignedFold::measure_noise(const Plane& plane, const PulseModel& m
   const bool is_shot_noise = cube_->skew > 0 && model.ducy > kBroadDucy;
   const bool may_hide =
       model.match.snr > kCertainSnr && std::ssize(total) >= kHarmonicsToHide && !is_shot_noise;
-  const double shown = may_hide ? hide_varying_pulse(residuals, model) : 1;
+  const double shown = may_hide ? hide_varying_pulse(residuals, total, model) : 1;
 
   for (Count i = 0; i < std::ssize(powers); ++i) {
     for (const Harmonics& residual : residuals) powers[i] += std::norm(residual[i]);

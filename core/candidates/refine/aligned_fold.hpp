@@ -61,7 +61,8 @@ class AlignedFold {
   [[nodiscard]] double subband_shift(const PulseModel& model, Count subband) const;
   void sum_subbands(const PulseModel& model);
   /// Blanks the pulse in each residual if it varies, and returns the share of a turn that is left.
-  double hide_varying_pulse(std::vector<Harmonics>& residuals, const PulseModel& model);
+  double hide_varying_pulse(std::vector<Harmonics>& residuals, const Harmonics& total,
+                            const PulseModel& model);
 
   const Cube* cube_;
   MotionAxes axes_;

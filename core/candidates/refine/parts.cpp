@@ -83,11 +83,6 @@ void weigh_parts(std::span<const Part> subints, std::span<const Part> subbands,
   }
   if (std::ssize(live) < kFewestSubbands) return;
   refined.snr_other_freqs = snr_without_best(subbands, ceil_div(std::ssize(live), kBandParts));
-  if (getenv("DBS") && is_narrowband(live)) {
-    fprintf(stderr, "S %g:", refined.period.value);
-    for (double v : live) fprintf(stderr, " %.0f", v);
-    fprintf(stderr, "\n");
-  }  // DBG
   refined.is_narrowband = is_narrowband(std::move(live));
 }
 

@@ -205,6 +205,12 @@ class PulseFitter {
     spectrum_ = fitted_spectrum(parts_of(plane));
     band_ = fit_band(fold_, plane, model_, noise_.weights, spectrum_, dms);
     if (!has_band_ || options_->is_fixed) return;
+    // Where that changes little, the DM stays the one at which the band's sum is strongest.
+    const double even = error_of(plane, plane.places);
+    if (std::abs(band_.dm.value) < even / 2 && std::abs(std::log(band_.dm.error / even)) < 0.2) {
+      band_.dm = {0, even};
+      return;
+    }
     band_.dm.error = std::min(band_.dm.error, dms.max);
     model_.dm += band_.dm.value;
     by_time_ = fold_.by_time(model_);
@@ -297,7 +303,7 @@ class PulseFitter {
         std::clamp(covariance(derivatives, derivatives, signal_shares), even / 100, even);
     const double rate =
         2 * std::numbers::pi * std::sqrt(matched.mean_of([](double k) { return k * k; }));
-    return std::sqrt(even * timing_variance(plane)) / (leverage * rate * model_.match.snr);
+    return std::sqrt(even) / (leverage * rate * model_.match.snr);
   }
 
   /// Of the rows' phases, over what noise gives. Pulses that jitter, or are made of spikes, raise
@@ -374,9 +380,10 @@ class PulseFitter {
                 &Refinement::orbit_phase};
     }
     for (const Value value : fitted) (result.*value).error = 0;
+    const double jitter = std::sqrt(timing_variance(by_time_));
     Count axis = -1;
     for (const Direction& direction : directions()) {
-      const double error = error_of(by_time_, direction.derivatives);
+      const double error = jitter * error_of(by_time_, direction.derivatives);
       const double step = std::min(error, fold_.axes().reach(axis++)) / 100;
       const Refinement moved = timing_of(direction.from(model_, step));
       for (const Value value : fitted) {

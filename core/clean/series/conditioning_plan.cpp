@@ -6,6 +6,8 @@
 #include "base/errors.hpp"
 #include "base/maths/spans.hpp"
 #include "clean/series/lines.hpp"
+#include "formats/joining.hpp"
+#include "formats/series/samples.hpp"
 
 namespace pleat {
 namespace {
@@ -19,6 +21,11 @@ constexpr double kLowestBand = 2.3;
 constexpr double kResolvedHarmonics = 24;
 constexpr double kMostRemovedShare = 0.9;
 constexpr Count kLeastBaselineCycles = 4;  // of a line, in a node
+
+bool is_of_mission(const SeriesHeader& header) {
+  return header.format == kLightCurveFormat || header.format == kSectors ||
+         header.format == kEventsFormat || header.format == kJoinedEvents;
+}
 
 /// The widest part of a band that lies in no notch.
 Interval between_notches(const Interval& band, std::span<const Interval> notches) {
@@ -50,7 +57,8 @@ Conditioning conditioning_of(const Observation& observation, const RangeGroup& g
       .lines = observation.lines,
       .line_rate = clean.zap.empty() ? 2 * kResolvedHarmonics * clean.mains.value_or(0) : HUGE_VAL};
   // There are no mains in orbit.
-  if (!observation.inputs.empty() && observation.inputs[group.series.front()].value().is_of_mission)
+  if (!observation.inputs.empty() &&
+      is_of_mission(observation.inputs[group.series.front()].value()))
     what.mains.clear();
   for (const Range& range : group.ranges) {
     what.longest_period = std::max(what.longest_period, range.period.max);

@@ -18,7 +18,6 @@ constexpr Count kMostTurns = 200;  // in such a gap
 constexpr Count kNeighbours = 4;   // on each side
 /// Tolerances go down from a turn by these powers of 2.
 constexpr Bounds<int> kHalvings{3, 20};
-constexpr Count kMostSpikeSamples = 4;
 /// The logarithms of the sizes and the lengths of faults spread evenly over this much.
 constexpr double kFaultSpread = 10;
 
@@ -70,11 +69,12 @@ Repetition test_period(std::span<const double> gaps, std::size_t source, double 
   return best;
 }
 
-/// Whether the events have one size and one shape. Spikes have none.
+/// Whether the events have one size and one shape. Spikes, which are high for their length, have
+/// none.
 bool are_alike(std::span<Event* const> events) {
   const auto [shortest, longest] = std::ranges::minmax(events, {}, span_of);
   const auto [least, most] = std::ranges::minmax(events, {}, &Event::size);
-  return shortest->samples.size() > kMostSpikeSamples && least->size > 0 &&
+  return most->size < std::pow(span_of(shortest) / 4, 2) && least->size > 0 &&
          likeness(span_of(longest) / span_of(shortest), 0.5) +
                  likeness(most->size / least->size, 0.7) >
              0;

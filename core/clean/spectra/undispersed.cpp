@@ -111,7 +111,7 @@ Suppression suppress_undispersed(RowSet preview, const StoreLayout& layout,
   auto modes = find_modes(subbands, std::min(limits.modes, std::ssize(subbands) / 2), threads);
   if (!modes.empty()) {
     std::vector<double> flat;
-    for (const Count b : numbers) flat.push_back(sigmas[b]);
+    for (const Count b : numbers) flat.push_back(live[b] / sigmas[b]);
     modes = with_first(std::move(flat), std::move(modes));
   }
   RowSet excess(modes.size());
@@ -142,6 +142,10 @@ Suppression suppress_undispersed(RowSet preview, const StoreLayout& layout,
       const Count b = numbers[i];
       own.weights[b] = static_cast<float>(
           std::ldexp(modes[m][i] * sigmas[b] / live[b], -static_cast<int>(shape.coadd_bits)));
+    }
+    if (m == 0) {
+      own.weights = {own.weights[numbers[0]]};
+      own.subbands = 1;
     }
     result.interference.push_back(std::move(own));
   }

@@ -16,7 +16,7 @@ SubbandSums preview_of(const StoreLayout& layout);
 Count suppression_bytes(Count rows, Count samples, Count modes);
 
 struct Suppression {
-  Components interference;       // a component for each mode
+  Components interference;       // the flat shape's, and one for each mode
   std::vector<Interval> blanks;  // samples of the store that are still not noise without those
 };
 

@@ -103,9 +103,10 @@ class MissionTable {
   }
 
   [[nodiscard]] OpenedSeries open() && {
-    OpenedSeries opened{
-        .header = {
-            .path = path_, .format = "fits", .data_path = path_, .type = SampleType::float64}};
+    OpenedSeries opened{.header = {.path = path_,
+                                   .format = std::string(kLightCurveFormat),
+                                   .data_path = path_,
+                                   .type = SampleType::float64}};
     const mission::Keys keys(path_, part_);
     const TimeAxis axis = keys.describe(clock_, opened.header);
     if (roles_.value) {

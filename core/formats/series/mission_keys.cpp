@@ -139,7 +139,6 @@ TimeAxis Keys::describe(const Clock& clock, SeriesHeader& header) const {
   const std::string place = lowercase(text("TIMEREF"));
   const std::string scale = lowercase(text("TIMESYS"));
   header.barycentric = place == "solarsystem" || (place.empty() && scale == "tdb");
-  header.is_of_mission = true;
   header.is_from_spacecraft = !*header.barycentric;
 
   TimeAxis axis{.mjd = number("MJDREF"), .is_named = true};

@@ -6,6 +6,8 @@
 
 namespace pleat {
 
+/// The format of a mission's light curve.
+constexpr std::string_view kLightCurveFormat = "fits";
 /// The format of counts that were made from times of arrival.
 constexpr std::string_view kEventsFormat = "events";
 /// Likewise, from several lists.

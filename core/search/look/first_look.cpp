@@ -138,8 +138,8 @@ class Look {
     if (!own.refined || own.is_trace() || own.verdict.has(Flag::transient) ||
         std::ssize(sources_) == kMostBrightSources)
       return false;
-    // Red noise that a search took for a source does not pass the fold's measure of the noise.
-    if (own.refined->log10_false_alarm > -2) return false;
+    // Red noise that the search took for a source is lost in the fold, which measures it afresh.
+    if (own.refined->log10_false_alarm > -2 && 2 * own.refined->snr < own.peak.snr) return false;
     // Bursts that line up by chance, and whatever is not broadband, are better left to the modes.
     if (own.verdict.has(Flag::interference) ||
         (own.verdict.has(Flag::undispersed) && is_sporadic(*own.refined) &&
@@ -282,8 +282,7 @@ DataModel take_first_look(const Residual& loaded, const RoundRunner& run, bool k
   DataModel model = Look(loaded, run, keeps_sources).take(leaves_in);
   const Subtraction& found = model.subtraction;
   if (!found.interference.empty())
-    log::info("suppressed undispersed interference in {} of the band's modes",
-              found.interference.size());
+    log::info("suppressed undispersed interference in {} of the band's modes", found.modes());
   if (!found.blanks.empty())
     log::info("blanked {} bursts and noisy stretches", found.blanks.size());
   for (const BrightSource& source : found.sources) {
