@@ -178,9 +178,13 @@ bool rests_on_lone_pulses(std::span<const float> snrs, double ducy) {
   const bool are_strays = 2 * shown < std::ssize(sorted) &&
                           static_cast<double>(shown - 2) * cost_of(0.5 / ducy) < cost_of(turns - 2);
   const Count lone = are_strays ? shown : std::min<Count>(shown, 2);
+  const std::span rest = std::span(sorted).subspan(lone);
+  // Turns that hold much of what the best ones do are not empty, however noisy they are.
+  if (4 * sum_of(rest) * static_cast<double>(lone) >
+      sum_of(std::span(sorted).first(lone)) * static_cast<double>(rest.size()))
+    return false;
   // Two pulses leave the number of turns between them to choose, and one the whole period.
-  return !is_shown(gain_of_pulses(std::span(sorted).subspan(lone)),
-                   lone > 1 ? turns * turns : turns * places);
+  return !is_shown(gain_of_pulses(rest), lone > 1 ? turns * turns : turns * places);
 }
 
 }  // namespace pleat::pulses

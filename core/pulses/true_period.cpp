@@ -81,11 +81,10 @@ class Lattice {
       : snrs_(std::move(snrs)),
         ducy_(ducy),
         by_pulses_(is_gaussian && (std::ssize(snrs_) <= kFewHeights || shows_a_pulse(snrs_))) {
-    Moments all;
     for (const float snr : snrs_) {
-      if (!std::isnan(snr)) all.add(snr);
+      if (!std::isnan(snr)) all_.add(snr);
     }
-    variance_ = std::fmax(all.variance(), 1) + std::pow(kHeightError * all.sum, 2) / all.count;
+    variance_ = std::fmax(all_.variance(), 1) + std::pow(kHeightError * all_.sum, 2) / all_.count;
   }
 
   struct Rival {
@@ -98,6 +97,7 @@ class Lattice {
     const std::vector<WeightedMean> means = means_at(step);
     Rival rival;
     double best = 0;
+    Count shown = 0;
     for (Count first = 0; first < step; ++first) {
       std::vector<float> own;
       for (Count i = first; by_pulses_ && i < std::ssize(snrs_); i += step) own.push_back(snrs_[i]);
@@ -106,8 +106,11 @@ class Lattice {
       if (gain > best) rival.strongest = first;
       rival.evidence += std::max(0.0, surplus(std::min(gain, best), trials(step)));
       best = std::max(best, gain);
+      shown += is_shown(gain, trials(step)) ? 1 : 0;
     }
     rival.evidence += surplus(best, trials(step));
+    // Heights that are not lognormal let each component fit its own a little better.
+    if (step > 1 && shown == step && !differ(means)) rival.evidence = -HUGE_VAL;
     return rival;
   }
 
@@ -136,6 +139,16 @@ class Lattice {
  private:
   [[nodiscard]] double trials(Count step) const { return static_cast<double>(step) / ducy_; }
 
+  /// By more than the scatter within them.
+  [[nodiscard]] bool differ(std::span<const WeightedMean> means) const {
+    double between = -all_.sum * all_.sum / all_.count;
+    for (const WeightedMean& mean : means) between += mean.sum * mean.mean();
+    const double within = (all_.squares_about_mean() - between) / all_.count;
+    const auto step = std::ssize(means);
+    return is_shown(between / std::fmax(within, 1) / 2,
+                    trials(step) * static_cast<double>(step - 1));
+  }
+
   [[nodiscard]] double steady_gain(const WeightedMean& mean) const {
     return gain_of(mean.sum / std::sqrt(mean.count * variance_));
   }
@@ -152,7 +165,8 @@ class Lattice {
 
   std::vector<float> snrs_;
   double ducy_;
-  bool by_pulses_;       // or by the means alone
+  bool by_pulses_;  // or by the means alone
+  Moments all_;
   double variance_ = 1;  // of a height
 };
 
@@ -176,9 +190,12 @@ std::optional<OtherPeriod> true_period(const Trace& trace, const PulseTrain& tra
   const auto most = static_cast<Count>(trace.length() / 2 / places.period);
   Count best = parts;
   Lattice::Rival winner = lattice.rival(parts);
+  // A few counts in one component mean less than their S/N says.
+  if (!hints.is_gaussian) winner.evidence += kMargin;
   for (const Count step :
        std::set<Count>{1, 2, 3, lattice.best_steady_step(most), lattice.common_step()}) {
-    if (step < 1 || step > most || step == parts) continue;
+    if (step < 1 || step > most || step == parts || (!hints.is_gaussian && step > 2 * parts))
+      continue;
     if (const Lattice::Rival own = lattice.rival(step); own.evidence > winner.evidence)
       std::tie(best, winner) = std::pair(step, own);
   }

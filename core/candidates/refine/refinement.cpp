@@ -72,7 +72,7 @@ Freedom freedom_of(const Findings& findings, const Settings& settings) {
 /// to a bright source, the fold's boxcar gives its S/N.
 void rescore(Candidate& candidate, const Peak& folded) {
   const auto [least, most] = std::minmax(candidate.peak.snr, folded.snr);
-  if (least < kLeastRescored || most < kDisagreement * least) return;
+  if (folded.snr < kLeastRescored || most < kDisagreement * least) return;
   for (auto& [dm, snr] : candidate.snr_by_dm) snr *= folded.snr / candidate.peak.snr;
   candidate.peak.snr = folded.snr;
 }

@@ -20,7 +20,6 @@ constexpr Bounds<double> kVanishedSnr{4, 6};
 constexpr double kVanishedShare = 0.3;
 constexpr double kLeastFall = 1;  // in S/N, besides 2.5 errors
 constexpr double kSurvivingShare = 0.85;
-constexpr double kSurvivingSnr = 8.5;
 
 /// By the fold's sub-bands or, for a series, evenly over the band that its header gives.
 std::vector<pulses::TracedSource::BandShare> band_of(const Refinement& refined,
@@ -107,6 +106,8 @@ PulseView::PulseView(FoldJob& job, const Findings& findings)
   const double skew = job.skew > 0 ? meter.skew() : 0;
   PulseFit& fit = job.fit.value();
   Refinement& refined = fit.refinement;
+  other_period = pulses::true_period(traced.trace, traced.train, meter,
+                                     {fit.pulses_in_profile, skew <= kPulseSkews.min});
   if (!(skew < kPulseSkews.max)) return;
   std::vector<float> snrs = meter.snrs(traced.trace, traced.train);
   for (float& snr : snrs) {
@@ -121,8 +122,6 @@ PulseView::PulseView(FoldJob& job, const Findings& findings)
       pulses::rests_on_lone_pulses(snrs, traced.train.ducy) ||
       (has_turns && !pulses::shows_a_pulse(snrs) &&
        pulses::rests_on_lone_pulses(refined.subint_snrs, traced.train.ducy));
-  other_period = pulses::true_period(traced.trace, traced.train, meter,
-                                     {fit.pulses_in_profile, skew <= kPulseSkews.min});
 }
 
 std::vector<Count> change_period(Findings& findings, Count place, pulses::Ratio ratio,
@@ -198,7 +197,8 @@ void EchoSifter::test(std::span<Candidate> candidates, Count place, const PulseV
   };
   const bool vanishes = is_gone(rest.with_all_turns, 0) || is_gone(rest.share, rest.error);
   if (candidate.harmonic && clearing_.contains(candidate.harmonic->parent) && rest.is_exact &&
-      rest.share > kSurvivingShare && left > kSurvivingSnr &&
+      rest.share > kSurvivingShare &&
+      left > std::max(settings_.threshold.snr_min, kVanishedSnr.max + 1) &&
       (!candidate.is_repeat() ||
        are_simultaneous(candidate.refined.value(),
                         candidates[candidate.harmonic->parent - 1].refined.value()))) {

@@ -72,12 +72,19 @@ Repetition test_period(std::span<const double> gaps, std::size_t source, double 
 /// Whether the events have one size and one shape. Spikes, which are high for their length, have
 /// none.
 bool are_alike(std::span<Event* const> events) {
-  const auto [shortest, longest] = std::ranges::minmax(events, {}, span_of);
-  const auto [least, most] = std::ranges::minmax(events, {}, &Event::size);
-  return most->size < std::pow(span_of(shortest) / 4, 2) && least->size > 0 &&
-         likeness(span_of(longest) / span_of(shortest), 0.5) +
-                 likeness(most->size / least->size, 0.7) >
-             0;
+  std::vector<double> lengths;
+  std::vector<double> sizes;
+  for (const Event* event : events) {
+    lengths.push_back(span_of(event));
+    sizes.push_back(event->size);
+  }
+  const double length = median_of(lengths, Middle::upper);
+  const double size = median_of(sizes, Middle::upper);
+  // One of them stands for the rest, and so gains nothing.
+  double gain = -2 * likeness(1, 0.7);
+  for (std::size_t i = 0; i < events.size(); ++i)
+    gain += likeness(lengths[i] / length, 0.7) + likeness(sizes[i] / size, 0.7);
+  return size < std::pow(length / 2, 2) && gain > static_cast<double>(events.size());
 }
 
 std::optional<Repetition> find_repetition(std::span<Event* const> events, double longest_period) {

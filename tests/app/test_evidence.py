@@ -1,0 +1,239 @@
+"""With no flags, real sources of awkward kinds come out once, unflagged, at their true periods.
+
+Each test is a rate over several draws. PLEAT_DRAWS sets their number.
+"""
+
+import os
+
+import numpy as np
+import pytest
+
+from filterbank_files import DISPERSION, band, write_filterbank
+from support import CPU, candidates, unflagged
+
+DRAWS = int(os.environ.get("PLEAT_DRAWS", "4"))
+TSAMP = 0.004
+TIME = (np.arange(2**15) + 0.5) * TSAMP
+BAND = band(48)
+DELAYS = DISPERSION * (BAND**-2.0 - BAND[0] ** -2.0)  # seconds at DM 1
+BRIEF = TIME[: 2**13, None]
+QUICK = (*CPU, "--set", "report.candidates=0", "-o", "out", "--overwrite")
+
+
+def gaussians(turns, duty):
+    return np.exp(-4 * np.log(2) * ((turns % 1 - 0.5) / duty) ** 2)
+
+
+def at_snr(signal, snr):
+    return signal * snr / np.linalg.norm(signal - signal.mean(axis=0))
+
+
+def turn_by_turn(turns, heights):
+    return heights[np.floor(turns).astype(int)]
+
+
+def search_series(pleat, rng, signal, *flags, tsamp=TSAMP):
+    np.save("series.npy", (signal + rng.standard_normal(signal.size)).astype("f4"))
+    pleat("search", "series.npy", "--tsamp", tsamp, *flags, *QUICK)
+
+
+def search_spectra(pleat, rng, signal, dms, periods):
+    write_filterbank("obs.fil", (signal + rng.normal(size=signal.shape)).astype("f4"), BAND, TSAMP)
+    pleat("search", "obs.fil", "--dm", dms, "--period", periods, *QUICK)
+
+
+def only(*periods, rel=2e-3):
+    """What is wrong, unless the unflagged rows are at just these periods."""
+    listed = sorted(float(row["period"]) for row in unflagged())
+    is_right = listed == pytest.approx(sorted(periods), rel=rel)
+    return None if is_right else f"{listed}, for {sorted(periods)}"
+
+
+def assert_nearly_always(draw):
+    """`draw` takes a generator, and returns what is wrong."""
+    faults = {seed: draw(np.random.default_rng(seed)) for seed in range(DRAWS)}
+    faults = {seed: fault for seed, fault in faults.items() if fault}
+    assert len(faults) <= DRAWS // 10, faults
+
+
+@pytest.mark.parametrize(
+    ("height", "snr", "scatter", "duty"),
+    [(0.7, 60, 0.2, 0.02), (0.3, 20, 0.3, 0.05), (0.5, 400, 0.6, 0.01), (0.5, 40, 0.1, 0.15)],
+)
+def test_an_interpulse_does_not_halve_the_period(pleat, height, snr, scatter, duty):
+    def draw(rng):
+        turns = TIME / (period := rng.uniform(0.6, 0.9))
+        pulses = [
+            gaussians(own, duty) * turn_by_turn(own, rng.lognormal(0, scatter, 300))
+            for own in (turns, turns + 0.5)
+        ]
+        search_series(pleat, rng, at_snr(pulses[0] + height * pulses[1], snr), "--period", "0.25:2")
+        return only(period)
+
+    assert_nearly_always(draw)
+
+
+@pytest.mark.parametrize(
+    ("periods", "duty", "snr", "asked"),
+    [
+        ((0.028, 0.036), 0.2, 25, "0.1:0.5"),
+        ((0.021, 0.024), 0.5, 60, "0.1:0.5"),
+        ((0.11, 0.14), 0.04, 300, "1:3"),
+        ((7, 9), 0.004, 40, "0.7:3"),
+    ],
+)
+def test_a_period_beyond_the_range_is_found(pleat, periods, duty, snr, asked):
+    def draw(rng):
+        period = rng.uniform(*periods)
+        signal = at_snr(gaussians(TIME / period, duty), snr)
+        search_series(pleat, rng, signal, "--period", asked, "--set", "clean.mains=0")
+        return only(period)
+
+    assert_nearly_always(draw)
+
+
+@pytest.mark.parametrize(
+    ("on_share", "scatter", "snr"), [(1, 1.1, 200), (1, 0.4, 2000), (0.3, 0.5, 40), (0.08, 0.5, 60)]
+)
+def test_a_pulsar_that_varies_or_nulls_has_one_row(pleat, on_share, scatter, snr):
+    def draw(rng):
+        turns = TIME / (period := rng.uniform(0.7, 1.1))
+        heights = rng.lognormal(0, scatter, 200) * (rng.random(200) < on_share)
+        signal = at_snr(gaussians(turns, 0.015) * turn_by_turn(turns, heights), snr)
+        search_series(pleat, rng, signal, "--period", "0.4:60")
+        return only(period)
+
+    assert_nearly_always(draw)
+
+
+def test_a_period_of_so_many_and_a_half_samples_is_not_doubled(pleat):
+    def draw(rng):
+        period = (rng.integers(40, 60) + 0.5) * TSAMP
+        fine = TIME[:, None] + np.linspace(-0.45, 0.45, 10) * TSAMP
+        signal = at_snr(gaussians(fine / period + rng.random(), 0.7 * TSAMP / period).sum(1), 100)
+        search_series(pleat, rng, signal, "--period", "0.12:0.6")
+        return only(period)
+
+    assert_nearly_always(draw)
+
+
+@pytest.mark.parametrize("snrs", [(30, 12), (150, 15)])
+def test_a_close_pair_is_two_sources(pleat, snrs):
+    def draw(rng):
+        first = rng.uniform(0.8, 1.2)
+        periods = (first, 1 / (1 / first + rng.uniform(0.3, 0.9) / TIME[-1]))
+        signal = sum(
+            at_snr(gaussians(TIME / period + rng.random(), 0.015), snr)
+            for period, snr in zip(periods, snrs, strict=True)
+        )
+        search_series(pleat, rng, signal, "--period", "0.6:1.6")
+        return only(*periods, rel=3e-4)
+
+    assert_nearly_always(draw)
+
+
+def test_a_pulsar_that_spins_down_is_no_close_pair(pleat):
+    def draw(rng):
+        period = rng.uniform(0.8, 1.2)
+        turns = TIME / period + rng.uniform(0.1, 0.5) * (TIME / TIME[-1] - 0.5) ** 2
+        search_series(pleat, rng, at_snr(gaussians(turns, 0.015), 38), "--period", "0.6:1.6")
+        return only(period, rel=5e-3)
+
+    assert_nearly_always(draw)
+
+
+def test_a_crowd_of_pulsars_has_a_row_for_each(pleat):
+    """They are each other's noise, which puts a few under the threshold."""
+    rng = np.random.default_rng(1)
+    periods = np.geomspace(0.2, 0.39, 60) * (1 + 0.002 * rng.random(60))
+    signal = sum(at_snr(gaussians(TIME / period + rng.random(), 0.05), 14) for period in periods)
+    search_series(pleat, rng, signal, "--period", "0.199:0.395")
+    listed = np.array([float(row["period"]) for row in unflagged()])
+    matches = np.abs(listed[:, None] / periods - 1) < 2e-4
+    assert matches.any(axis=1).all()
+    assert matches.any(axis=0).sum() == listed.size >= 57
+    assert listed.size == len(candidates())
+
+
+@pytest.mark.parametrize(("turns", "duty", "snr"), [(3.3, 0.1, 60), (6.5, 0.3, 200), (12, 0.03, 99)])
+def test_search_and_fold_agree_on_a_slow_source_that_varies(pleat, turns, duty, snr):
+    def draw(rng):
+        phases = TIME / (period := TIME[-1] / turns * rng.uniform(0.97, 1.03)) + 0.2
+        pulses = gaussians(phases, duty) * turn_by_turn(phases, rng.lognormal(0, 0.3, 20))
+        search_series(pleat, rng, at_snr(pulses, snr), "--period", "5:65")
+        if fault := only(period, rel=0.03):
+            return fault
+        snrs = [float(candidates()[0][name]) for name in ("snr", "refined_snr")]
+        return None if max(snrs) < 1.5 * min(snrs) else snrs
+
+    assert_nearly_always(draw)
+
+
+@pytest.mark.parametrize(("dm", "width"), [(60, 0.01), (500, 0.02), (300, 0.08)])
+def test_four_bright_dispersed_pulses_are_no_bursts(pleat, dm, width):
+    def draw(rng):
+        turns = (BRIEF - dm * DELAYS) / (period := rng.uniform(2.5, 2.8)) + 1
+        heights = np.isin(np.arange(20), [2, 3 + rng.integers(2), 7, 10]) * rng.uniform(1, 2, 20)
+        signal = at_snr(gaussians(turns, width / period) * turn_by_turn(turns, heights), 150)
+        search_spectra(pleat, rng, signal, "0:600:20", "2:15")
+        return only(period)
+
+    assert_nearly_always(draw)
+
+
+def scattered(rng, period):
+    harmonics = np.arange(257)[:, None]
+    tails = rng.uniform(0.01, 0.04) * (BAND / BAND.mean()) ** -4
+    spectra = np.fft.rfft(gaussians(np.arange(512) / 512, 0.03))[:, None]
+    return np.fft.irfft(spectra / (1 + 2j * np.pi * harmonics * tails / period), axis=0)
+
+
+def three_parts(rng, _):
+    phases = np.arange(512)[:, None] / 512 + 0 * BAND
+    return sum(rng.uniform(0.3, 1) * gaussians(phases + offset, 0.03) for offset in (0, 0.05, 0.11))
+
+
+def scintles(rng, _):
+    spectrum = rng.exponential(size=6).repeat(8) ** 2
+    return gaussians(np.arange(512)[:, None] / 512, 0.03) * spectrum
+
+
+@pytest.mark.parametrize("profiles_of", [scattered, three_parts, scintles])
+def test_the_error_of_a_dm_is_honest(pleat, profiles_of):
+    deviates = []
+    for seed in range(2 * DRAWS):
+        rng = np.random.default_rng(seed)
+        period, dm = rng.uniform(0.55, 0.65), rng.uniform(190, 210)
+        bins = np.rint((BRIEF - dm * DELAYS) / period * 512).astype(int) % 512
+        signal = at_snr(profiles_of(rng, period)[bins, np.arange(BAND.size)], rng.uniform(25, 90))
+        search_spectra(pleat, rng, signal, "160:240:10", "0.5:0.7")
+        best = candidates()[0]
+        deviates.append((float(best["refined_dm"]) - dm) / float(best["refined_dm_err"]))
+    assert 0.4 < np.sqrt(np.mean(np.square(deviates))) < 1.6
+
+
+def test_the_error_of_a_period_counts_the_jitter_of_its_pulses(pleat):
+    deviates = []
+    for seed in range(2 * DRAWS):
+        rng = np.random.default_rng(seed)
+        turns = TIME / (period := rng.uniform(0.9, 1.1))
+        late = turn_by_turn(turns, rng.normal(0, 0.02, 200))
+        search_series(pleat, rng, at_snr(gaussians(turns - late, 0.015), 300), "--period", "0.8:1.2")
+        best = candidates()[0]
+        deviates.append((float(best["refined_period"]) - period) / float(best["refined_period_err"]))
+    assert 0.4 < np.sqrt(np.mean(np.square(deviates))) < 1.6
+
+
+def test_a_bright_pulsar_at_twice_the_mains_is_no_hum(pleat):
+    """It also shows at DM 0, where hum is looked for."""
+
+    def draw(rng):
+        time = np.arange(2**14)[:, None] * 1e-3
+        period = 1 / rng.uniform(99.9, 100.1)
+        pulsar = at_snr(gaussians((time - 14 * DELAYS) / period, 0.25), 38)
+        data = pulsar + rng.normal(size=pulsar.shape)
+        write_filterbank("obs.fil", data.astype("f4"), BAND, 1e-3)
+        pleat("search", "obs.fil", "--dm", "0:20:1", "--period", "0.008:0.012", *QUICK)
+        return only(period, rel=2e-4)
+
+    assert_nearly_always(draw)
