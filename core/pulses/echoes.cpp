@@ -15,6 +15,7 @@ constexpr Count kMostTurnsTested = 1 << 14;
 /// and this S/N.
 constexpr double kTouchingPulses = 3;
 constexpr double kTouchingSnr = 1.5;
+constexpr double kOnWidths = 1.5;        // on each side of a pulse
 constexpr double kLeastUntouched = 0.2;  // share of the turns
 /// Where nearly all are touched: the share of the source that its model may have missed.
 constexpr double kModelError = 0.3;
@@ -23,10 +24,15 @@ double noise_in_a_second(const Trace& trace) {
   return trace.white_sigma() * std::sqrt(trace.tsamp);
 }
 
+/// Whether it is off for most of a turn, so that being under its pulses means something.
+bool is_confined(const PulseTrain& train) {
+  return 2 * kOnWidths * train.ducy < 0.5;
+}
+
 /// Whether the source is on at this time, and varies on scales that its model does not resolve.
 bool may_hold_spikes(const TracedSource& source, double time, double width) {
-  return source.varies && width < 2 * source.trace.tsamp &&
-         turns_from_pulse(source.train, time, source.trace.frame) < 1.5 * source.train.ducy;
+  return source.varies && is_confined(source.train) && width < 2 * source.trace.tsamp &&
+         turns_from_pulse(source.train, time, source.trace.frame) < kOnWidths * source.train.ducy;
 }
 
 /// Joins neighbouring sub-bands while the sweep within them is at most `blur`, in seconds for each
@@ -124,7 +130,8 @@ Remainder AcceptedSources::remainder(const TracedSource& candidate, const PulseM
     // What the model of a subtracted source misses may be sharper than its pulses.
     const TracedSource& seen = sources_[s].seen;
     const PulseFilter own(seen.train, seen.trace.tsamp);
-    const bool is_wider = seen.was_subtracted && own.width() > meter.filter().width();
+    const bool is_wider =
+        seen.was_subtracted && is_confined(seen.train) && own.width() > meter.filter().width();
     heights[s] = heights_of(sources_[s], candidate, is_wider ? own : meter.filter(), times);
   });
   WeightedMean theirs, doubt, left, untouched, spikes;

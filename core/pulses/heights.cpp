@@ -24,6 +24,7 @@ constexpr Bounds<double> kScatters{0.1, 1.2};
 constexpr double kHeightStep = kScatters.min;  // of the logarithm, in the sum over heights
 /// Strays that all the turns hold, on average.
 constexpr double kStrays = 0.1;
+constexpr double kBroadDucy = 0.05;
 /// A reading is that low only where something else lies beside the pulse.
 constexpr double kLowestSnr = -3;
 
@@ -179,9 +180,11 @@ bool rests_on_lone_pulses(std::span<const float> snrs, double ducy) {
                           static_cast<double>(shown - 2) * cost_of(0.5 / ducy) < cost_of(turns - 2);
   const Count lone = are_strays ? shown : std::min<Count>(shown, 2);
   const std::span rest = std::span(sorted).subspan(lone);
-  // Turns that hold much of what the best ones do are not empty, however noisy they are.
-  if (4 * sum_of(rest) * static_cast<double>(lone) >
-      sum_of(std::span(sorted).first(lone)) * static_cast<double>(rest.size()))
+  // A broad pulse's variations count as its noise, which hides its lesser turns. Those that hold a
+  // good part of what the best ones do are not empty.
+  const double least = ducy > kBroadDucy ? 0.25 : 0.5;
+  if (sum_of(rest) * static_cast<double>(lone) >
+      least * sum_of(std::span(sorted).first(lone)) * static_cast<double>(rest.size()))
     return false;
   // Two pulses leave the number of turns between them to choose, and one the whole period.
   return !is_shown(gain_of_pulses(rest), lone > 1 ? turns * turns : turns * places);

@@ -10,7 +10,7 @@ namespace pleat::refine {
 namespace {
 
 constexpr Count kBandParts = 6;         // snr_other_freqs leaves out one in so many sub-bands
-constexpr Count kTransmitterParts = 4;  // a transmitter has at most one in so many
+constexpr Count kTransmitterParts = 4;  // a transmitter has at most one in so many, and an edge
 constexpr double kLeakage = 0.1;        // of its signal, into each of the others
 constexpr Count kFewestSubbands = 8;
 constexpr double kLeastFurtherPulse = 0.2;  // of the height of the first
@@ -58,7 +58,7 @@ bool is_narrowband(std::vector<double> snrs) {
       std::max({as_scintles(snrs, 0), as_scintles(snrs, std::min(snrs.back() + 1, 0.0)),
                 as_scatter(snrs, mean_of(snrs), HUGE_VAL)});
   double choices = 1;
-  for (Count few = 1; few <= ceil_div(std::ssize(snrs), kTransmitterParts); ++few) {
+  for (Count few = 1; few <= std::ssize(snrs) / kTransmitterParts + 1; ++few) {
     choices *= static_cast<double>(std::ssize(snrs) - few + 1) / static_cast<double>(few);
     const std::span in = std::span(snrs).first(few);
     const std::span out = std::span(snrs).subspan(few);

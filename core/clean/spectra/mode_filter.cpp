@@ -1,6 +1,7 @@
 #include "clean/spectra/mode_filter.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 
@@ -155,7 +156,8 @@ class ModeSpectra {
     const double flat = is_narrow ? flat_level(band) : covariance[0];
     if (is_narrow ? overlap > kFlatOverlap.min || flat == 1 : overlap > kFlatOverlap.max) {
       for (Count i = 1; i < modes_; ++i) covariance[i] = covariance[i * modes_] = 0;
-      covariance[0] = flat;
+      // Red noise is too steep across the first band for a quantile to stand for it.
+      if (band.begin > 1 || flat == 1) covariance[0] = flat;
       pairs = eigenpairs(covariance, modes_);
     }
 
@@ -241,6 +243,19 @@ void bridge_bursts(std::span<float> row, std::span<const Interval> bursts) {
   }
 }
 
+/// Those of the flat shape, and those of all. One that does not show in the band's sum does no harm
+/// there, and may be a faint pulse with a patchy spectrum.
+std::array<std::vector<Interval>, 2> bursts_in(const RowSet& white, int threads) {
+  const std::vector<Interval> in_sum = find_bursts({white.front()}, length_of(white), threads);
+  const std::vector<Interval> all = united(find_bursts(white, length_of(white), threads), in_sum);
+  std::vector<Interval> flat;
+  std::ranges::copy_if(all, std::back_inserter(flat), [&](const Interval& burst) {
+    const auto next = std::ranges::upper_bound(in_sum, burst.begin, {}, &Interval::end);
+    return next != in_sum.end() && next->begin < burst.end;
+  });
+  return {flat, all};
+}
+
 }  // namespace
 
 // Bursts show only once the series are white, and spoil the measure of how red they are. So it
@@ -248,15 +263,16 @@ void bridge_bursts(std::span<float> row, std::span<const Interval> bursts) {
 RowSet quieten_modes(RowSet series, int threads) {
   const RealFft fft(fast_fft_size(length_of(series)));
   RowSet white = ModeSpectra(series, fft, threads).whitened();
-  std::vector<Interval> bursts = find_bursts(white, length_of(white), threads);
-  if (bursts.empty()) return white;
+  std::array<std::vector<Interval>, 2> bursts = bursts_in(white, threads);
+  if (bursts[1].empty()) return white;
 
   parallel_for(std::ssize(series), threads,
-               [&](Count m, int) { bridge_bursts(series[m], bursts); });
+               [&](Count m, int) { bridge_bursts(series[m], bursts.at(m > 0 ? 1 : 0)); });
   white = ModeSpectra(series, fft, threads).whitened();
-  for (const Interval& burst :
-       united(std::move(bursts), find_bursts(white, length_of(white), threads))) {
-    for (std::vector<float>& row : white) std::fill_n(&row[burst.begin], burst.size(), 0.0F);
+  const std::array<std::vector<Interval>, 2> more = bursts_in(white, threads);
+  for (std::size_t m = 0; m < white.size(); ++m) {
+    for (const Interval& burst : united(bursts.at(m > 0 ? 1 : 0), more.at(m > 0 ? 1 : 0)))
+      std::fill_n(&white[m][burst.begin], burst.size(), 0.0F);
   }
   return white;
 }

@@ -138,8 +138,11 @@ class Look {
     if (!own.refined || own.is_trace() || own.verdict.has(Flag::transient) ||
         std::ssize(sources_) == kMostBrightSources)
       return false;
-    // Red noise that the search took for a source is lost in the fold, which measures it afresh.
-    if (own.refined->log10_false_alarm > -2 && 2 * own.refined->snr < own.peak.snr) return false;
+    // A few turns of red noise or bursts pass for a source in the search, but not in the fold,
+    // which measures the noise afresh.
+    if (own.refined->log10_false_alarm > -2 &&
+        own.refined->snr < std::max(kLookAgainSnr, own.peak.snr / 2.0))
+      return false;
     // Bursts that line up by chance, and whatever is not broadband, are better left to the modes.
     if (own.verdict.has(Flag::interference) ||
         (own.verdict.has(Flag::undispersed) && is_sporadic(*own.refined) &&
@@ -155,9 +158,9 @@ class Look {
     // What is left of a source is not another one.
     const double radius = kOwnPeakRadius / header.shape.duration();
     const auto is_same = [&](const BrightSource& other) {
-      const double ratio = other.train.period / own.peak.period;
-      return std::abs(ratio - std::round(ratio)) <
-             radius * other.train.period * std::max(1.0, std::round(ratio));
+      const auto [shorter, longer] = std::minmax(other.train.period, own.peak.period);
+      const double ratio = longer / shorter;
+      return std::abs(ratio - std::round(ratio)) < radius * other.train.period * std::round(ratio);
     };
     return std::ranges::none_of(found_.sources, is_same) &&
            std::max<double>(strength_of(*own.refined), own.peak.snr) >= least_modelled_;
