@@ -3,6 +3,7 @@
 #include <array>
 #include <numbers>
 #include <numeric>
+#include <optional>
 
 #include "base/maths/likelihood.hpp"
 #include "base/maths/linear_algebra.hpp"
@@ -12,6 +13,7 @@ namespace {
 
 constexpr Count kMostGaussians = 4;
 constexpr double kScatteringIndex = -4;
+constexpr double kTailTrials = 10;
 constexpr int kMostSteps = 20;
 
 using Complex = std::complex<double>;
@@ -62,20 +64,9 @@ class BandFitter {
                                    : 1);
   }
 
-  [[nodiscard]] BandFit run(const PulseModel& model) const {
+  [[nodiscard]] BandFit run(const PulseModel& model, bool is_rich) const {
     Fitted best = fitted({0, 0, model.match.phase, model.ducy, model.match.amplitude});
-    if (bands() > 1 &&
-        is_shown(with_gaussian(best).normal.gain - best.normal.gain, gaussian_trials()))
-      best = sharpened(best);
-    while (true) {
-      const Fitted tailed = with_tail(best);
-      Fitted more = with_gaussian(best);
-      // A tail has one value to choose, and a Gaussian has a phase and a width.
-      const double of_tail = surplus(tailed.normal.gain - best.normal.gain, 10);
-      const double of_more = surplus(more.normal.gain - best.normal.gain, gaussian_trials());
-      if (!(std::max(of_tail, of_more) > 0)) break;
-      best = of_tail > of_more ? tailed : std::move(more);
-    }
+    if (is_rich) best = enriched(std::move(best));
 
     BandFit fit{.dm = {best.values[kDm], dm_error(best)},
                 .pulse = Harmonics(harmonics_of(best.values)),
@@ -232,9 +223,23 @@ class BandFitter {
     return best;
   }
 
+  [[nodiscard]] Fitted enriched(Fitted best) const {
+    if (bands() > 1 && proposal(best)) best = fitted(sharpened(best));
+    while (true) {
+      Fitted tailed = with_tail(best);
+      const std::optional<Values> values = proposal(best);
+      Fitted more = values ? fitted(*values) : best;
+      // A tail has one value to choose, and a Gaussian has a phase and a width.
+      const double of_tail = surplus(tailed.normal.gain - best.normal.gain, kTailTrials);
+      const double of_more = surplus(more.normal.gain - best.normal.gain, gaussian_trials());
+      if (!(std::max(of_tail, of_more) > 0)) return best;
+      best = std::move(of_tail > of_more ? tailed : more);
+    }
+  }
+
   /// At the DM, of those that its error allows, where the profile has the most power. A fit of
   /// sharp parts cannot find its way there from far off.
-  [[nodiscard]] Fitted sharpened(const Fitted& plain) const {
+  [[nodiscard]] Values sharpened(const Fitted& plain) const {
     constexpr Count kSteps = 24;  // each way, over three errors
     const double step = 3 * dm_error(plain) / kSteps;
     const std::vector<double> shape = fold_.pulse_shape(narrowest());
@@ -250,7 +255,7 @@ class BandFitter {
     }
     Values values = plain.values;
     values[kDm] = best.second;
-    return {values, normal_of(values)};
+    return values;
   }
 
   /// Of the rows, without the sweep of a DM, each weighted by its signal over its noise.
@@ -267,7 +272,7 @@ class BandFitter {
 
   [[nodiscard]] Fitted with_tail(const Fitted& plain) const {
     // A tail changes a Gaussian by a small part of its gain.
-    if (plain.values[kTail] > 0 || !is_shown(plain.normal.gain / 4, 10)) return plain;
+    if (plain.values[kTail] > 0 || !is_shown(plain.normal.gain / 4, kTailTrials)) return plain;
     Values values = plain.values;
     values[kTail] = values[kWidth] / 3;
     for (Count first = kPhase; first < std::ssize(values); first += kOfGaussian) {
@@ -277,9 +282,9 @@ class BandFitter {
     return fitted(values);
   }
 
-  /// It starts where the most is left, at the width that matches that best.
-  [[nodiscard]] Fitted with_gaussian(const Fitted& fewer) const {
-    if (std::ssize(fewer.values) == kPhase + kMostGaussians * kOfGaussian) return fewer;
+  /// With a further Gaussian where the most is left, at the width that matches that best.
+  [[nodiscard]] std::optional<Values> proposal(const Fitted& fewer) const {
+    if (std::ssize(fewer.values) == kPhase + kMostGaussians * kOfGaussian) return std::nullopt;
     const Harmonics profile = profile_of(fewer.values);
     std::vector<Harmonics> rows = plane_.rows;
     double power = 0;
@@ -299,10 +304,10 @@ class BandFitter {
       if (own.snr > best.snr) std::tie(best, best_width) = std::pair(own, width);
     }
     // The others take part of what it would have, so this is only a first test.
-    if (!(gain_of(best.snr) / power > cost_of(gaussian_trials()))) return fewer;
+    if (!(gain_of(best.snr) / power > cost_of(gaussian_trials()))) return std::nullopt;
     Values values = fewer.values;
     values.insert(values.end(), {best.phase - values[kTail], best_width, best.amplitude / power});
-    return fitted(values);
+    return values;
   }
 
   /// With the other values free. Sub-bands whose pulses lie further from the fit than their noise
@@ -352,8 +357,8 @@ class BandFitter {
 
 BandFit fit_band(const AlignedFold& fold, const Plane& plane, const PulseModel& model,
                  std::span<const double> weights, std::span<const double> signals,
-                 Bounds<double> dms) {
-  return BandFitter(fold, plane, weights, signals, dms).run(model);
+                 Bounds<double> dms, bool is_rich) {
+  return BandFitter(fold, plane, weights, signals, dms).run(model, is_rich);
 }
 
 }  // namespace pleat::refine

@@ -12,10 +12,10 @@ struct BandFit {
 };
 
 /// Fits the sub-bands' profiles with a template, under the source's own spectrum. It starts as the
-/// model's Gaussian, and gains further Gaussians and a scattering tail while those are shown.
-/// `signals` are by sub-band, as fitted_spectrum() gives them. The DM stays within `dms`.
+/// model's Gaussian, and if `is_rich` gains further Gaussians and a scattering tail while those are
+/// shown. `signals` are by sub-band, as fitted_spectrum() gives them. The DM stays within `dms`.
 BandFit fit_band(const AlignedFold& fold, const Plane& plane, const PulseModel& model,
                  std::span<const double> weights, std::span<const double> signals,
-                 Bounds<double> dms);
+                 Bounds<double> dms, bool is_rich);
 
 }  // namespace pleat::refine

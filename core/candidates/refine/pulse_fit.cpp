@@ -203,7 +203,7 @@ class PulseFitter {
       dms = {std::min(0.0, std::max(-plan_->guess.dm - model_.dm, -turn)), turn};
     }
     spectrum_ = fitted_spectrum(parts_of(plane));
-    band_ = fit_band(fold_, plane, model_, noise_.weights, spectrum_, dms);
+    band_ = fit_band(fold_, plane, model_, noise_.weights, spectrum_, dms, options_->is_rich);
     if (!has_band_ || options_->is_fixed) return;
     // Where that changes little, the DM stays the one at which the band's sum is strongest.
     const double even = error_of(plane, plane.places);

@@ -17,6 +17,7 @@ struct FitOptions {
   Count subints = 0;           // the most rows of the time-phase plane
   Count subbands = 1024;       // likewise, of the frequency-phase plane
   std::span<const Bounds<double>> lines;  // Hz; filtered out of the data
+  bool is_rich = false;                   // the template may have several Gaussians, and a tail
   bool snr_grid = false;                  // whether to trace S/N against period and DM
 };
 

@@ -85,7 +85,7 @@ class Refiner {
         settings_(settings),
         threads_(threads),
         spaces_(refine::searched_spaces(findings, settings)),
-        options_{.freedom = freedom_of(findings, settings), .snr_grid = shown},
+        options_{.freedom = freedom_of(findings, settings), .is_rich = shown, .snr_grid = shown},
         echoes_(settings, threads),
         judge_(findings, settings) {}
 
@@ -98,6 +98,7 @@ class Refiner {
       for (Count bytes = 0; jobs.size() < places.size();) {
         const Candidate& own = findings_.candidates[places[jobs.size()]];
         FoldJob job = plan(fitter, own.series, guess_for(own));
+        job.options.is_rich &= !own.harmonic || own.is_repeat();
         if (job.plan.keeps_trace) bytes += FoldPlan::trace_bytes(job.plan.starts.back());
         if (bytes > room && !jobs.empty()) break;
         jobs.push_back(std::move(job));
@@ -149,9 +150,10 @@ class Refiner {
     parallel_for(std::ssize(jobs), threads_, [&](Count i, int) {
       if (!jobs[i].fit) return;
       refine::PulseView& view = views[i].emplace(jobs[i], findings_);
+      if (findings_.candidates[places[i]].harmonic) return;
+      view.other_period();
       // Whether a model is needed is known only in turn, which would leave the other threads idle.
-      if (threads_ >= kThreadsToSpare && settings_.sift.harmonics && i + 1 < std::ssize(jobs) &&
-          !findings_.candidates[places[i]].harmonic)
+      if (threads_ >= kThreadsToSpare && settings_.sift.harmonics && i + 1 < std::ssize(jobs))
         view.traced.make_model();
     });
     for (std::size_t i = 0; i < jobs.size(); ++i) {
@@ -177,8 +179,8 @@ class Refiner {
   void correct_period(Count place, FoldJob& job, refine::PulseView& view,
                       const refine::FoldFitter& fitter) {
     Candidate& candidate = findings_.candidates[place];
-    for (int round = 0; round < kMostPeriodChanges && view.other_period; ++round) {
-      auto [ratio, train] = *view.other_period;
+    for (int round = 0; round < kMostPeriodChanges && view.other_period(); ++round) {
+      auto [ratio, train] = view.other_period().value();
       if (refine::join_earlier(findings_, place, ratio)) return;
       // The view's train is that of the trace, at the DM that was folded at.
       const Refinement& refined = candidate.refined.value();
@@ -318,6 +320,7 @@ Candidate fold_candidate(const Findings& findings, const NamedFold& named, const
                                                               : Freedom::none,
                                .is_fixed = named.is_fixed,
                                .width_unknown = blind,
+                               .is_rich = !blind,
                                .snr_grid = true});
     fitter.run({&job, 1});
     return job;

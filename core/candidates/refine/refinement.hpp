@@ -7,7 +7,7 @@ namespace pleat {
 /// Fills in `refined` for the best settings.refine.candidates, unflagged ones first, and flags or
 /// clears them by what their folds show, and puts them in order. The result does not depend on the
 /// number of threads. A subtracted source is folded with itself put back. Folds that are not
-/// `shown` have no S/N grid.
+/// `shown` have no S/N grid, and one Gaussian for a template.
 void refine_candidates(Findings& findings, const Residual& residual, const Settings& settings,
                        bool shown = true);
 

@@ -106,8 +106,7 @@ PulseView::PulseView(FoldJob& job, const Findings& findings)
   const double skew = job.skew > 0 ? meter.skew() : 0;
   PulseFit& fit = job.fit.value();
   Refinement& refined = fit.refinement;
-  other_period = pulses::true_period(traced.trace, traced.train, meter,
-                                     {fit.pulses_in_profile, skew <= kPulseSkews.min});
+  hints_ = {fit.pulses_in_profile, skew <= kPulseSkews.min};
   if (!(skew < kPulseSkews.max)) return;
   std::vector<float> snrs = meter.snrs(traced.trace, traced.train);
   for (float& snr : snrs) {
@@ -122,6 +121,12 @@ PulseView::PulseView(FoldJob& job, const Findings& findings)
       pulses::rests_on_lone_pulses(snrs, traced.train.ducy) ||
       (has_turns && !pulses::shows_a_pulse(snrs) &&
        pulses::rests_on_lone_pulses(refined.subint_snrs, traced.train.ducy));
+}
+
+const std::optional<pulses::OtherPeriod>& PulseView::other_period() {
+  if (const auto hints = std::exchange(hints_, {}))
+    other_period_ = pulses::true_period(traced.trace, traced.train, meter, *hints);
+  return other_period_;
 }
 
 std::vector<Count> change_period(Findings& findings, Count place, pulses::Ratio ratio,

@@ -17,8 +17,13 @@ struct PulseView {
 
   pulses::TracedSource traced;
   pulses::PulseMeter meter;
-  /// The period that explains its pulses best, unless that is its own.
-  std::optional<pulses::OtherPeriod> other_period;
+
+  /// The period that explains its pulses best, unless that is its own. It is sought only once.
+  const std::optional<pulses::OtherPeriod>& other_period();
+
+ private:
+  std::optional<pulses::PeriodHints> hints_;  // until then
+  std::optional<pulses::OtherPeriod> other_period_;
 };
 
 /// Gives the candidate at `place` the peak at `ratio` of its frequency: the search's if it has one,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <optional>
 
 #include "base/maths/likelihood.hpp"
 #include "base/maths/medians.hpp"
@@ -15,6 +16,7 @@ namespace {
 /// sweep. So rows are coadded until the sweep spans from this many cells to twice as many.
 constexpr Count kCellsInSweep = 8;
 constexpr Count kFewestWidths = 128;  // in the data; what lasts longer is drift
+constexpr Count kSweptTile = 4096;    // sums that stay in a core's cache
 constexpr Count kSigmaProbes = 1024;
 
 /// In coadds.
@@ -29,10 +31,14 @@ class SweptSum {
   /// Each row is moved earlier by `scale` times the middle of its delays.
   SweptSum(const RowSet& rows, std::span<const Bounds<double>> delays, double scale) {
     std::vector<float> sum(length_of(rows));
-    for (std::size_t r = 0; r < rows.size(); ++r) {
-      const Count delay = std::llround(scale * std::midpoint(delays[r].min, delays[r].max));
-      if (delay < std::ssize(sum))
-        add_scaled(std::span(rows[r]).subspan(delay), 1, std::span(sum).first(sum.size() - delay));
+    for (Count first = 0; first < std::ssize(sum); first += kSweptTile) {
+      for (std::size_t r = 0; r < rows.size(); ++r) {
+        const Count from =
+            first + std::llround(scale * std::midpoint(delays[r].min, delays[r].max));
+        const Count count = std::min(kSweptTile, std::ssize(sum) - from);
+        if (count > 0)
+          add_scaled(std::span(rows[r]).subspan(from), 1, std::span(sum).subspan(first, count));
+      }
     }
     totals_.resize(sum.size() + 1);
     std::inclusive_scan(sum.begin(), sum.end(), totals_.begin() + 1, std::plus(), 0.0);
@@ -68,10 +74,11 @@ std::vector<SweptPulse> find_pulses(const RowSet& rows, std::span<const Bounds<d
     const double sigma = std::max(
         swept.sigma(width), std::sqrt(1.25 * static_cast<double>(cell * width * std::ssize(rows))));
     const Count stride = ceil_div(width, 4);
-    const double cost = cost_of(static_cast<double>(length * kCellsInSweep));
+    const double least =
+        sigma * std::sqrt(-2 * surplus(0, static_cast<double>(length * kCellsInSweep)));
     for (Count first = 0; first + sweep < length; first += stride) {
       const double own = swept.at(first, width);
-      if (!is_shown(gain_of(own / sigma) - cost)) continue;
+      if (!(own > least)) continue;
       // Whatever reaches the rows at once is as strong with no sweep.
       double rival = 0;
       for (Count other = first - width; other < first + sweep + width; other += stride)
@@ -101,31 +108,40 @@ void hide(const SweptPulse& pulse, Bounds<double> delays, std::span<float> row) 
 }  // namespace
 
 void hide_swept_pulses(RowSet& rows, std::span<const Bounds<double>> delays, int threads) {
-  std::vector<SweptPulse> pulses;
-  RowSet cells(rows.size());
-  const RowSet* finer = &rows;
-  for (Count cell = 1; length_of(*finer) >= kFewestWidths; cell *= 2, finer = &cells) {
-    // Steps of two cells leave at most one of blur.
-    std::vector<Count> sweeps;
-    for (Count sweep = cell == 1 ? 2 : kCellsInSweep; sweep < 2 * kCellsInSweep; sweep += 2) {
-      if (static_cast<double>((sweep - 1) * cell) < delays.back().max) sweeps.push_back(sweep);
+  // Steps of two cells leave at most one of blur.
+  std::vector<std::pair<Count, Count>> trials;  // levels, and sweeps
+  for (Count level = 0; (length_of(rows) >> level) >= kFewestWidths; ++level) {
+    for (Count sweep = level == 0 ? 4 : kCellsInSweep; sweep < 2 * kCellsInSweep; sweep += 2) {
+      if (static_cast<double>((sweep - 1) << level) < delays.back().max)
+        trials.emplace_back(level, sweep);
     }
-    if (sweeps.empty()) break;
-    const SweptSum straight(*finer, delays, 0);
-    std::vector<std::vector<SweptPulse>> found(sweeps.size());
-    parallel_for(std::ssize(sweeps), threads, [&](Count i, int) {
-      found[i] = find_pulses(*finer, delays, straight, cell, sweeps[i]);
-    });
-    for (const auto& own : found) pulses.insert(pulses.end(), own.begin(), own.end());
-    parallel_for(std::ssize(rows), threads, [&](Count r, int) {
-      const std::vector<float>& from = (*finer)[r];
-      std::vector<float> sums(from.size() / 2);
-      for (std::size_t i = 0; i < sums.size(); ++i) sums[i] = from[2 * i] + from[2 * i + 1];
-      cells[r] = std::move(sums);
-    });
   }
+  if (trials.empty()) return;
+  std::vector<RowSet> coarser(trials.back().first, RowSet(rows.size()));
+  const auto cells = [&](Count level) -> const RowSet& {
+    return level == 0 ? rows : coarser[level - 1];
+  };
   parallel_for(std::ssize(rows), threads, [&](Count r, int) {
-    for (const SweptPulse& pulse : pulses) hide(pulse, delays[r], rows[r]);
+    for (Count level = 0; level < std::ssize(coarser); ++level) {
+      const std::vector<float>& finer = cells(level)[r];
+      std::vector<float>& sums = coarser[level][r];
+      sums.resize(finer.size() / 2);
+      for (std::size_t i = 0; i < sums.size(); ++i) sums[i] = finer[2 * i] + finer[2 * i + 1];
+    }
+  });
+
+  std::vector<std::optional<SweptSum>> straight(coarser.size() + 1);
+  parallel_for(std::ssize(straight), threads,
+               [&](Count level, int) { straight[level].emplace(cells(level), delays, 0); });
+  std::vector<std::vector<SweptPulse>> found(trials.size());
+  parallel_for(std::ssize(trials), threads, [&](Count i, int) {
+    const auto [level, sweep] = trials[i];
+    found[i] = find_pulses(cells(level), delays, straight[level].value(), Count{1} << level, sweep);
+  });
+  parallel_for(std::ssize(rows), threads, [&](Count r, int) {
+    for (const std::vector<SweptPulse>& pulses : found) {
+      for (const SweptPulse& pulse : pulses) hide(pulse, delays[r], rows[r]);
+    }
   });
 }
 

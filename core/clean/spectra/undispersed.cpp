@@ -78,7 +78,7 @@ SubbandSums preview_of(const StoreLayout& layout) {
 
 Count suppression_bytes(Count rows, Count samples, Count modes) {
   return bytes_of<float>((samples >> preview_bits(samples)) *
-                         (std::min(rows, kPreviewSubbands) + kCopiesOfMode * (modes + 1)));
+                         (2 * std::min(rows, kPreviewSubbands) + kCopiesOfMode * (modes + 1)));
 }
 
 Suppression suppress_undispersed(RowSet preview, const StoreLayout& layout,

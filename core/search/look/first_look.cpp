@@ -41,7 +41,7 @@ double strength_of(const Refinement& refined) {
   return std::sqrt(power);
 }
 
-/// Whether most of its fold comes from pulses that show by themselves.
+/// Whether most of its fold comes from pulses that show by themselves, or from two moments.
 bool is_sporadic(const Refinement& refined) {
   double in_pulses = 0;
   double in_all = 0;
@@ -49,7 +49,7 @@ bool is_sporadic(const Refinement& refined) {
     in_pulses += snr >= kSinglePulseSnr ? snr : 0;
     in_all += std::isnan(snr) ? 0 : snr;
   }
-  return in_pulses > in_all / 2;
+  return in_pulses > in_all / 2 || 3 * refined.snr_other_times < refined.snr;
 }
 
 class Look {
@@ -145,7 +145,7 @@ class Look {
       return false;
     // Bursts that line up by chance, and whatever is not broadband, are better left to the modes.
     if (own.verdict.has(Flag::interference) ||
-        (own.verdict.has(Flag::undispersed) && is_sporadic(*own.refined) &&
+        (own.refined->dm.error > 0 && !own.refined->is_dispersed && is_sporadic(*own.refined) &&
          own.refined->single_pulses < kFewestRegularBursts))
       return false;
     // A dispersed pulse is no mode, unless it is a burst.
