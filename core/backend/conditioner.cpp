@@ -379,8 +379,12 @@ void Conditioner::filter(Batch batch) {
   const auto is_red = [&](const Series& series) {
     return what_.whitens && series.fit && !series.fit->is_white();
   };
-  const auto hums = [](const Series& series) {
-    return series.mains && !series.mains->lines().empty();
+  for (Series* series : batch) {
+    if (series->mains && !series->mains->lines().empty())
+      series->result->mains = {series->mains->found()};
+  }
+  const auto hums = [&](const Series& series) {
+    return what_.removes_mains && !series.result->mains.empty();
   };
   survey(those(batch, [&](Series& series) {
     return std::exchange(series.on_copy, false) &&
@@ -402,7 +406,6 @@ void Conditioner::filter(Batch batch) {
     const MainsFinder& mains = series->mains.value();
     series->notches = plan_->notches_of(mains.lines());
     series->condition.mains = mains.found().nominal;
-    series->result->mains = {mains.found()};
     series->result->lines = mains.lines();
   }
   remove_lines(humming);

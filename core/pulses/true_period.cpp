@@ -53,23 +53,20 @@ std::vector<double> find_pulses(const Trace& trace, const PulseMeter& meter) {
 Count parts_by_stray_pulses(const Trace& trace, const PulseTrain& train, const PulseMeter& meter) {
   const double width = meter.filter().width() / train.period;  // turns
   std::vector<double> phases;
-  Count joined = 0;
   for (const double time : find_pulses(trace, meter)) {
     const double off = turns_from_pulse(train, time, trace.frame);
     if (off > 2 * width) phases.push_back(off);
-    joined += off > 2 * width ? 0 : 1;
   }
   Count best = 1;
-  // Any period joins two pulses, so such a train is owed no margin.
-  double best_surplus = joined > 2 ? 0 : -kMargin;
+  double best_gain = 0;
   for (Count parts = 2; 4 * width * static_cast<double>(parts) < 1; ++parts) {
     const auto own = static_cast<double>(parts);
     const auto hits = std::ranges::count_if(
         phases, [&](double off) { return std::abs(std::remainder(off * own, 1)) < width * own; });
-    const double left = surplus(gain_of_hits(static_cast<double>(hits),
-                                             static_cast<double>(phases.size()), 2 * width * own),
-                                own);
-    if (left > best_surplus) std::tie(best, best_surplus) = std::pair(parts, left);
+    const double gain = gain_of_hits(static_cast<double>(hits), static_cast<double>(phases.size()),
+                                     2 * width * own) -
+                        cost_of(own);
+    if (gain > best_gain) std::tie(best, best_gain) = std::pair(parts, gain);
   }
   return best;
 }

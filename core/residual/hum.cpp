@@ -20,10 +20,14 @@ std::vector<Mains> find_hum(const Residual& loaded) {
   });
   const Conditioning what{.shape = {std::ssize(samples), std::ldexp(tsamp, static_cast<int>(bits))},
                           .mends = true,
-                          .finds_mains = true};
+                          .finds_mains = true,
+                          .removes_mains = false};
   HostBank bank(samples, std::ssize(samples));
   const SampleScale scale;
-  return Conditioner(nullptr, what, 1, 1, nullptr).apply(bank, {&scale, 1}).front().mains;
+  return Conditioner(nullptr, what, 1, loaded.machine().threads, nullptr)
+      .apply(bank, {&scale, 1})
+      .front()
+      .mains;
 }
 
 }  // namespace pleat

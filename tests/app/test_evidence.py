@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from filterbank_files import DISPERSION, band, write_filterbank
+from photons import arrivals, write_table
 from support import CPU, candidates, unflagged
 
 DRAWS = int(os.environ.get("PLEAT_DRAWS", "4"))
@@ -235,5 +236,29 @@ def test_a_bright_pulsar_at_twice_the_mains_is_no_hum(pleat):
         write_filterbank("obs.fil", data.astype("f4"), BAND, 1e-3)
         pleat("search", "obs.fil", "--dm", "0:20:1", "--period", "0.008:0.012", *QUICK)
         return only(period, rel=2e-4)
+
+    assert_nearly_always(draw)
+
+
+@pytest.mark.parametrize(("count", "floor"), [(7, 0), (15, 0), (2.6, 50)])
+def test_deep_eclipses_are_not_mended(pleat, count, floor):
+    def draw(rng):
+        period = TIME[-1] / count * rng.uniform(0.98, 1.02)
+        is_dark = (TIME / period + 0.55) % 1 < 0.03
+        counts = rng.poisson(np.where(is_dark, floor, 60))
+        np.save("series.npy", counts.astype("f4"))
+        pleat("search", "series.npy", "--tsamp", TSAMP, "--invert", "--period", "3:65", *QUICK)
+        return only(period, rel=5e-3)
+
+    assert_nearly_always(draw)
+
+
+def test_a_mission_has_no_mains(pleat):
+    def draw(rng):
+        period = 1 / rng.uniform(59.95, 60.05)
+        photons = arrivals(40_000, 60, period, share=0.15, seed=rng.integers(1000))
+        write_table("photons.evt", {"TIME": photons}, TIMEREF="SOLARSYSTEM", TIMESYS="TDB")
+        pleat("search", "photons.evt", "--period", "0.012:0.022", *QUICK)
+        return only(period)
 
     assert_nearly_always(draw)

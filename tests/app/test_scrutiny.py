@@ -22,11 +22,13 @@ def search_series(pleat, signal, *flags, periods="3:66"):
     return candidates()
 
 
-def search_spectra(pleat, dm, spectrum=1, snr=25, dms="0:60:3"):
+def search_spectra(pleat, dm, spectrum=1, snr=25, dms="0:60:3", flags=()):
     noise = dispersed_train(*SHAPE, dm, 0)
     data = noise + (dispersed_train(*SHAPE, dm, snr, 0.02) - noise) * spectrum
     write_filterbank("obs.fil", data.astype("f4"), SHAPE[0], SHAPE[2])
-    run = pleat("search", "obs.fil", "--dm", dms, "--period", "0.34:0.37", *CPU, "-o", "out")
+    run = pleat(
+        "search", "obs.fil", "--dm", dms, "--period", "0.34:0.37", *flags, *CPU, "-o", "out"
+    )
     assert float(candidates()[0]["period"]) == pytest.approx(PERIOD, rel=1e-3)
     return candidates()[0], run.stdout
 
@@ -48,7 +50,8 @@ def test_a_low_dm_that_is_measured_is_no_interference(pleat):
 
 @pytest.mark.parametrize("lit", [range(20, 25), [3, 17, 40, 41]])
 def test_a_signal_in_a_few_channels_is_flagged(pleat, lit):
-    best, _ = search_spectra(pleat, 0, np.isin(np.arange(CHANNELS), lit), snr=200)
+    left_in = ("--set", "subtract.modes=0")
+    best, _ = search_spectra(pleat, 0, np.isin(np.arange(CHANNELS), lit), snr=200, flags=left_in)
     assert (best["flags"], best["reason"]) == ("interference", "narrowband")
     assert abs(float(best["snr_other_freqs"])) < 3.5
 
@@ -113,15 +116,13 @@ def test_the_echoes_of_a_fast_bright_pulsar_are_flagged_but_a_faint_pulsar_is_no
     found = search_series(pleat, sky, "--set", f"subtract.snr={least}", periods="0.04:1")
     assert least or "not in its fold" in {row["reason"] for row in found if row["flags"] == "echo"}
     sources = [float(row["period"]) for row in found if not row["flags"]]
-    assert sources[0] == pytest.approx(0.0906, rel=1e-3)
-    assert pytest.approx(0.2713 * np.e, rel=1e-3) in sources
-    assert len(sources) < 6
+    assert sources == pytest.approx([0.0906, 0.2713 * np.e], rel=1e-3)
 
 
 def test_every_unflagged_candidate_is_refined(pleat):
     low = ("--snr-min", 4.5, "--set", "threshold.floor_sigma=0", "--set", "sift.transients=false")
-    found = search_series(pleat, 0, *low, "--set", "sift.harmonics=false", periods="1:30")
-    assert 32 < len(found) <= 256
+    found = search_series(pleat, 0, *low, "--set", "sift.harmonics=false", periods="0.07:30")
+    assert len(found) > 256
     assert all(row["refined_snr"] for row in found)
 
 

@@ -223,3 +223,27 @@ def test_each_candidate_gets_a_picture(pleat):
     picture = imread(Path("pictures", files_in("pictures")[0]))
     assert picture.shape[1] > picture.shape[0] > 400
     assert 0.5 < picture.mean() < 0.98
+
+
+def test_other_beams_clear_or_condemn_what_is_undispersed(pleat):
+    frequencies = band(16)
+    for beam in range(3):
+        for offset in (0, 3):
+            seed = [beam, offset]
+            data = dispersed_train(frequencies, 2**13, 0.004, RADAR, 0, 14, 0.02, seed)
+            if seed == [0, 0]:
+                data += dispersed_train(frequencies, 2**13, 0.004, LONE, 1, 14, 0.02)
+                data -= dispersed_train(frequencies, 2**13, 0.004, LONE, 1, 0)
+            position = {"src_raj": 180000.0 + 200 * beam, "src_dej": offset * 1e4}
+            name = f"{beam}{offset}.fil"
+            write_filterbank(name, data.astype("f4"), frequencies, 0.004, **position)
+            pleat("search", name, "--dm", "0:20:10", *SEARCH, "-o", f"all/{beam}{offset}")
+    alone = [row for row in candidates("all/00") if row["flags"] == "undispersed"]
+    assert sorted(periods(alone)) == pytest.approx([RADAR, LONE], rel=2e-3)
+
+    pleat("shortlist", "all/00", "-o", "one")
+    assert [row["flags"] for row in candidates("one")[:2]] == ["undispersed"] * 2
+    pleat("shortlist", "all", "-o", "out")
+    assert periods(unflagged()) == pytest.approx([LONE], rel=2e-3)
+    radar = next(row for row in candidates() if row["sightings"] == "6")
+    assert (radar["flags"], radar["reason"]) == ("interference", "in beams far apart")

@@ -40,8 +40,12 @@ def test_a_bright_pulsar_is_first_and_nearly_alone(pleat, real_data, file, flags
     pleat("search", real_data / file, *flags, *CPU, "-o", "out")
     rows = candidates()
     assert unflagged(rows[:1]) == pytest.approx([period], rel=5e-4)
-    # psr0 also holds a radar, whose period wanders, and a stretch of louder noise.
-    assert len(unflagged(rows)) <= (4 if "psr0" in file else 3)
+    # These files also hold real signals that a series cannot tell from pulsars: a tone of 2.4 Hz,
+    # and radars, of which psr0's wanders.
+    others = {"GBT": [0.4168], "psr0": [8.28, 3.93], "psr5": [10.02]}
+    known = [own for name, periods in others.items() if name in file for own in periods]
+    for other in unflagged(rows)[1:]:
+        assert any(other == pytest.approx(own, rel=2e-3) for own in known), other
     assert "direct" in flags or rows[0]["subtracted"] == "1"
 
 

@@ -37,10 +37,10 @@ def test_an_untidy_beam_gives_its_sources(pleat, kind):
     run = pleat("search", "beam.fil", *beam.flags, *CPU, "-o", "out")
     outcome = score(beam, candidates())
     assert (len(outcome.shares), outcome.bright_once, outcome.false) == (3, True, [])
-    assert min(outcome.shares) > 0.6
+    assert min(outcome.shares) > 0.65
     best = candidates()[0]
     assert best["subtracted"] == "1"
-    assert float(best["refined_dm"]) == pytest.approx(beam.bright.dm, rel=0.03)
+    assert float(best["refined_dm"]) == pytest.approx(beam.bright.dm, rel=0.005)
     assert "suppressed undispersed interference" in run.stderr
 
 

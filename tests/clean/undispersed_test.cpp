@@ -74,7 +74,8 @@ TEST(ModeFilter, WhitensAndBlanksButSparesALineAndAQuietDirection) {
   std::vector<float> line(kRowLength);  // of S/N 14
   for (Count i = 0; i < kRowLength; ++i)
     line[i] = static_cast<float>(0.155 * std::sin(0.9 * static_cast<double>(i)));
-  for (std::vector<float>& row : rows) add_scaled(walk, 1, row);
+  add_scaled(walk, 0.3, rows[0]);
+  add_scaled(walk, 1, rows[1]);
   add_scaled(line, 1, rows[0]);
   for (Count i = 5000; i < 5010; ++i) rows[0][i] += 30;
 
@@ -88,12 +89,27 @@ TEST(ModeFilter, WhitensAndBlanksButSparesALineAndAQuietDirection) {
     return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
   };
   EXPECT_NEAR(overlap(quiet[0], line) / (overlap(noise[0], line) + overlap(line, line)), 1, 0.04);
-  // The walk is the same in both, so their difference is as it was.
+  // This mixture has none of the walk, so it is as it was.
   std::vector<float> before = noise[0];
   std::vector<float> after = quiet[0];
-  add_scaled(noise[1], -1, before);
-  add_scaled(quiet[1], -1, after);
+  add_scaled(noise[1], -0.3, before);
+  add_scaled(quiet[1], -0.3, after);
   EXPECT_GT(overlap(before, after) / overlap(before, before), 0.97);
+}
+
+TEST(ModeFilter, ASlowPulsarDoesNotTakeItselfOutOfTheBandsSum) {
+  for (unsigned seed = 1; seed <= 8; ++seed) {
+    RowSet rows = white_rows(2, seed);
+    std::vector<float> line(kRowLength);  // of ten turns, and S/N 14 in the sum
+    for (Count i = 0; i < kRowLength; ++i)
+      line[i] = static_cast<float>(0.155 * std::sin(65.0 * static_cast<double>(i) / kRowLength));
+    add_scaled(line, 1, rows[0]);
+    add_scaled(line, 2, rows[1]);
+    const auto height = [&](std::span<const float> row) {
+      return std::inner_product(row.begin(), row.end(), line.begin(), 0.0);
+    };
+    EXPECT_GT(height(quieten_modes(rows, 1)[0]), 0.85 * height(rows[0])) << seed;
+  }
 }
 
 TEST(Bursts, ALoudBlockIsFoundWhole) {

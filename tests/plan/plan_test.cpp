@@ -75,7 +75,7 @@ TEST(DirectTrials, CoverTheTopOctaveOneSampleOfDriftApart) {
   }
 }
 
-TEST(Ranges, DefaultToAThirdOfTheObservationWithBinsThatFollowThePeriod) {
+TEST(Ranges, DefaultToHalfTheObservationWithBinsThatFollowThePeriod) {
   const Shape shape{1 << 23, 64e-6};
   std::vector<std::pair<double, Count>> starts;
   const Plan plan = make_plan({}, shape);
@@ -84,7 +84,7 @@ TEST(Ranges, DefaultToAThirdOfTheObservationWithBinsThatFollowThePeriod) {
     EXPECT_EQ(part.range.detrend_width, 0);
   }
   EXPECT_EQ(starts, (decltype(starts){{0.1, 240}, {0.5, 480}, {2, 960}, {12, 1920}, {100, 3840}}));
-  EXPECT_DOUBLE_EQ(plan.ranges.back().range.period.max, shape.duration() / 3);
+  EXPECT_DOUBLE_EQ(plan.ranges.back().range.period.max, shape.duration() / 2);
 }
 
 TEST(Ranges, PlainOnesGoFromATenthOfASecondToAnEighthOfTheObservation) {

@@ -4,6 +4,7 @@
 #include <random>
 
 #include "pulses/echoes.hpp"
+#include "pulses/heights.hpp"
 #include "pulses/source_model.hpp"
 #include "pulses/true_period.hpp"
 
@@ -84,7 +85,7 @@ TEST(SourceModel, LeavesOnlyNoiseOfAPulsarThatVariesJittersAndNulls) {
     EXPECT_LT(std::inner_product(snrs.begin(), snrs.end(), snrs.begin(), 0.0), 5 * snrs.size())
         << seed;
     for (Count i = 0; i < kTraceSteps; i += 2)
-      ASSERT_FALSE(std::abs(meter.snr_at(static_cast<double>(i) * kTraceStep)) > 10) << seed;
+      ASSERT_FALSE(std::abs(meter.snr_at(static_cast<double>(i) * kTraceStep)) > 7.5) << seed;
   }
 }
 
@@ -145,6 +146,62 @@ TEST(TruePeriod, ExplainsEveryPulseWithTheFewestEmptyTurns) {
   const std::vector<float> stray =
       pulses_of({.period = 4, .phase = 0.75, .ducy = 0.005}, in_turns({7}, 12));
   EXPECT_EQ(period_found(noise_trace(6) + pulses_of(truth, steady(2.5)) + stray, truth).period, 4);
+}
+
+TEST(TruePeriod, IsRightForNearlyEveryDrawOfEveryKind) {
+  constexpr unsigned kDraws = 12;
+  struct Kind {
+    double snr, scatter, on_share, interpulse;  // of one pulse
+  };
+  for (const Kind kind :
+       {Kind{1.5, 0.3, 1, 0}, Kind{30, 0.8, 1, 0}, Kind{4, 0.3, 1, 0.5}, Kind{8, 0.4, 0.3, 0}}) {
+    unsigned right = 0;
+    for (unsigned seed = 0; seed < kDraws; ++seed) {
+      std::mt19937 random(seed);
+      std::uniform_real_distribution<double> uniform;
+      std::lognormal_distribution<double> lognormal(0, kind.scatter);
+      const double period = 1 + uniform(random);
+      const auto heights = [&](double mean) {
+        return [&, mean](Count) {
+          const double height = mean * lognormal(random);
+          return std::pair(uniform(random) < kind.on_share ? height : 0, 0.0);
+        };
+      };
+      Trace trace = noise_trace(seed) + pulses_of({period, 0, {}, 0.25, 0.02}, heights(kind.snr));
+      trace = std::move(trace) +
+              pulses_of({period, 0, {}, 0.75, 0.02}, heights(kind.snr * kind.interpulse));
+      // From half the period, from itself, and from three times it.
+      for (const auto& [factor, in_profile] : {std::pair(0.5, 1), {1.0, 2}, {3.0, 3}}) {
+        const PulseTrain seen{period * factor, 0, {}, 0.25 / factor, 0.02 / factor};
+        const auto other = true_period(trace, seen, PulseMeter(trace, seen), {in_profile});
+        right += std::abs((other ? other->train : seen).period / period - 1) < 1e-9 ? 1 : 0;
+      }
+    }
+    EXPECT_GE(right, 3 * kDraws - 1) << kind.snr;
+  }
+}
+
+TEST(Heights, GainWhatAMatchedFilterDoes) {
+  // 400 heights of 0.5 have an S/N of 10. Choosing their scatter costs ln 20.
+  std::vector<float> snrs(400);
+  for (std::size_t i = 0; i < snrs.size(); ++i) snrs[i] = i % 2 == 0 ? 1.5F : -0.5F;
+  EXPECT_NEAR(gain_of_pulses(snrs), 50 - std::log(20), 0.5);
+  for (float& snr : snrs) snr -= 0.5F;
+  EXPECT_EQ(gain_of_pulses(snrs), 0);
+  EXPECT_EQ(gain_of_pulses(std::vector<float>{NAN, NAN}), 0);
+}
+
+TEST(Heights, TwoPulsesAreNoSourceButAThirdMayMakeOne) {
+  std::vector<float> snrs(20);
+  snrs[3] = snrs[11] = 30;
+  EXPECT_TRUE(rests_on_lone_pulses(snrs, 0.005));
+  snrs[17] = 12;
+  EXPECT_FALSE(rests_on_lone_pulses(snrs, 0.005));
+  // Among so many turns, some period would join any three.
+  snrs.resize(2000);
+  EXPECT_TRUE(rests_on_lone_pulses(snrs, 0.005));
+  for (float& snr : snrs) snr += 0.2F;
+  EXPECT_FALSE(rests_on_lone_pulses(snrs, 0.005));
 }
 
 TEST(Echoes, VanishWithoutTheirSourceWhileOtherPulsarsStay) {

@@ -378,3 +378,23 @@ def test_subtracted_sources_and_sealed_results(pleat, monkeypatch):
     pleat("merge", "part0", "part1", "-o", "out")
     assert_same_candidates("out", "whole")
     assert [row["subtracted"] for row in candidates("out")[:2]] == ["1", "0"]
+
+
+def test_a_search_with_no_ranges_keeps_the_reach_that_it_began_with(pleat):
+    """Earlier releases stopped at a third of the observation, and stored no key for that."""
+    flags = ("search", "inputs/dm10.inf", "--set", "refine.candidates=0", *CPU)
+    for shard in range(2):
+        pleat(*flags, "--set", "reach.turns=3", "--shard", f"{shard}/2", "-o", f"shard{shard}")
+        path = Path(f"shard{shard}/search.journal")
+        journal = bytearray(path.read_bytes())
+        # Comments of the same length take the place of the keys.
+        found = re.search(rb"\n(reach\..*\n)+", journal)
+        journal[found.start() + 1 : found.end() - 1] = b"#" * (len(found[0]) - 2)
+        start = len(b"pleat journal 2\n")
+        end = start + 16 + struct.unpack_from("<q", journal, start)[0]
+        struct.pack_into("<q", journal, start + 8, zlib.crc32(journal[start + 16 : end]))
+        path.write_bytes(journal)
+    pleat("merge", "shard0", "shard1", "-o", "merged")
+    pleat(*flags, "-o", "new")
+    longest = [arrays(folder, "ranges")["period_max"].max() for folder in ("merged", "new")]
+    assert longest[0] == pytest.approx(longest[1] * 2 / 3)

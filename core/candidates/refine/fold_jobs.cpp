@@ -60,7 +60,9 @@ void FoldFitter::fold_and_fit(std::span<FoldJob> jobs, Count subbands) const {
   residual_.fold(requests, subbands, [&](Count i, Cube& cube) {
     FoldJob& job = *possible[i];
     // Spectra are folded with any hum that their series showed.
-    if (residual_.observation().is_filterbank()) cube.lines = findings_.found_lines;
+    const Condition* condition = findings_.condition(job.series);
+    if (residual_.observation().is_filterbank() && condition != nullptr && condition->mains > 0)
+      cube.lines = findings_.found_lines;
     cube.lines.insert(cube.lines.end(), findings_.lines.begin(), findings_.lines.end());
     const std::vector<Bounds<double>> lines = in_order_and_apart(std::move(cube.lines));
     FitOptions options = job.options;

@@ -57,6 +57,14 @@ double covariance(std::span<const double> a, std::span<const double> b,
   return sum;
 }
 
+/// Whether the signals are in proportion to the shares, which add up to 1.
+bool is_even(std::span<const double> signals, std::span<const double> shares) {
+  const double total = std::reduce(signals.begin(), signals.end());
+  return std::ranges::equal(signals, shares, [&](double signal, double share) {
+    return std::abs(signal / total - share) < 1e-9;
+  });
+}
+
 /// The turns that each row moves for one unit of a parameter.
 using PhaseDerivatives = std::vector<double>;
 
@@ -207,7 +215,8 @@ class PulseFitter {
     if (!has_band_ || options_->is_fixed) return;
     // Where that changes little, the DM stays the one at which the band's sum is strongest.
     const double even = error_of(plane, plane.places);
-    if (std::abs(band_.dm.value) < even / 2 && std::abs(std::log(band_.dm.error / even)) < 0.2) {
+    if ((band_.is_plain && is_even(spectrum_, plane.shares)) ||
+        (std::abs(band_.dm.value) < even / 2 && std::abs(std::log(band_.dm.error / even)) < 0.2)) {
       band_.dm = {0, even};
       return;
     }

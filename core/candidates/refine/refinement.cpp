@@ -7,6 +7,7 @@
 #include "base/parallel.hpp"
 #include "candidates/judge.hpp"
 #include "candidates/order.hpp"
+#include "candidates/refine/companion.hpp"
 #include "candidates/refine/false_alarm.hpp"
 #include "candidates/refine/review.hpp"
 #include "timing/source_clock.hpp"
@@ -22,6 +23,7 @@ constexpr double kFewestOwnPulses = 3;
 constexpr double kMostGivenBack = 3;   // factor in S/N; more is no pulse of the same source
 constexpr float kLeastRescored = 20;   // S/N
 constexpr float kDisagreement = 1.3F;  // factor in S/N
+constexpr double kLeastCompanion = 7;  // S/N
 constexpr int kThreadsToSpare = 3;
 constexpr int kMostFocusings = 4;
 constexpr int kMostPeriodChanges = 3;
@@ -89,7 +91,17 @@ class Refiner {
         echoes_(settings, threads),
         judge_(findings, settings) {}
 
-  /// `places` rise. With `is_last`, no more will follow.
+  /// Lists the companions that the folds so far have shown, as repeats, and tests them.
+  void run_companions(const Residual& residual) {
+    std::vector<Count> places;
+    for (Candidate& own : std::exchange(companions_, {})) {
+      places.push_back(std::ssize(findings_.candidates));
+      findings_.candidates.push_back(std::move(own));
+    }
+    run(places, residual, true);
+  }
+
+  /// `places` rise. With `is_last`, no more will follow but for companions.
   void run(std::span<const Count> places, const Residual& residual, bool is_last) {
     const refine::FoldFitter fitter(findings_, residual, settings_);
     const Count room = residual.fold_room().bytes;
@@ -132,6 +144,23 @@ class Refiner {
     return job;
   }
 
+  /// Interference does only if it is shown.
+  [[nodiscard]] bool needs_period(const Refinement& refined) const {
+    return settings_.sift.harmonics &&
+           (options_.snr_grid || refined.is_dispersed || !refined.is_narrowband);
+  }
+
+  /// A subtracted source hides none.
+  [[nodiscard]] std::optional<Peak> companion_of(const Candidate& own,
+                                                 const Refinement& refined) const {
+    const double least = std::max(settings_.threshold.snr_min, kLeastCompanion);
+    if (!options_.snr_grid || own.subtracted || !(refined.snr > least)) return std::nullopt;
+    std::optional<Peak> peak =
+        refine::find_companion(refined, findings_.header(own.series).shape.duration(), least);
+    if (peak) peak->range = own.peak.range;
+    return peak;
+  }
+
   void keep_fit(FoldJob& job, Candidate& candidate) const {
     if (!job.fit) return;
     Refinement& refined = candidate.refined.emplace(std::move(job.fit->refinement));
@@ -147,11 +176,13 @@ class Refiner {
   void review(std::span<const Count> places, std::span<FoldJob> jobs,
               const refine::FoldFitter& fitter, bool is_last) {
     std::vector<std::optional<refine::PulseView>> views(jobs.size());
+    std::vector<std::optional<Peak>> companions(jobs.size());
     parallel_for(std::ssize(jobs), threads_, [&](Count i, int) {
       if (!jobs[i].fit) return;
       refine::PulseView& view = views[i].emplace(jobs[i], findings_);
       if (findings_.candidates[places[i]].harmonic) return;
-      view.other_period();
+      if (needs_period(jobs[i].fit->refinement) && !view.other_period())
+        companions[i] = companion_of(findings_.candidates[places[i]], jobs[i].fit->refinement);
       // Whether a model is needed is known only in turn, which would leave the other threads idle.
       if (threads_ >= kThreadsToSpare && settings_.sift.harmonics && i + 1 < std::ssize(jobs))
         view.traced.make_model();
@@ -164,13 +195,19 @@ class Refiner {
       echoes_.test(findings_.candidates, places[i], *view);
       if (!candidate.harmonic && !candidate.refined.value().vanishes) {
         // The catalogue has already said which period a known pulsar has.
-        if (settings_.sift.harmonics && candidate.known.empty())
+        if (needs_period(candidate.refined.value()) && candidate.known.empty())
           correct_period(places[i], jobs[i], *view, fitter);
         if (jobs[i].fitting_events > 0) give_back(candidate, *view, fitter);
       }
       candidate.verdict = judge_(candidate);
       if (candidate.standing() < 2) rescore(candidate, jobs[i].fit.value().unrefined);
-      if (!is_last || i + 1 < jobs.size())
+      if (companions[i] && candidate.standing() < 2) {
+        companions_.push_back({.series = candidate.series,
+                               .peak = *companions[i],
+                               .motion = candidate.refined.value().motion(),
+                               .harmonic = Harmonic{places[i] + 1}});
+      }
+      if (!is_last || i + 1 < jobs.size() || !companions_.empty())
         echoes_.accept(candidate, places[i] + 1, std::move(*view));
       view.reset();
     }
@@ -225,6 +262,7 @@ class Refiner {
   refine::FitOptions options_;
   refine::EchoSifter echoes_;
   Judge judge_;
+  std::vector<Candidate> companions_;
   std::set<Count> settled_;  // places of repeats, which need no test
 };
 
@@ -267,6 +305,7 @@ void refine_candidates(Findings& findings, const Residual& residual, const Setti
     refiner.run({own, 1}, before_subtracting(findings.candidates[*own], residual),
                 own + 1 == chosen.end());
   refiner.run(others, residual, true);
+  refiner.run_companions(residual);
   if (reviews) put_in_order(findings.candidates);
 }
 

@@ -66,6 +66,17 @@ pulses::TracedSource traced_in(FoldJob& job, const Findings& findings) {
   return seen;
 }
 
+bool is_transient(std::span<const float> snrs, const Refinement& refined) {
+  const double ducy = refined.ducy.value;
+  if (pulses::rests_on_lone_pulses(snrs, ducy)) return true;
+  const std::vector<float>& parts = refined.subint_snrs;
+  if (2 * parts.size() < snrs.size() || pulses::shows_a_pulse(snrs)) return false;
+  // Each sub-integration is about a turn, and its template shows a broad pulse better. With only
+  // two, the fit may join any two spikes, even where no train has a pulse.
+  if (parts.size() > 2) return pulses::rests_on_lone_pulses(parts, ducy);
+  return 3 * std::reduce(snrs.begin(), snrs.end()) < refined.snr;
+}
+
 bool lies_at(const Peak& peak, double period, const SeriesHeader& header) {
   return std::abs(1 / peak.period - 1 / period) * header.shape.duration() < kSameFrequency;
 }
@@ -114,13 +125,7 @@ PulseView::PulseView(FoldJob& job, const Findings& findings)
   }
   pulses::describe_pulses(snrs, refined);
   traced.varies = pulses::heights_vary(snrs);
-  // Where each sub-integration is about a turn, the template shows a broad pulse better.
-  const bool has_turns =
-      refined.subint_snrs.size() > 2 && 2 * refined.subint_snrs.size() >= snrs.size();
-  refined.rests_on_lone_pulses =
-      pulses::rests_on_lone_pulses(snrs, traced.train.ducy) ||
-      (has_turns && !pulses::shows_a_pulse(snrs) &&
-       pulses::rests_on_lone_pulses(refined.subint_snrs, traced.train.ducy));
+  refined.rests_on_lone_pulses = is_transient(snrs, refined);
 }
 
 const std::optional<pulses::OtherPeriod>& PulseView::other_period() {

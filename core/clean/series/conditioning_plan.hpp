@@ -26,6 +26,7 @@ struct Conditioning {
   bool keeps_bumps = false;
   bool whitens = false;
   bool finds_mains = false;
+  bool removes_mains = true;                                         // that it finds
   std::vector<Mains> mains{{50, {49.8, 50.2}}, {60, {59.8, 60.2}}};  // that it looks for
   double finest_bin = 0;  // seconds; the noise is measured up to the frequencies that this resolves
   double longest_period = 0;          // seconds, that is searched

@@ -117,7 +117,7 @@ void keep_edges_of_pulses(std::span<Event> events, std::vector<Event> bumps,
   for (Event& event : events) {
     if (event.repeats || event.kind == Event::Kind::run) continue;
     const Event* over = bump_over(event.samples, bumps);
-    if (over != nullptr && over->samples.size() > event.samples.size() && over->size > event.size)
+    if (over != nullptr && over->samples.size() >= event.samples.size() && over->size >= event.size)
       edges.emplace_back(&event, over);
   }
   if (edges.empty()) return;

@@ -25,6 +25,7 @@ constexpr double kLookAgainSnr = 40;
 constexpr int kMostLooks = 4;
 constexpr Count kFirstSuspects = 1;
 constexpr Count kMostSuspects = 16;
+constexpr Count kHarmonicSuspects = 2;  // of those; a fold may show one to be a source of its own
 constexpr Count kLookSubbands = 16;
 constexpr Count kMostBrightSources = 8;
 constexpr double kFewestRegularBursts = 5;
@@ -112,7 +113,8 @@ class Look {
     for (const Count most : {kFirstSuspects, kMostSuspects}) {
       if (most == kFirstSuspects && (best < kLookAgainSnr || std::ssize(sifted) <= most)) continue;
       candidates = sifted;
-      settings_.refine.candidates = most;
+      settings_.refine.candidates = std::min(
+          most, kHarmonicSuspects + std::ranges::count(sifted, false, &Candidate::is_trace));
       refine_candidates(findings_, residual, settings_, false);
       std::ranges::stable_sort(candidates, std::greater(),
                                [](const Candidate& own) { return own.peak.snr; });
@@ -183,17 +185,17 @@ class Look {
 
   /// The sources and the interference each bias the other's fit, so both are fitted twice.
   void suppress() {
-    std::vector<Interval> blanks = fit_interference();
-    if (!found_.interference.empty() && !sources_.empty()) {
-      for (Count i = 0; i < std::ssize(sources_); ++i) fit_source(i);
-      blanks = fit_interference();
+    if (!sources_.empty()) {
+      fit_interference(false);
+      for (Count i = 0; i < std::ssize(sources_) && !found_.interference.empty(); ++i)
+        fit_source(i);
     }
-    found_.blanks = std::move(blanks);
+    fit_interference(true);
     found_.awaits_suppression = false;
   }
 
-  /// Returns the blanks, as a store must be read again to undo those.
-  std::vector<Interval> fit_interference() {
+  /// Only the last fit has blanks, as a store must be read again to undo those.
+  void fit_interference(bool is_last) {
     const ScopedSpan span(machine_.timeline, "suppress");
     const StoreLayout layout = loaded_.layout();
     found_.interference.clear();
@@ -207,13 +209,15 @@ class Look {
       });
     });
     const Count block = ceil_div(loaded_.weights().value().block, observation_.store_decimation());
+    SuppressionLimits limits{.modes = settings_.subtract.modes};
+    if (is_last) {
+      limits.block = settings_.clean.flag_sigma > 0 ? block : 0;
+      limits.most_dm = observation_.most_dm;
+    }
     Suppression suppression =
-        suppress_undispersed(std::move(preview), layout,
-                             {settings_.subtract.modes, settings_.clean.flag_sigma > 0 ? block : 0,
-                              observation_.most_dm},
-                             machine_.threads);
+        suppress_undispersed(std::move(preview), layout, limits, machine_.threads);
     found_.interference = std::move(suppression.interference);
-    return std::move(suppression.blanks);
+    found_.blanks = std::move(suppression.blanks);
   }
 
   /// The others are given back to the search, unless they are undispersed.

@@ -209,7 +209,9 @@ TEST(Refinement, TakesUnflaggedCandidatesFirstAndReadsEachSeriesOnce) {
   findings.candidates[4].peak.period = 20;  // under two turns
   refine_candidates(findings, data.residual, {.refine = {.candidates = 0}});
   EXPECT_EQ(asked(), (std::vector{0, 0, 0}));
-  refine_candidates(findings, data.residual, {.refine = {.candidates = 4}});
+  // With no review, they stay in this order.
+  refine_candidates(findings, data.residual,
+                    {.sift = {.folds = false}, .refine = {.candidates = 4}});
 
   EXPECT_EQ(asked(), (std::vector{1, 0, 1}));
   std::vector<bool> refined;

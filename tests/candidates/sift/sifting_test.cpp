@@ -49,6 +49,7 @@ class Sifting : public testing::Test {
                 std::to_string(h->parent);
       }
       if (candidate.verdict.has(Flag::interference)) word += " interference";
+      if (candidate.verdict.has(Flag::undispersed)) word += " undispersed";
       if (!candidate.known.empty()) word += " " + candidate.known;
     }
     return words;
@@ -148,7 +149,7 @@ TEST_F(Sifting, FlagsLinesAndSignalsThatAreMeasuredToBeUndispersed) {
   add(7.31, 15, 0);
   // So slow and wide that every DM is as good as 0.
   for (Count dm = 0; dm <= 200; dm += 10) add(0.113, dm == 0 ? 20 : 19.5, dm, 28);
-  EXPECT_EQ(verdicts(), (Words{"40 interference", "39", "30 interference", "25", "20"}));
+  EXPECT_EQ(verdicts(), (Words{"40 interference", "39", "30 undispersed", "25", "20"}));
 
   settings.sift.interference = false;
   EXPECT_EQ(verdicts(), (Words{"40", "39", "30", "25", "20"}));
