@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "base/maths/likelihood.hpp"
 #include "base/maths/linear_algebra.hpp"
 #include "pulses/mean_profile.hpp"
 
@@ -10,6 +11,7 @@ namespace pleat::pulses {
 namespace {
 
 constexpr Count kMostBins = 48;  // across a window
+constexpr Count kWidthsInWindow = 5;
 constexpr Count kShortestFlank = 4;
 /// Times the noise's variance: what a change from turn to turn must have, to be the source's.
 constexpr double kLeastVariance = 1.5;
@@ -142,7 +144,16 @@ class Variations {
       double fine = 0;
       for_each_present(turn,
                        [&](Count /*i*/, Count /*at*/, double value) { fine += value * value; });
-      if (is_noise(coarse / slow_, bins_) && is_noise(fine / slow_, length_)) continue;
+      // What is left may lie in a part of the window, which a pulse's width of bins shows better.
+      const Count run = ceil_div(bins_, kWidthsInWindow);
+      double most = 0;
+      for (Count first = 0; first + run <= bins_; ++first)
+        most = std::max(most, std::abs(std::reduce(&own[first], &own[first] + run)));
+      const double snr =
+          most * std::sqrt(static_cast<double>(bin_width_) / static_cast<double>(run) / slow_);
+      if (is_noise(coarse / slow_, bins_) && is_noise(fine / slow_, length_) &&
+          !is_shown(gain_of(snr), static_cast<double>(bins_ * std::ssize(starts_))))
+        continue;
       for_each_present(turn, [&](Count /*i*/, Count at, float value) { model[at] += value; });
     }
   }

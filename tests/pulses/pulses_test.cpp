@@ -85,7 +85,7 @@ TEST(SourceModel, LeavesOnlyNoiseOfAPulsarThatVariesJittersAndNulls) {
     EXPECT_LT(std::inner_product(snrs.begin(), snrs.end(), snrs.begin(), 0.0), 5 * snrs.size())
         << seed;
     for (Count i = 0; i < kTraceSteps; i += 2)
-      ASSERT_FALSE(std::abs(meter.snr_at(static_cast<double>(i) * kTraceStep)) > 7.5) << seed;
+      ASSERT_FALSE(std::abs(meter.snr_at(static_cast<double>(i) * kTraceStep)) > 6) << seed;
   }
 }
 

@@ -3,7 +3,6 @@
 #include <numeric>
 
 #include "base/errors.hpp"
-#include "base/maths/likelihood.hpp"
 #include "base/parallel.hpp"
 #include "candidates/judge.hpp"
 #include "candidates/order.hpp"
@@ -228,10 +227,9 @@ class Refiner {
       FoldJob other = plan(fitter, candidate.series, train);
       fitter.run({&other, 1});
       if (!other.fit || other.fit->refinement.snr < kSinglePulseSnr) return;
-      // The fold measures a faint source better than its turns do, as it knows the noise better.
-      if (!view.traced.varies &&
-          gain_of(other.fit->refinement.snr) + kMargin < gain_of(refined.snr))
-        return;
+      // The fold knows the noise better than the turns do. At the true period, a steady source
+      // has at least the S/N that a boxcar gave it before.
+      if (!view.traced.varies && other.fit->refinement.snr < job.fit.value().unrefined.snr) return;
       for (const Count repeat :
            refine::change_period(findings_, place, ratio, other.fit->unrefined))
         settled_.insert(repeat);

@@ -154,7 +154,9 @@ class ModeSpectra {
     for (const auto& [power, vector] : pairs) overlap += power > red ? vector[0] * vector[0] : 0;
     const bool is_narrow = band.size() < kAmpleBins;
     const double flat = is_narrow ? flat_level(band) : covariance[0];
-    if (is_narrow ? overlap > kFlatOverlap.min || flat == 1 : overlap > kFlatOverlap.max) {
+    // A sum that is not red, or is so only by a line, gains nothing from taking other shapes out.
+    const bool is_quiet = flat == 1 || covariance[0] > 2 * flat;
+    if (is_narrow ? overlap > kFlatOverlap.min || is_quiet : overlap > kFlatOverlap.max) {
       for (Count i = 1; i < modes_; ++i) covariance[i] = covariance[i * modes_] = 0;
       // Red noise is too steep across the first band for a quantile to stand for it.
       if (band.begin > 1 || flat == 1) covariance[0] = flat;
