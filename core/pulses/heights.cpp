@@ -171,7 +171,6 @@ bool heights_vary(std::span<const float> snrs) {
 bool rests_on_lone_pulses(std::span<const float> snrs, double ducy) {
   const std::vector<float> sorted = present_in(snrs);
   const auto turns = static_cast<double>(sorted.size());
-  if (turns <= 2) return true;
   const double places = turns / ducy;
   const Count shown =
       std::ranges::count_if(sorted, [&](float snr) { return gain_of(snr) > cost_of(places); });

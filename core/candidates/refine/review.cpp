@@ -68,7 +68,12 @@ pulses::TracedSource traced_in(FoldJob& job, const Findings& findings) {
 
 bool is_transient(std::span<const float> snrs, const Refinement& refined) {
   const double ducy = refined.ducy.value;
-  if (pulses::rests_on_lone_pulses(snrs, ducy)) return true;
+  if (snrs.size() <= 2) return true;
+  // Where samples are sparse, the turns that can be measured may be a small part of the fold.
+  double power = 0;
+  for (const float snr : snrs) power += std::isnan(snr) ? 0 : snr * snr;
+  if (4 * power > refined.snr * refined.snr && pulses::rests_on_lone_pulses(snrs, ducy))
+    return true;
   const std::vector<float>& parts = refined.subint_snrs;
   if (2 * parts.size() < snrs.size() || pulses::shows_a_pulse(snrs)) return false;
   // Each sub-integration is about a turn, and its template shows a broad pulse better. With only

@@ -155,7 +155,7 @@ class ModeSpectra {
     const bool is_narrow = band.size() < kAmpleBins;
     const double flat = is_narrow ? flat_level(band) : covariance[0];
     // A sum that is not red, or is so only by a line, gains nothing from taking other shapes out.
-    const bool is_quiet = flat == 1 || covariance[0] > 2 * flat;
+    const bool is_quiet = flat == 1 || (band.begin > 1 && flat_power(band) > 3 * flat);
     if (is_narrow ? overlap > kFlatOverlap.min || is_quiet : overlap > kFlatOverlap.max) {
       for (Count i = 1; i < modes_; ++i) covariance[i] = covariance[i * modes_] = 0;
       // Red noise is too steep across the first band for a quantile to stand for it.
@@ -174,6 +174,12 @@ class ModeSpectra {
     return filter;
   }
 
+  [[nodiscard]] double flat_power(Interval band) const {
+    const std::span<const float> own = parts(0, band);
+    return std::inner_product(own.begin(), own.end(), own.begin(), 0.0) /
+           static_cast<double>(own.size());
+  }
+
   /// Of the flat shape, from the bins about a band, unless it is not shown to be red. A window
   /// keeps any line to a few of them.
   [[nodiscard]] double flat_level(Interval band) const {
@@ -185,10 +191,10 @@ class ModeSpectra {
     for (Count i = middle - reach; i <= middle + reach; ++i)
       powers.push_back(std::norm(bins[i] - (bins[i - 1] + bins[i + 1]) / 2.0F) / 3);
     // Lines may still fill half of them. A third of noise's powers are under ln 1.5, and that
-    // quantile is worth about a quarter of the bins.
+    // quantile is worth about a sixth of the bins.
     const auto third = powers.begin() + std::ssize(powers) / 3;
     std::ranges::nth_element(powers, third);
-    const auto draws = static_cast<double>(powers.size()) / 4;
+    const auto draws = static_cast<double>(powers.size()) / 6;
     return shown_variance(*third / std::log(1.5) * draws, draws);
   }
 
