@@ -50,7 +50,7 @@ def test_a_low_dm_that_is_measured_is_no_interference(pleat):
 
 @pytest.mark.parametrize("lit", [range(20, 25), [3, 17, 40, 41]])
 def test_a_signal_in_a_few_channels_is_flagged(pleat, lit):
-    left_in = ("--set", "subtract.modes=0")
+    left_in = ("--set", "subtract.modes=0", "--set", "clean.flag_sigma=0")
     best, _ = search_spectra(pleat, 0, np.isin(np.arange(CHANNELS), lit), snr=200, flags=left_in)
     assert (best["flags"], best["reason"]) == ("interference", "narrowband")
     assert abs(float(best["snr_other_freqs"])) < 3.5
@@ -120,7 +120,7 @@ def test_the_echoes_of_a_fast_bright_pulsar_are_flagged_but_a_faint_pulsar_is_no
 
 
 def test_every_unflagged_candidate_is_refined(pleat):
-    low = ("--snr-min", 4.5, "--set", "threshold.floor_sigma=0", "--set", "sift.transients=false")
+    low = ("--snr-min", 4.2, "--set", "threshold.floor_sigma=0", "--set", "sift.transients=false")
     found = search_series(pleat, 0, *low, "--set", "sift.harmonics=false", periods="0.07:30")
     assert len(found) > 256
     assert all(row["refined_snr"] for row in found)

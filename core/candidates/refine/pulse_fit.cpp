@@ -19,6 +19,7 @@ namespace {
 
 constexpr int kFitRounds = 3;
 constexpr double kWidestDucy = 0.5;
+constexpr double kKeptDm = 0.3;
 constexpr Count kDmCurvePoints = 81;
 constexpr double kDmCurveWidths = 10;  // of sweep across the band, each way
 constexpr double kFixed = std::numeric_limits<double>::quiet_NaN();
@@ -440,6 +441,9 @@ class PulseFitter {
     if (options_->snr_grid)
       trace_snr_grid(fold_, model_, filter(), by_time_.places, band_places, seen_width(), result);
     weigh_parts(parts_of(by_time_), subbands, result);
+    // A signal that fills only part of its sub-bands keeps some of the DM that it was folded at.
+    if (result.is_narrowband && result.dm.value < kKeptDm * std::abs(model_.dm))
+      result.is_dispersed = false;
     return result;
   }
 

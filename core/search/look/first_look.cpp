@@ -25,10 +25,10 @@ constexpr double kLookAgainSnr = 40;
 constexpr int kMostLooks = 4;
 constexpr Count kFirstSuspects = 1;
 constexpr Count kMostSuspects = 16;
-constexpr Count kHarmonicSuspects = 2;  // of those; a fold may show one to be a source of its own
 constexpr Count kLookSubbands = 16;
 constexpr Count kMostBrightSources = 8;
 constexpr double kFewestRegularBursts = 5;
+constexpr double kLongestBurst = 0.1;     // turns
 constexpr double kUndispersedWidths = 2;  // of sweep across the band
 constexpr double kOwnPeakRadius = 0.5;    // in units of 1/duration
 
@@ -51,6 +51,12 @@ bool is_sporadic(const Refinement& refined) {
     in_all += std::isnan(snr) ? 0 : snr;
   }
   return in_pulses > in_all / 2 || 3 * refined.snr_other_times < refined.snr;
+}
+
+/// Whether it is a few short pulses in spectra, that show no sweep.
+bool may_be_bursts(const Refinement& refined) {
+  return refined.dm.error > 0 && !refined.is_dispersed && is_sporadic(refined) &&
+         refined.single_pulses < kFewestRegularBursts && refined.ducy.value < kLongestBurst;
 }
 
 class Look {
@@ -105,16 +111,19 @@ class Look {
     findings_ = collector.findings(true);
     std::vector<Candidate>& candidates = findings_.candidates;
     sift(findings_, settings_, {});
-    while (!candidates.empty() && candidates.back().peak.snr < least_snr) candidates.pop_back();
+    Count suspects = 0;
+    for (Candidate& own : candidates) {
+      if (is_too_faint(own)) own.verdict = own.verdict.with(Reason::chance);  // so it is not folded
+      suspects += own.standing() < 2 ? 1 : 0;
+    }
 
     // The first will do if it is a source, as there is then another look.
     const std::vector<Candidate> sifted = candidates;
     const Residual residual = loaded_.without(found_);
     for (const Count most : {kFirstSuspects, kMostSuspects}) {
-      if (most == kFirstSuspects && (best < kLookAgainSnr || std::ssize(sifted) <= most)) continue;
+      if (most == kFirstSuspects && (best < kLookAgainSnr || suspects <= most)) continue;
       candidates = sifted;
-      settings_.refine.candidates = std::min(
-          most, kHarmonicSuspects + std::ranges::count(sifted, false, &Candidate::is_trace));
+      settings_.refine.candidates = std::min(most, suspects);
       refine_candidates(findings_, residual, settings_, false);
       std::ranges::stable_sort(candidates, std::greater(),
                                [](const Candidate& own) { return own.peak.snr; });
@@ -127,6 +136,15 @@ class Look {
       }
     }
     return false;
+  }
+
+  /// To be subtracted, or to be taken for a mode. The suppression itself spares pulses that sweep.
+  [[nodiscard]] bool is_too_faint(const Candidate& own) const {
+    const SeriesHeader& header = findings_.header(own.series);
+    const bool sweeps = observation_.is_filterbank() &&
+                        header.dm.value_or(0) * sweep_per_dm(header.band.value()) >
+                            kUndispersedWidths * own.peak.duty_cycle() * own.peak.period;
+    return own.peak.snr < (sweeps ? least_modelled_ : kLeastSeenShare * least_modelled_);
   }
 
   /// Whether its turns must be modelled one by one.
@@ -146,10 +164,7 @@ class Look {
         own.refined->snr < std::max(kLookAgainSnr, own.peak.snr / 2.0))
       return false;
     // Bursts that line up by chance, and whatever is not broadband, are better left to the modes.
-    if (own.verdict.has(Flag::interference) ||
-        (own.refined->dm.error > 0 && !own.refined->is_dispersed && is_sporadic(*own.refined) &&
-         own.refined->single_pulses < kFewestRegularBursts))
-      return false;
+    if (own.verdict.has(Flag::interference) || may_be_bursts(*own.refined)) return false;
     // A dispersed pulse is no mode, unless it is a burst.
     const SeriesHeader& header = findings_.header(own.series);
     if (!varies(own) &&
