@@ -5,7 +5,7 @@
 
 namespace pleat {
 
-std::vector<Mains> find_hum(const Residual& loaded) {
+std::shared_future<std::vector<Mains>> find_hum(const Residual& loaded) {
   const ScopedSpan span(loaded.machine().timeline, "condition");
   const StoreLayout layout = loaded.layout();
   const double tsamp = layout.shape().tsamp;
@@ -22,12 +22,11 @@ std::vector<Mains> find_hum(const Residual& loaded) {
                           .mends = true,
                           .finds_mains = true,
                           .removes_mains = false};
-  HostBank bank(samples, std::ssize(samples));
-  const SampleScale scale;
-  return Conditioner(nullptr, what, 1, loaded.machine().threads, nullptr)
-      .apply(bank, {&scale, 1})
-      .front()
-      .mains;
+  return std::async(std::launch::async, [what, samples = std::move(samples)]() mutable {
+    HostBank bank(samples, std::ssize(samples));
+    const SampleScale scale;
+    return Conditioner(nullptr, what, 1, 1, nullptr).apply(bank, {&scale, 1}).front().mains;
+  });
 }
 
 }  // namespace pleat

@@ -79,7 +79,8 @@ Conditioning Residual::conditioning(const RangeGroup& group) const {
   if (!what.finds_mains || !observation().is_filterbank() || observation().settings.clean.zero_dm)
     return what;
   std::call_once(shared_->has_hum, [&] { shared_->hum = find_hum(without({})); });
-  what.mains = shared_->hum;
+  // The first look does not wait for it, and takes any line at the mains for hum.
+  if (!subtraction().awaits_suppression) what.mains = shared_->hum.get();
   return what;
 }
 

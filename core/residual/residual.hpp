@@ -1,5 +1,8 @@
 #pragma once
 
+#include <future>
+#include <mutex>
+
 #include "backend/backend.hpp"
 #include "clean/series/conditioning_plan.hpp"
 #include "plan/observation.hpp"
@@ -104,7 +107,7 @@ class Residual {
     std::vector<Machine> machines;
     std::optional<Cleaning> weights;
     std::vector<std::shared_ptr<Samples>> samples;  // by machine
-    std::vector<Mains> hum;
+    std::shared_future<std::vector<Mains>> hum;
     std::once_flag has_hum;
   };
   [[nodiscard]] Samples& samples() const { return *shared_->samples[machine_]; }

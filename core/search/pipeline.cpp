@@ -25,12 +25,13 @@ Count checksum_of(const Subtraction& subtraction) {
   return checksum(bytes);
 }
 
-/// The first trials mend bumps, which are kept once the spectra have been suppressed.
+/// The first trials mend bumps and remove any line at the mains. Those after the suppression know
+/// better.
 void drop_mended(auto& trials, const Residual& residual) {
   if (!residual.keeps_bumps()) return;
   std::erase_if(trials, [](const auto& own) {
     const std::optional<Condition>& condition = own.second.condition;
-    return condition && condition->outliers + condition->steps > 0;
+    return condition && (condition->outliers + condition->steps > 0 || condition->mains > 0);
   });
 }
 

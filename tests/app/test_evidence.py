@@ -156,7 +156,9 @@ def test_a_crowd_of_pulsars_has_a_row_for_each(pleat):
     assert listed.size == len(candidates())
 
 
-@pytest.mark.parametrize(("turns", "duty", "snr"), [(3.3, 0.1, 60), (6.5, 0.3, 200), (12, 0.03, 99)])
+@pytest.mark.parametrize(
+    ("turns", "duty", "snr"), [(3.3, 0.1, 60), (6.5, 0.3, 200), (12, 0.03, 99)]
+)
 def test_search_and_fold_agree_on_a_slow_source_that_varies(pleat, turns, duty, snr):
     def draw(rng):
         phases = TIME / (period := TIME[-1] / turns * rng.uniform(0.97, 1.03)) + 0.2
@@ -219,9 +221,13 @@ def test_the_error_of_a_period_counts_the_jitter_of_its_pulses(pleat):
         rng = np.random.default_rng(seed)
         turns = TIME / (period := rng.uniform(0.9, 1.1))
         late = turn_by_turn(turns, rng.normal(0, 0.02, 200))
-        search_series(pleat, rng, at_snr(gaussians(turns - late, 0.015), 300), "--period", "0.8:1.2")
+        search_series(
+            pleat, rng, at_snr(gaussians(turns - late, 0.015), 300), "--period", "0.8:1.2"
+        )
         best = candidates()[0]
-        deviates.append((float(best["refined_period"]) - period) / float(best["refined_period_err"]))
+        deviates.append(
+            (float(best["refined_period"]) - period) / float(best["refined_period_err"])
+        )
     assert 0.4 < np.sqrt(np.mean(np.square(deviates))) < 1.6
 
 

@@ -221,6 +221,7 @@ double AlignedFold::hide_varying_pulse(std::vector<Harmonics>& residuals, const 
   const auto size = static_cast<double>(bins);
   const double blurred = std::max(model.ducy, 1 / static_cast<double>(cube_->plan.harmonics));
   std::vector<std::vector<double>> profiles;
+  profiles.reserve(residuals.size());
   for (const Harmonics& residual : residuals) profiles.push_back(transformer_.to_bins(residual));
 
   std::vector<bool> is_hidden(bins);

@@ -256,6 +256,7 @@ class PulseFitter {
     const Harmonics total = by_time_.total();
     const Harmonics factors = advance(model_.match.phase, std::ssize(matched.taps));
     std::vector<Part> parts;
+    parts.reserve(factors.size());
     for (Count i = 0; i < std::ssize(factors); ++i) {
       parts.push_back({matched.taps[i] * (total[i] * factors[i]).real(),
                        matched.taps[i] * matched.shape[i] / matched.response});

@@ -145,8 +145,8 @@ class Refiner {
 
   /// Interference and bursts do only if their folds are shown.
   [[nodiscard]] bool needs_period(const Refinement& refined) const {
-    return settings_.sift.harmonics &&
-           (options_.snr_grid || refined.is_dispersed || !(refined.is_narrowband || refined.rests_on_lone_pulses));
+    return settings_.sift.harmonics && (options_.snr_grid || refined.is_dispersed ||
+                                        !(refined.is_narrowband || refined.rests_on_lone_pulses));
   }
 
   /// A subtracted source hides none.

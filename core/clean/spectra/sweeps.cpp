@@ -16,7 +16,8 @@ namespace {
 /// sweep. So rows are coadded until the sweep spans from this many cells to twice as many.
 constexpr Count kCellsInSweep = 8;
 constexpr Count kFewestWidths = 128;  // in the data; what lasts longer is drift
-constexpr Count kSweptTile = 4096;    // sums that stay in a core's cache
+constexpr Count kMostCells = 1 << 18;
+constexpr Count kSweptTile = 4096;  // sums that stay in a core's cache
 constexpr Count kSigmaProbes = 1024;
 
 /// In coadds.
@@ -111,7 +112,9 @@ void hide_swept_pulses(RowSet& rows, std::span<const Bounds<double>> delays, int
   // Steps of two cells leave at most one of blur.
   std::vector<std::pair<Count, Count>> trials;  // levels, and sweeps
   for (Count level = 0; (length_of(rows) >> level) >= kFewestWidths; ++level) {
-    for (Count sweep = level == 0 ? 4 : kCellsInSweep; sweep < 2 * kCellsInSweep; sweep += 2) {
+    // The finest cells of long data would take most of the time, for sweeps of a few milliseconds.
+    if ((length_of(rows) >> level) > kMostCells) continue;
+    for (Count sweep = trials.empty() ? 4 : kCellsInSweep; sweep < 2 * kCellsInSweep; sweep += 2) {
       if (static_cast<double>((sweep - 1) << level) < delays.back().max)
         trials.emplace_back(level, sweep);
     }
@@ -131,8 +134,9 @@ void hide_swept_pulses(RowSet& rows, std::span<const Bounds<double>> delays, int
   });
 
   std::vector<std::optional<SweptSum>> straight(coarser.size() + 1);
-  parallel_for(std::ssize(straight), threads,
-               [&](Count level, int) { straight[level].emplace(cells(level), delays, 0); });
+  parallel_for(std::ssize(straight), threads, [&](Count level, int) {
+    if (level >= trials.front().first) straight[level].emplace(cells(level), delays, 0);
+  });
   std::vector<std::vector<SweptPulse>> found(trials.size());
   parallel_for(std::ssize(trials), threads, [&](Count i, int) {
     const auto [level, sweep] = trials[i];

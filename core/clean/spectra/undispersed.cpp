@@ -111,6 +111,7 @@ Suppression suppress_undispersed(RowSet preview, const StoreLayout& layout,
   auto modes = find_modes(subbands, std::min(limits.modes, std::ssize(subbands) / 2), threads);
   if (!modes.empty()) {
     std::vector<double> flat;
+    flat.reserve(numbers.size());
     for (const Count b : numbers) flat.push_back(live[b] / sigmas[b]);
     modes = with_first(std::move(flat), std::move(modes));
   }

@@ -11,6 +11,7 @@
 #include "formats/series/event_list.hpp"
 #include "formats/series/light_curve.hpp"
 #include "formats/series/mission_keys.hpp"
+#include "formats/series/samples.hpp"
 #include "formats/series/time_names.hpp"
 
 namespace pleat {

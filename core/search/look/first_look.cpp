@@ -103,7 +103,6 @@ class Look {
         return key.series == series;
       });
     }
-    const double best = -results.front().standing().first;
     PeakCollector collector(observation_);
     for (const TrialResult& result : results) {
       if (result.failure.empty()) collector.take(result);
@@ -117,11 +116,13 @@ class Look {
       suspects += own.standing() < 2 ? 1 : 0;
     }
 
-    // The first will do if it is a source, as there is then another look.
+    // The first will do if it is a source, as there is then another look. At DM 0 it seldom is.
     const std::vector<Candidate> sifted = candidates;
     const Residual residual = loaded_.without(found_);
     for (const Count most : {kFirstSuspects, kMostSuspects}) {
-      if (most == kFirstSuspects && (best < kLookAgainSnr || suspects <= most)) continue;
+      if (most == kFirstSuspects && (suspects <= most || sifted.front().peak.snr < kLookAgainSnr ||
+                                     sifted.front().standing() > 0))
+        continue;
       candidates = sifted;
       settings_.refine.candidates = std::min(most, suspects);
       refine_candidates(findings_, residual, settings_, false);
