@@ -89,6 +89,13 @@ Verdict Judge::operator()(const Candidate& candidate) const {
   return verdict;
 }
 
+Verdict Judge::without_fit(const Candidate& candidate) const {
+  const Verdict verdict = (*this)(candidate);
+  const double turns = findings_.header(candidate.series).shape.duration() / candidate.peak.period;
+  if (turns < 3) return settings_.sift.transients ? verdict.with(Reason::few_pulses) : verdict;
+  return settings_.sift.harmonics ? verdict.with(Reason::unconfirmed) : verdict;
+}
+
 std::optional<Reason> Judge::interference(const Candidate& candidate, bool by_fold) const {
   const SeriesHeader& header = findings_.header(candidate.series);
   if (is_on_line(lines_, 1 / candidate.peak.period, kLineMargin / header.shape.duration()))

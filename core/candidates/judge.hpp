@@ -14,6 +14,8 @@ class Judge {
   /// By all that is known of it so far: its peaks, and its fold if it has one. An earlier verdict
   /// has no effect.
   [[nodiscard]] Verdict operator()(const Candidate& candidate) const;
+  /// For one whose fold was tried, and gave no fit.
+  [[nodiscard]] Verdict without_fit(const Candidate& candidate) const;
 
  private:
   [[nodiscard]] std::optional<Reason> interference(const Candidate& candidate, bool by_fold) const;

@@ -48,6 +48,9 @@ void list_neighbours(std::vector<Candidate>& candidates) {
 void put_in_order(std::vector<Candidate>& candidates) {
   std::vector<Count> order;
   for (Count place = 0; place < std::ssize(candidates); ++place) {
+    std::optional<Harmonic>& harmonic = candidates[place].harmonic;
+    while (harmonic && candidates[harmonic->parent - 1].is_repeat())
+      harmonic->parent = candidates[harmonic->parent - 1].harmonic.value().parent;
     if (!candidates[place].is_repeat()) order.push_back(place);
   }
   std::ranges::stable_sort(order, {}, [&](Count i) {

@@ -9,7 +9,8 @@ namespace pleat {
 /// Lists each candidate's neighbours by their S/N, as its repeats.
 void list_neighbours(std::vector<Candidate>& candidates);
 
-/// Drops the repeats. Then sorts by Candidate::standing(), and within that by S/N.
+/// Drops the repeats, whose harmonics pass to their parents. Then sorts by Candidate::standing(),
+/// and within that by S/N.
 void put_in_order(std::vector<Candidate>& candidates);
 
 }  // namespace pleat

@@ -17,8 +17,6 @@ constexpr double kTouchingPulses = 3;
 constexpr double kTouchingSnr = 1.5;
 constexpr double kOnWidths = 1.5;        // on each side of a pulse
 constexpr double kLeastUntouched = 0.2;  // share of the turns
-/// Where nearly all are touched: the share of the source that its model may have missed.
-constexpr double kModelError = 0.3;
 
 double noise_in_a_second(const Trace& trace) {
   return trace.white_sigma() * std::sqrt(trace.tsamp);

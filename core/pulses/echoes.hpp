@@ -4,6 +4,9 @@
 
 namespace pleat::pulses {
 
+/// The share of a subtracted source that its model may have missed.
+constexpr double kModelError = 0.3;
+
 /// A candidate's pulses in its own trace. The train's DM is the trace's.
 struct TracedSource {
   struct BandShare {

@@ -49,6 +49,16 @@ def test_a_bright_pulsar_is_first_and_nearly_alone(pleat, real_data, file, flags
     assert "direct" in flags or rows[0]["subtracted"] == "1"
 
 
+@pytest.mark.slow
+def test_a_pulsar_that_saturates_has_one_row(pleat, real_data):
+    pleat("search", real_data / "filterbank/B0329+54.fil", *CPU, "-o", "out")
+    rows = candidates()
+    assert unflagged(rows) == pytest.approx([0.7145], rel=1e-3)
+    assert sum(float(row["period"]) == pytest.approx(0.7145, rel=3e-3) for row in rows) == 1
+    assert float(rows[0]["snr"]) == pytest.approx(float(rows[0]["refined_snr"]), rel=0.3)
+    assert all(row["harmonic_of"] for row in rows if "harmonic" in row["flags"])
+
+
 def test_a_faint_pulsar_survives_among_the_harmonics_of_a_bright_one(pleat):
     shape = {"samples": 2**17, "tsamp": 0.004}
     bright = train(1.2345, snr=200, duty=0.02, **shape)

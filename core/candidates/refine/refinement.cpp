@@ -1,5 +1,6 @@
 #include "candidates/refine/refinement.hpp"
 
+#include <map>
 #include <numeric>
 
 #include "base/errors.hpp"
@@ -100,6 +101,11 @@ class Refiner {
     run(places, residual, true);
   }
 
+  /// Last, as the tests of echoes go by what the search saw.
+  void rescore_sources() {
+    for (const auto& [place, boxcar] : boxcars_) rescore(findings_.candidates[place], boxcar);
+  }
+
   /// `places` rise. With `is_last`, no more will follow but for companions.
   void run(std::span<const Count> places, const Residual& residual, bool is_last) {
     const refine::FoldFitter fitter(findings_, residual, settings_);
@@ -188,8 +194,9 @@ class Refiner {
     });
     for (std::size_t i = 0; i < jobs.size(); ++i) {
       std::optional<refine::PulseView>& view = views[i];
-      if (!view || settled_.contains(places[i])) continue;
       Candidate& candidate = findings_.candidates[places[i]];
+      if (!view) candidate.verdict = judge_.without_fit(candidate);
+      if (!view || settled_.contains(places[i])) continue;
       keep_fit(jobs[i], candidate);
       echoes_.test(findings_.candidates, places[i], *view);
       if (!candidate.harmonic && !candidate.refined.value().vanishes) {
@@ -199,7 +206,7 @@ class Refiner {
         if (jobs[i].fitting_events > 0) give_back(candidate, *view, fitter);
       }
       candidate.verdict = judge_(candidate);
-      if (candidate.standing() < 2) rescore(candidate, jobs[i].fit.value().unrefined);
+      if (candidate.standing() < 2) boxcars_.emplace(places[i], jobs[i].fit.value().unrefined);
       if (companions[i] && candidate.standing() < 2) {
         companions_.push_back({.series = candidate.series,
                                .peak = *companions[i],
@@ -236,6 +243,8 @@ class Refiner {
       job = std::move(other);
       view = refine::PulseView(job, findings_);
       keep_fit(job, candidate);
+      echoes_.test(findings_.candidates, place, view);
+      if (candidate.harmonic || candidate.refined.value().vanishes) return;
     }
   }
 
@@ -260,6 +269,7 @@ class Refiner {
   refine::FitOptions options_;
   refine::EchoSifter echoes_;
   Judge judge_;
+  std::map<Count, Peak> boxcars_;  // by the place of a source: the best in its fold
   std::vector<Candidate> companions_;
   std::set<Count> settled_;  // places of repeats, which need no test
 };
@@ -304,6 +314,7 @@ void refine_candidates(Findings& findings, const Residual& residual, const Setti
                 own + 1 == chosen.end());
   refiner.run(others, residual, true);
   refiner.run_companions(residual);
+  refiner.rescore_sources();
   if (reviews) put_in_order(findings.candidates);
 }
 

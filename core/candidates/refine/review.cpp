@@ -96,6 +96,24 @@ void adopt_harmonics(std::span<Candidate> candidates, Count rank, Harmonic forme
   }
 }
 
+/// What the model of a subtracted source misses may lie at any DM, and has sidelobes of its own.
+/// Where it is single pulses, those also line up at multiples of the period.
+void join_subtracted(std::span<Candidate> candidates, Count place,
+                     const pulses::TracedSource& seen) {
+  Candidate& own = candidates[place];
+  for (Count i = 0; i < place; ++i) {
+    const Candidate& source = candidates[i];
+    if (!source.subtracted || !source.refined) continue;
+    const double period = source.refined->period.value;
+    const double turns = seen.varies ? std::max(1.0, std::round(own.peak.period / period)) : 1;
+    const double drift = std::abs(1 / period - turns / own.peak.period) * seen.trace.length();
+    const double in_phase = std::min(1.0, source.peak.duty_cycle() / drift) / std::sqrt(turns);
+    if (drift > 1 || own.peak.snr > pulses::kModelError * source.peak.snr * in_phase) continue;
+    own.harmonic = Harmonic{i + 1, 1, std::llround(turns)};
+    return adopt_harmonics(candidates, place + 1, *own.harmonic);
+  }
+}
+
 /// Whether most of their signals come at the same times. A source whose period changes is at each
 /// of its periods in turn.
 bool are_simultaneous(const Refinement& one, const Refinement& other) {
@@ -219,6 +237,7 @@ void EchoSifter::test(std::span<Candidate> candidates, Count place, const PulseV
                         candidates[candidate.harmonic->parent - 1].refined.value()))) {
     candidate.harmonic.reset();
   }
+  if (!candidate.harmonic) join_subtracted(candidates, place, view.traced);
   candidate.refined.value().vanishes = vanishes && !candidate.harmonic && candidate.known.empty();
 }
 
