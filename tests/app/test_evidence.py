@@ -12,7 +12,7 @@ from filterbank_files import DISPERSION, band, write_filterbank
 from photons import arrivals, write_table
 from support import CPU, candidates, unflagged
 
-DRAWS = int(os.environ.get("PLEAT_DRAWS", "4"))
+DRAWS = int(os.environ.get("PLEAT_DRAWS", "1" if "PLEAT_SANITIZED" in os.environ else "4"))
 TSAMP = 0.004
 TIME = (np.arange(2**15) + 0.5) * TSAMP
 BAND = band(48)
@@ -204,7 +204,7 @@ def scintles(rng, _):
 @pytest.mark.parametrize("profiles_of", [scattered, three_parts, scintles])
 def test_the_error_of_a_dm_is_honest(pleat, profiles_of):
     deviates = []
-    for seed in range(2 * DRAWS):
+    for seed in range(max(2 * DRAWS, 8)):
         rng = np.random.default_rng(seed)
         period, dm = rng.uniform(0.55, 0.65), rng.uniform(190, 210)
         bins = np.rint((BRIEF - dm * DELAYS) / period * 512).astype(int) % 512
@@ -217,7 +217,7 @@ def test_the_error_of_a_dm_is_honest(pleat, profiles_of):
 
 def test_the_error_of_a_period_counts_the_jitter_of_its_pulses(pleat):
     deviates = []
-    for seed in range(2 * DRAWS):
+    for seed in range(max(2 * DRAWS, 8)):
         rng = np.random.default_rng(seed)
         turns = TIME / (period := rng.uniform(0.9, 1.1))
         late = turn_by_turn(turns, rng.normal(0, 0.02, 200))
