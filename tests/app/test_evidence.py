@@ -10,9 +10,9 @@ import pytest
 
 from filterbank_files import DISPERSION, band, write_filterbank
 from photons import arrivals, write_table
-from support import CPU, candidates, unflagged
+from support import CPU, SANITIZED, candidates, unflagged
 
-DRAWS = int(os.environ.get("PLEAT_DRAWS", "1" if "PLEAT_SANITIZED" in os.environ else "4"))
+DRAWS = int(os.environ.get("PLEAT_DRAWS", "1" if SANITIZED else "4"))
 TSAMP = 0.004
 TIME = (np.arange(2**15) + 0.5) * TSAMP
 BAND = band(48)
