@@ -38,7 +38,7 @@ float baseline_of(std::span<const float> profile) {
 }  // namespace
 
 Portraits::Portraits(AlignedFold& fold, const PulseModel& model, std::span<const double> weights)
-    : fold_(&fold), model_(&model) {
+    : fold_(&fold) {
   const FoldPlan& plan = fold.cube().plan;
   const double across_pulse = std::max(1.5, model.match.snr / 6);
   const double wanted = std::clamp(across_pulse / model.ducy, kStoredBins.min, kStoredBins.max);

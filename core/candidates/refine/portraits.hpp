@@ -9,7 +9,7 @@ namespace pleat::refine {
 /// as few bins as show the pulse.
 class Portraits {
  public:
-  /// Keeps references to its arguments.
+  /// Keeps a reference to the fold.
   Portraits(AlignedFold& fold, const PulseModel& model, std::span<const double> weights);
 
   /// Sets the profile and the model.
@@ -21,7 +21,6 @@ class Portraits {
   std::vector<float> to_bins(Harmonics profile, double noise_share);
 
   AlignedFold* fold_;
-  const PulseModel* model_;
   Count bins_ = 0;
   Harmonics response_;  // whitens, then averages over one stored bin
 };
