@@ -7,6 +7,7 @@
 
 #include "backend/backend.hpp"
 #include "backend/host_passes.hpp"
+#include "base/maths/likelihood.hpp"
 #include "base/parallel.hpp"
 #include "clean/series/fill_value.hpp"
 #include "clean/series/mains.hpp"
@@ -20,9 +21,6 @@ namespace {
 constexpr int kMendingRounds = 5;
 constexpr int kHidingRounds = 4;
 constexpr Count kFewestTurns = 3;
-/// A trend is subtracted if a term of it has this many times the power that white noise gives.
-constexpr double kTrendPower = 30;
-constexpr double kSkewSigmas = 4;
 /// Under this share of the variance, what is left between the lines is rounding and not noise.
 constexpr double kLeastNoise = 1e-11;
 constexpr double kLeastMissing = 0.01;  // share that makes the gaps worth following
@@ -63,6 +61,11 @@ std::vector<Series*> those(std::span<Series* const> batch, const auto& is_wanted
 bool is_slow(const Event& event, const ConditioningPlan& plan) {
   return event.kind != Event::Kind::run &&
          event.samples.size() >= 4 * ConditioningPlan::node_samples(plan.coarse_level);
+}
+
+/// Whether a term of a trend is more than white noise gives.
+bool is_drift(double power, const NoiseByScale& noise) {
+  return is_shown_in_series(power / std::pow(noise.white(), 2) / 2, Trend::kTerms);
 }
 
 /// A pass takes no empty batch.
@@ -260,8 +263,7 @@ void Conditioner::detrend(Batch batch) {
   });
   const std::vector<Series*> drifting = those(batch, [&](const Series& series) {
     return (what_.whitens || what_.finds_mains) && !series.slow_source &&
-           std::ranges::max(series.slow_powers) >
-               kTrendPower * std::pow(series.by_scale.white(), 2);
+           is_drift(std::ranges::max(series.slow_powers), series.by_scale);
   });
   run(*passes_, &SeriesPasses::edit, drifting);
   survey(drifting);
@@ -300,8 +302,7 @@ void Conditioner::hide_sources(Batch batch) {
 
 void Conditioner::measure_noise(Batch batch) {
   for (Series* series : batch) {
-    if (series->on_copy &&
-        series->slow_powers[0] <= kTrendPower * std::pow(series->by_scale.white(), 2)) {
+    if (series->on_copy && !is_drift(series->slow_powers[0], series->by_scale)) {
       series->slow_powers = fit_trend(series->coarse, *plan_).powers;
     }
     series->bands = plan_->bands;
@@ -359,7 +360,7 @@ void Conditioner::take_spectrum(Series& series) const {
 
   const double skew =
       sums.bend_cubes / coadds / 0.75 / std::pow(sums.bend_squares / coadds / 1.5, 1.5);
-  if (skew > kSkewSigmas * 6.5 / std::sqrt(coadds * series.present * series.present) &&
+  if (is_shown_in_series(gain_of(skew / 6.5 * std::sqrt(coadds) * series.present)) &&
       std::isfinite(skew))
     series.condition.skew = skew / std::sqrt(coadds);
 

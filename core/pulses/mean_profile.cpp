@@ -4,6 +4,7 @@
 #include <numbers>
 #include <utility>
 
+#include "base/maths/likelihood.hpp"
 #include "base/maths/medians.hpp"
 
 namespace pleat::pulses {
@@ -13,10 +14,8 @@ constexpr double kBinsInWidth = 32;
 constexpr Bounds<double> kProfileBins{128, 1 << 15};
 constexpr double kFewestLevelCoadds = 64;
 constexpr double kHighestHarmonic = 0.75;  // of the rate of the coadds
-constexpr double kOnPulseSigmas = 4.5;
-constexpr double kSureHarmonic = 12;     // times the noise's power
-constexpr double kFaintestWing = 0.003;  // of the peak
-constexpr double kCoreWidths = 1.2;      // on each side of the train's phase
+constexpr double kFaintestWing = 0.003;    // of the peak
+constexpr double kCoreWidths = 1.2;        // on each side of the train's phase
 constexpr std::size_t kMostWindows = 4;
 
 /// Bins that no coadd fell in get a straight line between their neighbours.
@@ -160,8 +159,9 @@ std::vector<Interval> MeanProfile::find_windows() const {
   std::vector<double> heights(bins_.begin(), bins_.end());
   const double middle = median_of(heights);
   for (double& height : heights) height = std::abs(height - middle);
-  const double least = std::max(kOnPulseSigmas * 1.4826 * median_of(heights),
-                                kFaintestWing * std::ranges::max(heights));
+  const double least =
+      std::max(least_shown(static_cast<double>(bins)) * 1.4826 * median_of(heights),
+               kFaintestWing * std::ranges::max(heights));
   const auto width =
       static_cast<Count>(std::ceil(std::min(train_.ducy, 0.5) * static_cast<double>(bins)));
   std::vector<bool> is_on(bins);
@@ -236,7 +236,7 @@ void MeanProfile::confine(std::span<const Interval> windows, std::span<const dou
   fft.forward(outside);
   for (Count k = 0; k <= bins / 2; ++k) {
     std::complex<float>& harmonic = outside.spectrum()[k];
-    if (k == 0 || !(std::norm(std::complex<double>(harmonic)) > kSureHarmonic * noise[k]))
+    if (k == 0 || !is_shown_in_series(std::norm(std::complex<double>(harmonic)) / noise[k]))
       harmonic = 0;
   }
   fft.inverse(outside);

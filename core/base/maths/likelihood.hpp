@@ -30,6 +30,16 @@ inline bool is_shown(double gain, double trials = 1) {
   return surplus(gain, trials) > 0;
 }
 
+/// For what is decided afresh in each series, of which a search may have a thousand.
+inline bool is_shown_in_series(double gain, double trials = 1) {
+  return is_shown(gain, 1000 * trials);
+}
+
+/// The S/N from which the best of so many tries is shown.
+inline double least_shown(double trials) {
+  return std::sqrt(-2 * surplus(0, trials));
+}
+
 /// Of a variance that is `ratio` times the expected one, as `draws` Gaussian values measure it.
 inline double gain_of_variance(double ratio, double draws) {
   return ratio > 1 ? draws / 2 * (ratio - 1 - std::log(ratio)) : 0;

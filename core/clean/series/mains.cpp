@@ -7,6 +7,7 @@
 #include <numeric>
 #include <utility>
 
+#include "base/maths/likelihood.hpp"
 #include "base/maths/spans.hpp"
 
 namespace pleat {
@@ -28,9 +29,9 @@ double excess_of(float power, const Interval& band, const NoiseFit& noise) {
   return power / noise.at(static_cast<double>(band.begin));
 }
 
-/// Whether noise would give such a peak less than once in exp(`rarity`) series.
-bool has_line(const BandPower& power, const Interval& band, const NoiseFit& noise, double rarity) {
-  return excess_of(power.peak, band, noise) > rarity + std::log(static_cast<double>(band.size()));
+/// Whether its peak is shown, if so many such bands are tried.
+bool has_line(const BandPower& power, const Interval& band, const NoiseFit& noise, double bands) {
+  return is_shown(excess_of(power.peak, band, noise), bands * static_cast<double>(band.size()));
 }
 
 }  // namespace
@@ -69,7 +70,8 @@ void MainsFinder::take_presence(std::span<const BandPower> powers, const NoiseFi
     };
     // Both kinds of mains may alias to one place. Then the lower harmonic is the likelier.
     const auto harmonic = static_cast<double>(i / 3 % kTellingHarmonics + 1);
-    if (asked[i].min < kLowestAlias || !has_line(powers[i], bands[i], noise, 11) ||
+    if (asked[i].min < kLowestAlias ||
+        !is_shown_in_series(excess(i), kTellingHarmonics * static_cast<double>(bands[i].size())) ||
         excess(i) / harmonic <= best ||
         excess(i) < kOverSurroundings * std::max(excess(i + 1), excess(i + 2))) {
       continue;
@@ -85,7 +87,8 @@ void MainsFinder::take_presence(std::span<const BandPower> powers, const NoiseFi
   // Dedispersion only weakens hum, so what it strengthens is a pulsar.
   if (found_.power > kOverSurroundings * supply.power) return;
   const std::size_t first = chosen - chosen % (3 * std::size_t{kTellingHarmonics});
-  may_be_source_ = std::isinf(supply.power) && !has_line(powers[first], bands[first], noise, 6);
+  may_be_source_ =
+      std::isinf(supply.power) && !has_line(powers[first], bands[first], noise, kTellingHarmonics);
   topic_ = Topic::wander;
   const Bounds<double> reach = reach_of(supply, strongest_);
   for (int band = 0; band < kWanderBands; ++band) {
@@ -102,7 +105,7 @@ void MainsFinder::take_wander(std::span<const BandPower> powers, const NoiseFit&
   Bounds<double> wander{HUGE_VAL, 0};
   for (std::size_t i = 0; i < bands.size(); ++i) {
     if (powers[i].peak < highest &&
-        (powers[i].peak < 1e-3 * highest || !has_line(powers[i], bands[i], noise, 8)))
+        (powers[i].peak < 1e-3 * highest || !has_line(powers[i], bands[i], noise, kWanderBands)))
       continue;
     wander = {std::min(wander.min, asked[i].min / strongest_), asked[i].max / strongest_};
   }
@@ -128,7 +131,9 @@ void MainsFinder::take_harmonics(std::span<const BandPower> powers, const NoiseF
   for (std::size_t i = 0; i < bands.size(); ++i) {
     const auto draws = static_cast<double>(bands[i].size()) / plan_->oversampling();
     const double excess = (excess_of(powers[i].mean, bands[i], noise) - 1) * draws;
-    if (!has_line(powers[i], bands[i], noise, 6) && excess < 6 + 6 * std::sqrt(draws)) continue;
+    if (!has_line(powers[i], bands[i], noise, static_cast<double>(bands.size())) &&
+        excess < 6 + 6 * std::sqrt(draws))
+      continue;
     // A line that wanders has skirts, which stand further above the noise if it is strong.
     const double skirts =
         std::max(excess, 1.0) / (5 * std::pow(std::numbers::pi * duration * steady * steady, 2));

@@ -6,6 +6,7 @@
 #include <numbers>
 #include <utility>
 
+#include "base/maths/likelihood.hpp"
 #include "base/maths/linear_algebra.hpp"
 #include "base/maths/moments.hpp"
 
@@ -14,7 +15,6 @@ namespace {
 
 /// The window makes this many independent frequencies count as one.
 constexpr double kWindowBandwidth = 1.5;
-constexpr double kLineSigmas = 3.5;
 /// Independent bins. Lines cannot fill a wider band, so its level is that of the noise.
 constexpr double kWidestLine = 64;
 /// No band counts for more bins than this, as the curve is only so supple.
@@ -23,7 +23,6 @@ constexpr double kMostDraws = 2000;
 constexpr double kUsualBend = 0.7;
 constexpr int kRounds = 12;
 constexpr double kSettled = 0.02;  // change in the logarithm of the curve
-constexpr double kRedSigmas = 4.5;
 /// The harmonics of a pulsar that has few turns crowd the lowest bins, and raise them a little. Red
 /// noise goes on rising. So over few bins, only a large excess counts.
 constexpr double kFewDraws = 3000;
@@ -80,7 +79,8 @@ Curve fit_curve(std::vector<MeasuredBand>& measured) {
         const double ratio = own.power * std::exp(-expected);
         // The curve may bend to take in what is only somewhat high.
         own.is_line =
-            own.may_be_line && deviate_of_ratio(ratio, std::min(draws, 16.0)) > kLineSigmas;
+            own.may_be_line && is_shown(gain_of(deviate_of_ratio(ratio, std::min(draws, 16.0))),
+                                        static_cast<double>(knots));
         value = expected + std::min(ratio - 1, 6 + std::log(std::max(ratio, 1.0)));
         if (own.is_line) weight *= 1e-6;
       }
@@ -106,7 +106,7 @@ bool departs_from(std::span<const MeasuredBand> measured, double level) {
     const double ratio = below.mean() / level;
     const double least = below.count < kFewDraws ? kLeastExcess.max : kLeastExcess.min;
     if (std::max(ratio, 1 / ratio) > least &&
-        std::abs(deviate_of_ratio(ratio, below.count)) > kRedSigmas)
+        is_shown_in_series(gain_of(std::abs(deviate_of_ratio(ratio, below.count)))))
       return true;
   }
   return false;

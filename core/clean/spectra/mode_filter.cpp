@@ -24,7 +24,6 @@ constexpr Count kAmpleBins = 64;
 /// a band, and in any. Taking them out together would take a pulsar's own spectrum with them.
 constexpr Bounds<double> kFlatOverlap{0.35, 0.7};
 constexpr Count kLevelCoadds = 256;  // whose mean is the level at an end, or beside a burst
-constexpr double kLevelStepSigmas = 6;
 
 using Coefficient = std::complex<float>;
 using Matrix = std::vector<float>;
@@ -235,7 +234,8 @@ void bridge_bursts(std::span<float> row, std::span<const Interval> bursts) {
     levels.insert(levels.end(), {level_of(row, before), level_of(row, after)});
     const double error =
         std::sqrt(1 / static_cast<double>(before.size()) + 1 / static_cast<double>(after.size()));
-    is_step.push_back(std::abs(levels[2 * i + 1] - levels[2 * i]) > kLevelStepSigmas * error);
+    is_step.push_back(std::abs(levels[2 * i + 1] - levels[2 * i]) >
+                      error * least_shown(static_cast<double>(row.size())));
   }
 
   double offset = 0;
