@@ -29,6 +29,8 @@ constexpr double kLeastBlockSpread = 0.15;
 constexpr double kUsualWorst = 1.3;
 /// How much more a broadband pulse may raise the score of one channel than that of the median one.
 constexpr double kBroadbandSpread = 5;
+/// A pulse is spared if it covers one in so many of the channels.
+constexpr Count kBandInScintles = 16;
 /// The share of a cell's runs that must miss no sample, for their variance to be used.
 constexpr float kLeastWholeRuns = 0.75F;
 
@@ -202,22 +204,26 @@ class Flagger {
     });
   }
 
-  /// Leaves only the cells that stand out from the rest of their block.
+  /// Leaves only the cells that stand out from the rest of their block. A brief event must also
+  /// stand out from its neighbours, as it may be a pulse in a scintle.
   void discount_broadband(std::span<const Count> channels, std::span<CellScore> scores) const {
-    std::vector<double> middles(blocks_);
+    const Count count = std::ssize(channels);
     parallel_for(blocks_, threads_, [&](Count b, int) {
-      std::vector<double> worst(channels.size());
+      std::vector<double> worst(count);
       std::ranges::transform(channels, worst.begin(),
                              [&](Count c) { return scores[c * blocks_ + b].worst; });
-      middles[b] = median_of(std::move(worst));
-    });
-    for (const Count c : channels) {
-      for (Count b = 0; b < blocks_; ++b) {
-        if (middles[b] > kUsualWorst)
-          scores[c * blocks_ + b].worst -=
-              static_cast<float>(kBroadbandSpread * (middles[b] - kUsualWorst));
+      const double middle = median_of(worst);
+      const Count reach = std::max<Count>(count / kBandInScintles, 2);
+      for (Count i = 0; i < count; ++i) {
+        CellScore& score = scores[channels[i] * blocks_ + b];
+        double shared = middle;
+        if (score.is_brief && score.worst > settings_.flag_sigma)
+          shared = std::fmax(middle, median_of({worst.begin() + std::max<Count>(i - reach, 0),
+                                                worst.begin() + std::min(i + reach + 1, count)}));
+        if (shared > kUsualWorst)
+          score.worst -= static_cast<float>(kBroadbandSpread * (shared - kUsualWorst));
       }
-    }
+    });
   }
 
   void flag_outlying_cells(std::span<const Count> channels, std::span<const CellScore> scores) {

@@ -178,7 +178,7 @@ ChannelTraits score_cells(std::span<const CellStatistics> cells, std::span<CellS
     const double in_runs = (run_variances[i] - run_variance.centre) / run_sigma;
     const double weight = std::sqrt(cells[i].count / full);
     scores[i] = {static_cast<float>(weight * std::fmax(in_mean, std::fmax(in_variance, in_runs))),
-                 static_cast<float>(weight * in_runs)};
+                 static_cast<float>(weight * in_runs), std::fmax(in_variance, in_runs) > in_mean};
   }
   traits.pulses = has_regular_pulses(values_of(scores, &CellScore::worst));
   return traits;

@@ -39,8 +39,9 @@ struct ChannelTraits {
 
 /// NaN where there is too little to tell.
 struct CellScore {
-  float worst = NAN;    // of its mean, its variance and its runs' variance
-  float in_runs = NAN;  // signed
+  float worst = NAN;      // of its mean, its variance and its runs' variance
+  float in_runs = NAN;    // signed
+  bool is_brief = false;  // it shows more in a variance than in the mean
 };
 
 /// Whether most gaps between groups of high scores are the same, to within a block.
