@@ -1,5 +1,6 @@
 #include "pulses/source_model.hpp"
 
+#include <array>
 #include <cmath>
 #include <numeric>
 
@@ -32,7 +33,7 @@ class Variations {
         bin_width_(ceil_div(length_, kMostBins)),
         bins_(ceil_div(length_, bin_width_)),
         white_(std::pow(rest.white_sigma(), 2)) {
-    const auto flank = static_cast<double>(std::max(length_ / 2, kShortestFlank));
+    const double flank = flank_length();
     const auto length = static_cast<double>(length_);
     const Interval turns = turns_in(rest, train);
     std::vector<double> tilts;
@@ -58,10 +59,11 @@ class Variations {
       const double rise = after.mean() - before.mean();
       tilts.push_back(rise / std::sqrt(1 / before.count + 1 / after.count));
       starts_.push_back(static_cast<Count>(first));
+      level_variances_ = {level_variances_[0] + 1 / before.count,
+                          level_variances_[1] + 1 / after.count};
       for (Count i = 0; i < length_; ++i) {
         const Count at = starts_.back() + i;
-        const double level =
-            before.mean() + rise * (static_cast<double>(i) + flank / 2) / (length + flank);
+        const double level = before.mean() + rise * way_across(static_cast<double>(i));
         rows_.push_back(at >= 0 && at < size_ ? static_cast<float>(rest.values[at] - level) : NAN);
       }
     }
@@ -73,17 +75,24 @@ class Variations {
   void fit_heights(std::span<const float> pulses, std::span<float> model) {
     std::vector<double> deviates(starts_.size());
     std::vector<double> sizes(starts_.size());
+    const auto turns = static_cast<double>(starts_.size());
     double variance = 0;
+    double by_level = 0;  // what the noise of the levels adds to that, over a coadd's
     for (Count turn = 0; turn < std::ssize(starts_); ++turn) {
+      double area = 0;
       for_each_present(turn, [&](Count /*i*/, Count at, float value) {
+        area += pulses[at];
         deviates[turn] += static_cast<double>(pulses[at]) * value;
         sizes[turn] += static_cast<double>(pulses[at]) * pulses[at];
       });
       sizes[turn] = std::sqrt(sizes[turn]);
-      if (sizes[turn] > 0) deviates[turn] /= sizes[turn];
-      variance += deviates[turn] * deviates[turn] / static_cast<double>(starts_.size());
+      if (!(sizes[turn] > 0)) continue;
+      deviates[turn] /= sizes[turn];
+      variance += deviates[turn] * deviates[turn] / turns;
+      by_level +=
+          std::pow(area / sizes[turn] / 2 / turns, 2) * (level_variances_[0] + level_variances_[1]);
     }
-    const double noise = kLeastVariance * white_;
+    const double noise = (kLeastVariance + by_level) * white_;
     for (Count turn = 0; turn < std::ssize(starts_); ++turn) {
       const double own = std::pow(deviates[turn] / kClearHeight, 2);
       const double height = (1 - noise / std::max(variance, own)) * deviates[turn] / sizes[turn];
@@ -106,6 +115,16 @@ class Variations {
 #pragma omp simd
         for (Count j = 0; j < bins_; ++j) covariance[i * bins_ + j] += own[i] * own[j];
       }
+    }
+    // The levels beside a window have noise too, which all its bins share.
+    const auto across = [&](Count bin) {
+      return way_across((static_cast<double>(bin) + 0.5) * static_cast<double>(bin_width_) - 0.5);
+    };
+    for (Count k = 0; k < bins_ * bins_; ++k) {
+      const double one = across(k / bins_);
+      const double other = across(k % bins_);
+      covariance[k] -= slow_ * ((1 - one) * (1 - other) * level_variances_[0] +
+                                one * other * level_variances_[1]);
     }
     const double least =
         kLeastVariance * noise_edge(bins_, turns) * slow_ * turns / static_cast<double>(bin_width_);
@@ -159,6 +178,15 @@ class Variations {
   }
 
  private:
+  [[nodiscard]] double flank_length() const {
+    return static_cast<double>(std::max(length_ / 2, kShortestFlank));
+  }
+
+  /// Of a coadd of the window, from the middle of one flank to that of the other: 0 to 1.
+  [[nodiscard]] double way_across(double coadd) const {
+    return (coadd + flank_length() / 2) / (static_cast<double>(length_) + flank_length());
+  }
+
   /// Calls body(place in the window, coadd of the trace, value).
   void for_each_present(Count turn, const auto& body) {
     for (Count i = 0; i < length_; ++i) {
@@ -179,8 +207,10 @@ class Variations {
   Count length_;     // coadds in the window
   Count bin_width_;  // coadds
   Count bins_;
-  double white_;               // the variance of a coadd
-  double slow_ = 0;            // the same, if noise were as strong at all scales as at the window's
+  double white_;     // the variance of a coadd
+  double slow_ = 0;  // the same, if noise were as strong at all scales as at the window's
+  /// Of the levels before and after the window, where a coadd has 1, summed over the turns.
+  std::array<double, 2> level_variances_{};
   std::vector<Count> starts_;  // by turn
   std::vector<float> rows_;    // by turn: its window, less the level there
 };
