@@ -3,27 +3,23 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/maths/likelihood.hpp"
 #include "base/maths/spans.hpp"
 #include "candidates/sift/groups.hpp"
-#include "plan/skew.hpp"
+#include "pulses/echoes.hpp"
 
 namespace pleat {
 namespace {
 
-/// The search picks the fold that noise favours, so this much S/N is left even with no source.
-constexpr double kChanceSnr = 6;
-constexpr double kLeastBrighter = 2.5;    // factor in S/N, of a source over its echo
-constexpr double kLeastFoldShare = 0.85;  // of the search's S/N
-constexpr double kLikelyChance = 0.3;     // of a false alarm
+constexpr double kLikelyChance = 0.3;  // of a false alarm
 
 /// The tree shifts rows by whole bins, and those roundings can fold a little of a bright source at
-/// periods that have nothing to do with its own. An exact fold then finds nothing there.
+/// periods that have nothing to do with its own. An exact fold then loses more than noise could.
 bool is_echo(const Candidate& candidate, const Findings& findings) {
-  const Refinement& refined = candidate.refined.value();
-  const Condition* condition = findings.condition(candidate.series);
-  const double skew = boxcar_skew(condition != nullptr ? condition->skew : 0, refined.ducy.value);
-  return findings.candidates.front().peak.snr > kLeastBrighter * candidate.peak.snr &&
-         deviate_of(refined.snr, skew) < std::min(kLeastFoldShare * candidate.peak.snr, kChanceSnr);
+  const double seen = candidate.peak.snr;
+  const double folded = candidate.refined.value().snr;
+  return seen < pulses::kModelError * findings.candidates.front().peak.snr &&
+         is_shown(gain_of(seen - folded));
 }
 
 constexpr double kLineMargin = 0.5;  // in units of 1/duration
@@ -70,21 +66,20 @@ Verdict Judge::operator()(const Candidate& candidate) const {
   if (!candidate.refined || !(asked.folds || is_stack)) return verdict;
 
   const Refinement& refined = *candidate.refined;
-  const auto is_unflagged = [&] {
-    return !candidate.harmonic && candidate.known.empty() &&
-           verdict.without(Flag::undispersed).is_clear();
-  };
   doubt(asked.transients && refined.rests_on_one_epoch, Reason::one_epoch);
   doubt(asked.transients && !is_stack && refined.rests_on_lone_pulses, Reason::few_pulses);
   doubt(refined.vanishes, Reason::explained);
-  doubt(asked.harmonics && !is_stack && is_unflagged() && is_echo(candidate, findings_),
-        Reason::unconfirmed);
+  if (candidate.harmonic || !candidate.known.empty() ||
+      !verdict.without(Flag::undispersed).is_clear())
+    return verdict;
   // A real pulse gains from an exact fold. The best of a search's chance peaks loses. Jerks, orbits
   // and a stack's trials are so many that chance passes the threshold there.
   const bool is_faint =
       refined.snr < settings_.threshold.snr_min || settings_.jerk || settings_.orbit || is_stack;
-  doubt(asked.noise && is_unflagged() && is_faint &&
-            refined.log10_false_alarm > std::log10(kLikelyChance),
+  if (asked.harmonics && !is_stack && refined.snr < settings_.threshold.snr_min &&
+      is_echo(candidate, findings_))
+    return verdict.with(Reason::unconfirmed);
+  doubt(is_faint && asked.noise && refined.log10_false_alarm > std::log10(kLikelyChance),
         Reason::chance);
   return verdict;
 }

@@ -50,12 +50,15 @@ FoldPlan plan_fold(const Guess& guess, const Shape& shape, Count samples, double
 
   const Count coadds = samples / plan.decimation;
   const double turns = plan.turns_at(static_cast<double>(coadds) * plan.coadd_seconds());
-  subints = std::min(subints * std::max<Count>(1, kAmpleHarmonics / plan.harmonics),
-                     static_cast<Count>(turns));
+  // Two pulses in one sub-integration say nothing of the period, so a few get one each.
+  const double phase = guess.phase - std::floor(guess.phase);
+  const auto pulses = turns < 2 ? 1 : static_cast<Count>(std::ceil(turns - phase));
+  subints = std::min(subints * std::max<Count>(1, kAmpleHarmonics / plan.harmonics), pulses);
   plan.starts = {0};
   for (Count s = 1; s < subints; ++s) {
     const double even = turns * static_cast<double>(s) / static_cast<double>(subints);
-    const double turn = std::floor(even - guess.phase) + guess.phase + 0.5;
+    const double turn =
+        (subints == pulses ? static_cast<double>(s - 1) : std::floor(even - phase)) + phase + 0.5;
     double time = turn * guess.period;
     for (int round = 0; round < 3; ++round) time += (turn - plan.turns_at(time)) * guess.period;
     plan.starts.push_back(

@@ -8,7 +8,6 @@
 
 #include "base/maths/likelihood.hpp"
 #include "base/maths/moments.hpp"
-#include "base/numbers.hpp"
 
 namespace pleat::pulses {
 namespace {
@@ -168,7 +167,7 @@ bool heights_vary(std::span<const float> snrs) {
          is_shown(gain_of_variance(heights.variance(), std::min(heights.count, kMostDraws)));
 }
 
-bool rests_on_lone_pulses(std::span<const float> snrs, double ducy) {
+bool rests_on_lone_pulses(std::span<const float> snrs, double ducy, Count strays) {
   const std::vector<float> sorted = present_in(snrs);
   const auto turns = static_cast<double>(sorted.size());
   const double places = turns / ducy;
@@ -176,8 +175,11 @@ bool rests_on_lone_pulses(std::span<const float> snrs, double ducy) {
       std::ranges::count_if(sorted, [&](float snr) { return gain_of(snr) > cost_of(places); });
   if (shown == 0) return false;
   // A few bursts at random times also fit some period, if it may have so many empty turns.
-  const bool are_strays = 2 * shown < std::ssize(sorted) &&
-                          static_cast<double>(shown - 2) * cost_of(0.5 / ducy) < cost_of(turns - 2);
+  double cost = 2 * shown < std::ssize(sorted) ? cost_of(turns - 2) : 0;
+  for (Count i = 1; i <= strays; ++i)
+    cost += cost_of(1 + static_cast<double>(shown) / static_cast<double>(i));
+  const bool are_strays =
+      static_cast<double>(shown - 2) * cost_of(0.5 / ducy) < cost + (strays > 0 ? kMargin : 0);
   const Count lone = are_strays ? shown : std::min<Count>(shown, 2);
   const std::span rest = std::span(sorted).subspan(lone);
   // A broad pulse's variations count as its noise, which hides its lesser turns. Those that hold a

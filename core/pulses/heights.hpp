@@ -4,6 +4,8 @@
 
 #include <span>
 
+#include "base/numbers.hpp"
+
 namespace pleat::pulses {
 
 /// Of a source over noise. Its pulses are lognormal, some of its turns may be empty, and a few
@@ -18,7 +20,7 @@ bool heights_vary(std::span<const float> snrs);
 
 /// Whether a few pulses show by themselves, and neither they nor the others say more than the
 /// choice of a period through two of them would give. `ducy` is the share of a turn that a pulse
-/// takes.
-bool rests_on_lone_pulses(std::span<const float> snrs, double ducy);
+/// takes. The more `strays` the data hold at other times, the easier it is to find a few in step.
+bool rests_on_lone_pulses(std::span<const float> snrs, double ducy, Count strays = 0);
 
 }  // namespace pleat::pulses

@@ -1,6 +1,9 @@
 #include "pulses/pulse_meter.hpp"
 
+#include <algorithm>
 #include <cmath>
+
+#include "base/maths/likelihood.hpp"
 
 namespace pleat::pulses {
 namespace {
@@ -80,6 +83,34 @@ std::vector<float> PulseMeter::snrs(const Trace& trace, const PulseTrain& train)
     all.push_back(
         static_cast<float>(snr_at(arrival(train, static_cast<double>(turn), trace.frame))));
   return all;
+}
+
+std::vector<double> PulseMeter::other_pulses(const Trace& trace, const PulseTrain& train) const {
+  const double width = filter_.width();
+  const double least = least_shown(trace.length() / width);
+  std::vector<double> times;
+  double best = 0;
+  for (Count i = 0; i < static_cast<Count>(4 * trace.length() / width); ++i) {
+    const double time = static_cast<double>(i) * width / 4;
+    const double own = snr_at(time);
+    if (!(own > least)) continue;
+    if (times.empty() || time - times.back() > 2 * width) {
+      times.push_back(time);
+    } else if (own > best) {
+      times.back() = time;
+    } else {
+      continue;
+    }
+    best = own;
+  }
+  std::vector<double> phases;
+  for (const double time : times) {
+    const double turns = source_time(train.motion, time, trace.frame) / train.period - train.phase;
+    if (std::abs(std::remainder(turns, 1)) * train.period > 2 * width)
+      phases.push_back(turns - std::floor(turns));
+  }
+  std::ranges::sort(phases);
+  return phases;
 }
 
 void describe_pulses(std::span<const float> snrs, Refinement& refined) {

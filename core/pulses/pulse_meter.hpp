@@ -42,6 +42,8 @@ class PulseMeter {
   [[nodiscard]] double snr_at(double time) const { return snr(at(time)); }
   /// For each turn that turns_in() gives.
   [[nodiscard]] std::vector<float> snrs(const Trace& trace, const PulseTrain& train) const;
+  /// The pulses that show by themselves but are not the train's, in turns after its own. They rise.
+  [[nodiscard]] std::vector<double> other_pulses(const Trace& trace, const PulseTrain& train) const;
   /// Of the readings between the pulses; NaN if they leave no room.
   [[nodiscard]] double skew() const { return skew_; }
 

@@ -26,37 +26,9 @@ PulseTrain scaled(PulseTrain train, double factor, Count turn = 0) {
   return train;
 }
 
-/// The times of all the pulses in the trace that show by themselves.
-std::vector<double> find_pulses(const Trace& trace, const PulseMeter& meter) {
-  const double width = meter.filter().width();
-  const double least = cost_of(trace.length() / width) + kMargin;
-  std::vector<double> times;
-  double best = 0;
-  for (Count i = 0; i < static_cast<Count>(4 * trace.length() / width); ++i) {
-    const double time = static_cast<double>(i) * width / 4;
-    const double gain = gain_of(meter.snr_at(time));
-    if (!(gain > least)) continue;
-    if (times.empty() || time - times.back() > 2 * width) {
-      times.push_back(time);
-    } else if (gain > best) {
-      times.back() = time;
-    } else {
-      continue;
-    }
-    best = gain;
-  }
-  return times;
-}
-
 /// Into how many equal parts a turn must be cut for the pulses that the train misses to lie on the
-/// cuts, more often than by chance.
-Count parts_by_stray_pulses(const Trace& trace, const PulseTrain& train, const PulseMeter& meter) {
-  const double width = meter.filter().width() / train.period;  // turns
-  std::vector<double> phases;
-  for (const double time : find_pulses(trace, meter)) {
-    const double off = turns_from_pulse(train, time, trace.frame);
-    if (off > 2 * width) phases.push_back(off);
-  }
+/// cuts, more often than by chance. All are in turns.
+Count parts_by_other_pulses(std::span<const double> phases, double width) {
   Count best = 1;
   double best_gain = 0;
   for (Count parts = 2; 4 * width * static_cast<double>(parts) < 1; ++parts) {
@@ -172,8 +144,8 @@ class Lattice {
 std::optional<OtherPeriod> true_period(const Trace& trace, const PulseTrain& train,
                                        const PulseMeter& meter, const PeriodHints& hints) {
   Count parts = hints.pulses_in_profile;
-  if (parts == 1 && hints.is_gaussian && shows_a_pulse(meter.snrs(trace, train)))
-    parts = parts_by_stray_pulses(trace, train, meter);
+  if (parts == 1 && hints.is_gaussian)
+    parts = parts_by_other_pulses(hints.other_pulses, meter.filter().width() / train.period);
   const PulseTrain places = scaled(train, static_cast<double>(parts));
   PulseTrain read = places;
   read.ducy = std::max(places.ducy, kFewestCoadds * trace.tsamp / places.period);

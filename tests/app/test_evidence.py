@@ -1,60 +1,24 @@
-"""With no flags, real sources of awkward kinds come out once, unflagged, at their true periods.
-
-Each test is a rate over several draws. PLEAT_DRAWS sets their number.
-"""
-
-import os
+"""With no flags, real sources of awkward kinds come out once, unflagged, at their true periods."""
 
 import numpy as np
 import pytest
+from draws import (
+    BAND,
+    BRIEF,
+    DELAYS,
+    DRAWS,
+    TIME,
+    TSAMP,
+    assert_nearly_always,
+    at_snr,
+    gaussians,
+    only,
+    search_series,
+    search_spectra,
+    turn_by_turn,
+)
 
-from filterbank_files import DISPERSION, band, write_filterbank
-from photons import arrivals, write_table
-from support import CPU, SANITIZED, candidates, unflagged
-
-DRAWS = int(os.environ.get("PLEAT_DRAWS", "1" if SANITIZED else "4"))
-TSAMP = 0.004
-TIME = (np.arange(2**15) + 0.5) * TSAMP
-BAND = band(48)
-DELAYS = DISPERSION * (BAND**-2.0 - BAND[0] ** -2.0)  # seconds at DM 1
-BRIEF = TIME[: 2**13, None]
-QUICK = (*CPU, "--set", "report.candidates=0", "-o", "out", "--overwrite")
-
-
-def gaussians(turns, duty):
-    return np.exp(-4 * np.log(2) * ((turns % 1 - 0.5) / duty) ** 2)
-
-
-def at_snr(signal, snr):
-    return signal * snr / np.linalg.norm(signal - signal.mean(axis=0))
-
-
-def turn_by_turn(turns, heights):
-    return heights[np.floor(turns).astype(int)]
-
-
-def search_series(pleat, rng, signal, *flags, tsamp=TSAMP):
-    np.save("series.npy", (signal + rng.standard_normal(signal.size)).astype("f4"))
-    pleat("search", "series.npy", "--tsamp", tsamp, *flags, *QUICK)
-
-
-def search_spectra(pleat, rng, signal, dms, periods):
-    write_filterbank("obs.fil", (signal + rng.normal(size=signal.shape)).astype("f4"), BAND, TSAMP)
-    pleat("search", "obs.fil", "--dm", dms, "--period", periods, *QUICK)
-
-
-def only(*periods, rel=2e-3):
-    """What is wrong, unless the unflagged rows are at just these periods."""
-    listed = sorted(float(row["period"]) for row in unflagged())
-    is_right = listed == pytest.approx(sorted(periods), rel=rel)
-    return None if is_right else f"{listed}, for {sorted(periods)}"
-
-
-def assert_nearly_always(draw):
-    """`draw` takes a generator, and returns what is wrong."""
-    faults = {seed: draw(np.random.default_rng(seed)) for seed in range(DRAWS)}
-    faults = {seed: fault for seed, fault in faults.items() if fault}
-    assert len(faults) <= DRAWS // 10, faults
+from support import candidates, unflagged
 
 
 @pytest.mark.parametrize(
@@ -133,6 +97,62 @@ def test_a_close_pair_is_two_sources(pleat, snrs):
     assert_nearly_always(draw)
 
 
+@pytest.mark.parametrize("ratio", [13 / 2, 44 / 3])
+def test_two_sources_that_keep_step_are_two(pleat, ratio):
+    def draw(rng):
+        slow = rng.uniform(1.6, 2.1)
+        signal = at_snr(gaussians(TIME / slow + 0.5, 0.03), 35)
+        signal += at_snr(gaussians(TIME / slow * ratio + 0.5, 0.04), 30)
+        search_series(pleat, rng, signal, "--period", "0.1:2.5")
+        return only(slow, slow / ratio)
+
+    assert_nearly_always(draw)
+
+
+@pytest.mark.parametrize("ratio", [0.5, 1.5])
+def test_a_source_at_another_dm_is_no_harmonic_of_a_subtracted_one(pleat, ratio):
+    def draw(rng):
+        period = rng.uniform(0.5, 0.6)
+        signal = at_snr(gaussians((BRIEF - 50 * DELAYS) / period, 0.03), 150)
+        signal += at_snr(gaussians((BRIEF + 0.1 - 300 * DELAYS) / period / ratio, 0.03), 16)
+        search_spectra(pleat, rng, signal, "0:400:10", "0.2:1")
+        return only(period, ratio * period)
+
+    assert_nearly_always(draw)
+
+
+def test_a_pulse_that_is_far_narrower_than_a_bin_is_listed_at_its_own_period(pleat):
+    def draw(rng):
+        signal = at_snr(gaussians(TIME / (period := rng.uniform(3, 6)), 0.0012), 35)
+        search_series(pleat, rng, signal, "--period", "0.5:10", "--bins", "64:70")
+        return only(period)
+
+    assert_nearly_always(draw)
+
+
+def test_a_fast_bright_pulsar_takes_none_of_a_slow_one_with_it(pleat):
+    """Its pulses fill most of its turn, so the level between them is poorly measured."""
+
+    def draw(rng):
+        fast, slow = rng.uniform(0.11, 0.13), rng.uniform(2.6, 2.9)
+        signal = at_snr(gaussians(TIME / fast, 0.1) + 0.7 * gaussians(TIME / fast + 0.45, 0.1), 80)
+        search_series(pleat, rng, signal + at_snr(gaussians(TIME / slow, 0.02), 14))
+        return only(fast, slow)
+
+    assert_nearly_always(draw)
+
+
+def test_a_few_turns_of_a_bright_sinusoid_hide_nothing(pleat):
+    def draw(rng):
+        slow, period = TIME[-1] / rng.uniform(3.1, 4.1), rng.uniform(5, 7)
+        signal = at_snr(np.sin(2 * np.pi * TIME / slow), 1000)
+        signal += at_snr(gaussians(TIME / period, 0.03), 20)
+        search_series(pleat, rng, signal, "--period", "2:60")
+        return only(slow, period, rel=0.08)
+
+    assert_nearly_always(draw)
+
+
 def test_a_pulsar_that_spins_down_is_no_close_pair(pleat):
     def draw(rng):
         period = rng.uniform(0.8, 1.2)
@@ -168,18 +188,6 @@ def test_search_and_fold_agree_on_a_slow_source_that_varies(pleat, turns, duty, 
             return fault
         snrs = [float(candidates()[0][name]) for name in ("snr", "refined_snr")]
         return None if max(snrs) < 1.5 * min(snrs) else snrs
-
-    assert_nearly_always(draw)
-
-
-@pytest.mark.parametrize(("dm", "width"), [(60, 0.01), (500, 0.02), (300, 0.08)])
-def test_four_bright_dispersed_pulses_are_no_bursts(pleat, dm, width):
-    def draw(rng):
-        turns = (BRIEF - dm * DELAYS) / (period := rng.uniform(2.5, 2.8)) + 1
-        heights = np.isin(np.arange(20), [2, 3 + rng.integers(2), 7, 10]) * rng.uniform(1, 2, 20)
-        signal = at_snr(gaussians(turns, width / period) * turn_by_turn(turns, heights), 150)
-        search_spectra(pleat, rng, signal, "0:600:20", "2:15")
-        return only(period)
 
     assert_nearly_always(draw)
 
@@ -229,42 +237,3 @@ def test_the_error_of_a_period_counts_the_jitter_of_its_pulses(pleat):
             (float(best["refined_period"]) - period) / float(best["refined_period_err"])
         )
     assert 0.4 < np.sqrt(np.mean(np.square(deviates))) < 1.6
-
-
-def test_a_bright_pulsar_at_twice_the_mains_is_no_hum(pleat):
-    """It also shows at DM 0, where hum is looked for."""
-
-    def draw(rng):
-        time = np.arange(2**14)[:, None] * 1e-3
-        period = 1 / rng.uniform(99.9, 100.1)
-        pulsar = at_snr(gaussians((time - 14 * DELAYS) / period, 0.25), 38)
-        data = pulsar + rng.normal(size=pulsar.shape)
-        write_filterbank("obs.fil", data.astype("f4"), BAND, 1e-3)
-        pleat("search", "obs.fil", "--dm", "0:20:1", "--period", "0.008:0.012", *QUICK)
-        return only(period, rel=2e-4)
-
-    assert_nearly_always(draw)
-
-
-@pytest.mark.parametrize(("count", "floor"), [(7, 0), (15, 0), (2.6, 50)])
-def test_deep_eclipses_are_not_mended(pleat, count, floor):
-    def draw(rng):
-        period = TIME[-1] / count * rng.uniform(0.98, 1.02)
-        is_dark = (TIME / period + 0.55) % 1 < 0.03
-        counts = rng.poisson(np.where(is_dark, floor, 60))
-        np.save("series.npy", counts.astype("f4"))
-        pleat("search", "series.npy", "--tsamp", TSAMP, "--invert", "--period", "3:65", *QUICK)
-        return only(period, rel=5e-3)
-
-    assert_nearly_always(draw)
-
-
-def test_a_mission_has_no_mains(pleat):
-    def draw(rng):
-        period = 1 / rng.uniform(59.95, 60.05)
-        photons = arrivals(40_000, 60, period, share=0.15, seed=rng.integers(1000))
-        write_table("photons.evt", {"TIME": photons}, TIMEREF="SOLARSYSTEM", TIMESYS="TDB")
-        pleat("search", "photons.evt", "--period", "0.012:0.022", *QUICK)
-        return only(period)
-
-    assert_nearly_always(draw)

@@ -126,7 +126,8 @@ TEST(TruePeriod, ExplainsEveryPulseWithTheFewestEmptyTurns) {
   const PulseTrain truth{.period = 4, .phase = 0.25, .ducy = 0.005};
   const auto period_found = [](const Trace& trace, const PulseTrain& seen) {
     const PulseMeter meter(trace, seen);
-    const std::optional<OtherPeriod> other = true_period(trace, seen, meter, {});
+    const std::optional<OtherPeriod> other =
+        true_period(trace, seen, meter, {.other_pulses = meter.other_pulses(trace, seen)});
     return other ? other->train : seen;
   };
   const Trace nuller = noise_trace(4) + pulses_of(truth, in_turns({3, 4, 9, 15, 21, 26, 27}, 10));

@@ -286,8 +286,8 @@ NoiseSpectrum AlignedFold::measure_noise(const Plane& plane, const PulseModel& m
   // Counts are noisier where there are more. Under a broad pulse, that is most of the noise there
   // is.
   const bool is_shot_noise = cube_->skew > 0 && model.ducy > kBroadDucy;
-  const bool may_hide =
-      model.match.snr > kCertainSnr && std::ssize(total) >= kHarmonicsToHide && !is_shot_noise;
+  const bool may_hide = std::max(model.match.snr, cube_->plan.guess.snr) > kCertainSnr &&
+                        std::ssize(total) >= kHarmonicsToHide && !is_shot_noise;
   const double shown = may_hide ? hide_varying_pulse(residuals, total, model) : 1;
 
   for (Count i = 0; i < std::ssize(powers); ++i) {

@@ -1,5 +1,6 @@
 #include "candidates/refine/fold_jobs.hpp"
 
+#include "base/maths/likelihood.hpp"
 #include "base/maths/spans.hpp"
 #include "plan/skew.hpp"
 
@@ -13,6 +14,19 @@ constexpr double kLargestChange = 0.05;  // of the period, in one scan
 constexpr Count kNamedSubints = 128;     // so that a turn of drift hardly smears each
 constexpr double kSubintsInOrbit = 16;
 constexpr Count kFineSubbands = 128;
+
+/// A wrong period stretches each turn, and what that leaves of a bright source counts as noise.
+bool is_out_of_focus(const FoldJob& job) {
+  const Guess& guess = job.plan.guess;
+  const Refinement& refined = job.fit.value().refinement;
+  return 2 * refined.snr < guess.snr &&
+         is_shown(gain_of(guess.snr * std::abs(refined.period.value / guess.period - 1)));
+}
+
+/// Such a signal lies off the middle of its sub-bands, which would bias its DM.
+bool is_patchy(const FoldJob& job) {
+  return job.fit.value().is_patchy && job.fit.value().refinement.is_dispersed;
+}
 
 }  // namespace
 
@@ -33,19 +47,36 @@ FoldJob FoldFitter::plan(Count series, const Guess& guess, FitOptions options) c
       .series = series, .plan = residual_.plan_fold(series, guess, subints), .options = options};
 }
 
-// A patchy signal lies off the middle of its sub-bands, which would bias its DM.
 void FoldFitter::run(std::span<FoldJob> jobs) const {
   fold_and_fit(jobs, settings_.refine.subbands);
+  for (int round = 1; round < kMostFocusings; ++round)
+    refold(jobs, is_out_of_focus, settings_.refine.subbands);
+  refold(jobs, is_patchy, std::max(kFineSubbands, settings_.refine.subbands));
+}
+
+void FoldFitter::refold(std::span<FoldJob> jobs, bool (*is_wanted)(const FoldJob&),
+                        Count subbands) const {
+  std::vector<FoldJob*> firsts;
+  std::vector<FoldJob> seconds;
   for (FoldJob& job : jobs) {
-    if (!job.fit || !job.fit->is_patchy || !job.fit->refinement.is_dispersed) continue;
-    FoldJob finer = plan(job.series, guess_from(job.fit->refinement), job.options);
-    finer.plan.keeps_trace = job.plan.keeps_trace;
-    fold_and_fit({&finer, 1}, std::max(kFineSubbands, settings_.refine.subbands));
-    if (!finer.fit) continue;
-    finer.fit->unrefined = job.fit->unrefined;
-    finer.fit->refinement.is_narrowband = job.fit->refinement.is_narrowband;
-    finer.fit->refinement.snr_other_freqs = job.fit->refinement.snr_other_freqs;
-    job = std::move(finer);
+    if (!job.fit || !is_wanted(job)) continue;
+    Guess guess = guess_from(job.fit->refinement);
+    guess.snr = std::max(guess.snr, job.plan.guess.snr);
+    firsts.push_back(&job);
+    seconds.push_back(plan(job.series, guess, job.options));
+    seconds.back().plan.keeps_trace = job.plan.keeps_trace;
+    seconds.back().plan.gives_back = job.plan.gives_back;
+  }
+  if (seconds.empty()) return;
+  fold_and_fit(seconds, subbands);
+  for (std::size_t i = 0; i < seconds.size(); ++i) {
+    std::optional<PulseFit>& second = seconds[i].fit;
+    if (!second) continue;
+    const PulseFit& first = firsts[i]->fit.value();
+    second->unrefined = first.unrefined;
+    second->refinement.is_narrowband = first.refinement.is_narrowband;
+    second->refinement.snr_other_freqs = first.refinement.snr_other_freqs;
+    *firsts[i] = std::move(seconds[i]);
   }
 }
 

@@ -6,6 +6,8 @@
 
 namespace pleat::refine {
 
+constexpr int kMostFocusings = 4;  // folds of one source, each at the last one's fit
+
 /// One fold, and its fit.
 struct FoldJob {
   Count series = 0;
@@ -31,6 +33,8 @@ class FoldFitter {
   void run(std::span<FoldJob> jobs) const;
 
  private:
+  /// At the values that were fitted.
+  void refold(std::span<FoldJob> jobs, bool (*is_wanted)(const FoldJob&), Count subbands) const;
   void fold_and_fit(std::span<FoldJob> jobs, Count subbands) const;
 
   const Findings& findings_;

@@ -25,7 +25,6 @@ constexpr float kLeastRescored = 20;   // S/N
 constexpr float kDisagreement = 1.3F;  // factor in S/N
 constexpr double kLeastCompanion = 7;  // S/N
 constexpr int kThreadsToSpare = 3;
-constexpr int kMostFocusings = 4;
 constexpr int kMostPeriodChanges = 3;
 constexpr double kFocusGain = 1.03;  // in S/N, for which it is folded once more
 
@@ -48,17 +47,13 @@ std::vector<Count> choose(const std::vector<Candidate>& candidates, const Settin
   return chosen;
 }
 
-/// The data as they were before the candidate was subtracted.
-Residual before_subtracting(const Candidate& candidate, const Residual& residual) {
-  Subtraction earlier = residual.subtraction();
-  earlier.sources.erase(std::ranges::find_if(earlier.sources,
-                                             [&](const BrightSource& source) {
-                                               return std::ranges::count(source.peaks,
-                                                                         candidate.peak,
-                                                                         &SeriesPeak::peak) > 0;
-                                             }),
-                        earlier.sources.end());
-  return residual.without(std::move(earlier));
+/// With the candidate's own model put back.
+Residual with_own_model(const Candidate& candidate, const Residual& residual) {
+  Subtraction others = residual.subtraction();
+  std::erase_if(others.sources, [&](const BrightSource& source) {
+    return std::ranges::count(source.peaks, candidate.peak, &SeriesPeak::peak) > 0;
+  });
+  return residual.without(std::move(others));
 }
 
 Freedom freedom_of(const Findings& findings, const Settings& settings) {
@@ -149,10 +144,10 @@ class Refiner {
     return job;
   }
 
-  /// Interference and bursts do only if their folds are shown.
+  /// A transmitter does only if its fold is shown.
   [[nodiscard]] bool needs_period(const Refinement& refined) const {
-    return settings_.sift.harmonics && (options_.snr_grid || refined.is_dispersed ||
-                                        !(refined.is_narrowband || refined.rests_on_lone_pulses));
+    return settings_.sift.harmonics &&
+           (options_.snr_grid || refined.is_dispersed || !refined.is_narrowband);
   }
 
   /// A subtracted source hides none.
@@ -224,7 +219,6 @@ class Refiner {
     Candidate& candidate = findings_.candidates[place];
     for (int round = 0; round < kMostPeriodChanges && view.other_period(); ++round) {
       auto [ratio, train] = view.other_period().value();
-      if (refine::join_earlier(findings_, place, ratio)) return;
       // The view's train is that of the trace, at the DM that was folded at.
       const Refinement& refined = candidate.refined.value();
       const double moved = std::remainder(refined.phase - view.traced.train.phase, 1);
@@ -234,6 +228,10 @@ class Refiner {
       FoldJob other = plan(fitter, candidate.series, train);
       fitter.run({&other, 1});
       if (!other.fit || other.fit->refinement.snr < kSinglePulseSnr) return;
+      refine::PulseView next(other, findings_);
+      // Two sources may keep step by chance, and the fold of one then has the other's pulses.
+      if (view.survives(next)) return;
+      if (refine::join_earlier(findings_, place, ratio, other.fit->refinement)) return;
       // The fold knows the noise better than the turns do. At the true period, a steady source
       // has at least the S/N that a boxcar gave it before.
       if (!view.traced.varies && other.fit->refinement.snr < job.fit.value().unrefined.snr) return;
@@ -241,7 +239,7 @@ class Refiner {
            refine::change_period(findings_, place, ratio, other.fit->unrefined))
         settled_.insert(repeat);
       job = std::move(other);
-      view = refine::PulseView(job, findings_);
+      view = std::move(next);
       keep_fit(job, candidate);
       echoes_.test(findings_.candidates, place, view);
       if (candidate.harmonic || candidate.refined.value().vanishes) return;
@@ -310,11 +308,11 @@ void refine_candidates(Findings& findings, const Residual& residual, const Setti
       chosen, [&](Count i) { return findings.candidates[i].subtracted; });
   Refiner refiner(findings, settings, residual.machine().threads, shown);
   for (auto own = chosen.begin(); own != others.begin(); ++own)
-    refiner.run({own, 1}, before_subtracting(findings.candidates[*own], residual),
+    refiner.run({own, 1}, with_own_model(findings.candidates[*own], residual),
                 own + 1 == chosen.end());
   refiner.run(others, residual, true);
   refiner.run_companions(residual);
-  refiner.rescore_sources();
+  if (shown) refiner.rescore_sources();
   if (reviews) put_in_order(findings.candidates);
 }
 
@@ -322,7 +320,7 @@ PulseTrain focus_on(PulseTrain train, Count series, const Findings& findings,
                     const Residual& residual, const Settings& settings) {
   const refine::FoldFitter fitter(findings, residual, settings);
   const Freedom freedom = freedom_of(findings, settings);
-  for (int round = 0; round < kMostFocusings; ++round) {
+  for (int round = 0; round < refine::kMostFocusings; ++round) {
     FoldJob job = fitter.plan(series, train, {.freedom = freedom});
     fitter.run({&job, 1});
     if (!job.fit) break;

@@ -19,7 +19,6 @@ constexpr Bounds<double> kPulseSkews{0.3, 1};
 constexpr Bounds<double> kVanishedSnr{4, 6};
 constexpr double kVanishedShare = 0.3;
 constexpr double kLeastFall = 1;  // in S/N, besides 2.5 errors
-constexpr double kSurvivingShare = 0.85;
 
 /// By the fold's sub-bands or, for a series, evenly over the band that its header gives.
 std::vector<pulses::TracedSource::BandShare> band_of(const Refinement& refined,
@@ -66,13 +65,25 @@ pulses::TracedSource traced_in(FoldJob& job, const Findings& findings) {
   return seen;
 }
 
-bool is_transient(std::span<const float> snrs, const Refinement& refined) {
+/// Pulses that share their phase with no other are no part of any profile. `phases` rise.
+Count count_strays(std::span<const double> phases, double ducy) {
+  Count strays = 0;
+  for (std::size_t i = 0; i < phases.size(); ++i) {
+    strays += (i == 0 || phases[i] - phases[i - 1] > ducy) &&
+              (i + 1 == phases.size() || phases[i + 1] - phases[i] > ducy);
+  }
+  return strays;
+}
+
+bool is_transient(std::span<const float> snrs, std::span<const double> others,
+                  const Refinement& refined) {
   const double ducy = refined.ducy.value;
   if (snrs.size() <= 2) return true;
   // Where samples are sparse, the turns that can be measured may be a small part of the fold.
   double power = 0;
   for (const float snr : snrs) power += std::isnan(snr) ? 0 : snr * snr;
-  if (4 * power > refined.snr * refined.snr && pulses::rests_on_lone_pulses(snrs, ducy))
+  const Count strays = refined.is_dispersed ? 0 : count_strays(others, ducy);
+  if (4 * power > refined.snr * refined.snr && pulses::rests_on_lone_pulses(snrs, ducy, strays))
     return true;
   const std::vector<float>& parts = refined.subint_snrs;
   if (2 * parts.size() < snrs.size() || pulses::shows_a_pulse(snrs)) return false;
@@ -148,13 +159,21 @@ PulseView::PulseView(FoldJob& job, const Findings& findings)
   }
   pulses::describe_pulses(snrs, refined);
   traced.varies = pulses::heights_vary(snrs);
-  refined.rests_on_lone_pulses = is_transient(snrs, refined);
+  if (pulses::shows_a_pulse(snrs))
+    hints_->other_pulses = meter.other_pulses(traced.trace, traced.train);
+  refined.rests_on_lone_pulses = is_transient(snrs, hints_->other_pulses, refined);
 }
 
 const std::optional<pulses::OtherPeriod>& PulseView::other_period() {
   if (const auto hints = std::exchange(hints_, {}))
     other_period_ = pulses::true_period(traced.trace, traced.train, meter, *hints);
   return other_period_;
+}
+
+bool PulseView::survives(const PulseView& other) const {
+  pulses::AcceptedSources source(1);
+  source.add(other.traced);
+  return source.remainder(traced, meter).share > 1 - kVanishedShare;
 }
 
 std::vector<Count> change_period(Findings& findings, Count place, pulses::Ratio ratio,
@@ -197,19 +216,17 @@ std::vector<Count> change_period(Findings& findings, Count place, pulses::Ratio 
   return repeats;
 }
 
-bool join_earlier(Findings& findings, Count place, pulses::Ratio ratio) {
+bool join_earlier(Findings& findings, Count place, pulses::Ratio ratio,
+                  const Refinement& refolded) {
   std::vector<Candidate>& candidates = findings.candidates;
   Candidate& own = candidates[place];
-  const Refinement& refined = own.refined.value();
-  const double period = refined.period.value * static_cast<double>(ratio.denominator) /
-                        static_cast<double>(ratio.numerator);
   for (Count i = 0; i < place && !own.subtracted; ++i) {
     const Candidate& other = candidates[i];
     if (other.is_trace() || !other.refined ||
-        !lies_at(other.peak, period, findings.header(own.series)))
+        !lies_at(other.peak, refolded.period.value, findings.header(own.series)))
       continue;
     const Measurement& dm = other.refined->dm;
-    if (std::abs(dm.value - refined.dm.value) > 3 * (dm.error + refined.dm.error)) continue;
+    if (std::abs(dm.value - refolded.dm.value) > 3 * (dm.error + refolded.dm.error)) continue;
     own.harmonic = Harmonic{i + 1, ratio.denominator, ratio.numerator};
     adopt_harmonics(candidates, place + 1, *own.harmonic);
     return true;
@@ -229,9 +246,9 @@ void EchoSifter::test(std::span<Candidate> candidates, Count place, const PulseV
            (1 - share) * candidate.peak.snr > kLeastFall + 2.5 * error;
   };
   const bool vanishes = is_gone(rest.with_all_turns, 0) || is_gone(rest.share, rest.error);
-  if (candidate.harmonic && clearing_.contains(candidate.harmonic->parent) && rest.is_exact &&
-      rest.share > kSurvivingShare &&
-      left > std::max(settings_.threshold.snr_min, kVanishedSnr.max + 1) &&
+  const bool survives = rest.is_exact && rest.share > 1 - kVanishedShare &&
+                        left > std::max(settings_.threshold.snr_min, kVanishedSnr.max + 1);
+  if (candidate.harmonic && survives && clearing_.contains(candidate.harmonic->parent) &&
       (!candidate.is_repeat() ||
        are_simultaneous(candidate.refined.value(),
                         candidates[candidate.harmonic->parent - 1].refined.value()))) {

@@ -20,6 +20,8 @@ struct PulseView {
 
   /// The period that explains its pulses best, unless that is its own. It is sought only once.
   const std::optional<pulses::OtherPeriod>& other_period();
+  /// Whether most of it is left without the other's pulses.
+  [[nodiscard]] bool survives(const PulseView& other) const;
 
  private:
   std::optional<pulses::PeriodHints> hints_;  // until then
@@ -32,8 +34,9 @@ struct PulseView {
 std::vector<Count> change_period(Findings& findings, Count place, pulses::Ratio ratio,
                                  const Peak& refolded);
 
-/// If an earlier source lies at `ratio` of the candidate's frequency, makes it that one's harmonic.
-bool join_earlier(Findings& findings, Count place, pulses::Ratio ratio);
+/// If an earlier source lies where the candidate was `refolded`, at `ratio` of its frequency, makes
+/// it that one's harmonic.
+bool join_earlier(Findings& findings, Count place, pulses::Ratio ratio, const Refinement& refolded);
 
 /// Takes refined candidates from the best down. One that vanishes without those before it is their
 /// echo, and a supposed harmonic that does not is a source of its own.

@@ -22,21 +22,6 @@ std::vector<Candidate> sift_as_gaussian(const Findings& findings, const Settings
   return candidates;
 }
 
-/// What a model misses of a profile keeps exact step with its source, at a simple ratio.
-std::optional<Harmonic> leftover_of(const PulseTrain& source, Count rank, const Peak& peak,
-                                    double duration) {
-  constexpr Count kMostTerm = 4;
-  for (Count denominator = 1; denominator <= kMostTerm; ++denominator) {
-    const double turns = static_cast<double>(denominator) * source.period / peak.period;
-    const double drift = std::abs(turns - std::round(turns)) * duration / source.period;
-    const Count numerator = std::llround(turns);
-    if (numerator >= 1 && numerator <= kMostTerm &&
-        drift < std::min(2 * peak.duty_cycle(), 0.2) * static_cast<double>(denominator))
-      return Harmonic{rank, numerator, denominator};
-  }
-  return std::nullopt;
-}
-
 // In skewed noise, a few counts in a narrow boxcar have a high S/N but mean little. So peaks are
 // compared by how rare they are.
 std::vector<Candidate> sift_peaks(const Findings& findings, const Settings& settings,
@@ -61,7 +46,7 @@ std::vector<Candidate> sift_peaks(const Findings& findings, const Settings& sett
 }
 
 void add_subtracted(Findings& findings, std::span<const BrightSource> sources,
-                    const Settings& settings, const std::vector<KnownPulsar>& catalogue) {
+                    const std::vector<KnownPulsar>& catalogue) {
   for (const BrightSource& source : sources) {
     std::vector<SeriesPeak> peaks = source.peaks;
     std::erase_if(peaks, [&](const SeriesPeak& own) { return !findings.inputs.at(own.series); });
@@ -85,11 +70,6 @@ void add_subtracted(Findings& findings, std::span<const BrightSource> sources,
       if (own.harmonic && own.harmonic->parent > place) ++own.harmonic->parent;
     }
     all.insert(all.begin() + place, std::move(added[0]));
-    for (Candidate& own : std::span(all).subspan(place + 1)) {
-      if (!settings.sift.harmonics || own.harmonic || own.subtracted) continue;
-      own.harmonic = leftover_of(source.train, place + 1, own.peak,
-                                 findings.header(own.series).shape.duration());
-    }
     findings.peaks.insert(findings.peaks.end(), peaks.begin(), peaks.end());
   }
   if (!sources.empty()) std::ranges::stable_sort(findings.peaks, {}, &SeriesPeak::series);
@@ -100,7 +80,7 @@ void add_subtracted(Findings& findings, std::span<const BrightSource> sources,
 void sift(Findings& findings, const Settings& settings, const std::vector<KnownPulsar>& catalogue,
           std::span<const BrightSource> subtracted) {
   findings.candidates = sift_peaks(findings, settings, catalogue);
-  add_subtracted(findings, subtracted, settings, catalogue);
+  add_subtracted(findings, subtracted, catalogue);
   const Judge judge(findings, settings);
   for (Candidate& candidate : findings.candidates) candidate.verdict = judge(candidate);
 }

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <ranges>
 
+#include "base/maths/likelihood.hpp"
 #include "base/maths/spans.hpp"
 #include "clean/series/repeats.hpp"
 
@@ -17,7 +19,6 @@ constexpr float kStrongSize = 1.6F;
 constexpr Bounds<Count> kGapWithinEvent{3, 8};
 constexpr Count kFewestRepeatingRuns = 32;  // fewer are gaps, however regular
 constexpr Count kFewestStrays = 12;
-constexpr double kStepSigmas = 6;
 constexpr float kSlopeGrowth = 3.5F;
 constexpr std::size_t kMostSlopes = 4;  // in one event
 constexpr Count kMostJumpsInBurst = 12;
@@ -100,9 +101,12 @@ const Event* bump_over(const Interval& samples, std::span<const Event> bumps) {
 }
 
 /// A constant run at the top of a bump that repeats is a total eclipse, or a pulse that saturates.
-void drop_flat_tops(std::vector<Event>& runs, std::vector<Event> bumps) {
+void drop_flat_tops(std::vector<Event>& runs, std::vector<Event> bumps, double longest_period) {
   if (runs.empty()) return;
-  mark_repeats(bumps, 0);
+  // Dropouts too may be roughly alike, but eclipses are equally long.
+  const auto [shortest, longest] = std::ranges::minmax(
+      runs | std::views::transform([](const Event& run) { return run.samples.size(); }));
+  mark_repeats(bumps, longest - shortest <= 2 + longest / 10 ? longest_period : 0);
   std::erase_if(runs, [&](const Event& run) {
     const Event* over = bump_over(run.samples, bumps);
     return over != nullptr && over->repeats && over->samples.size() >= run.samples.size();
@@ -146,7 +150,7 @@ std::vector<Event> gather_events(std::vector<Jump> jumps, const ConditioningPlan
   }
 
   std::vector<Event> runs = runs_that_are_gaps({jumps.begin(), from_level(0)});
-  for (const std::vector<Event>& own : bumps) drop_flat_tops(runs, own);
+  for (const std::vector<Event>& own : bumps) drop_flat_tops(runs, own, plan.longest_period);
   seen.insert(seen.begin(), runs.begin(), runs.end());
 
   // One cause shows at many levels. The finest at which it is strong stands for it, or else the one
@@ -207,9 +211,10 @@ Mending mend_events(std::span<const Event> events, std::span<const BlockMean> si
     const BlockMean before = sides[0];
     const BlockMean after = sides[1];
     sides = sides.subspan(2);
-    const bool is_step =
-        std::abs(scaled_difference<double>(before.mean, before.count, after.mean, after.count)) >
-        kStepSigmas * noise.at(noise.steadiest_level());
+    const double rise =
+        scaled_difference<double>(before.mean, before.count, after.mean, after.count);
+    const bool is_step = is_shown_in_series(
+        gain_of(std::abs(rise) / noise.at(noise.steadiest_level())), before.count + after.count);
     // At an end it may be what a filter left, and is at most one pulse.
     const bool is_at_end = before.count == 0 || after.count == 0;
     const bool blanks = event.kind != Event::Kind::faint || blanks_faint || is_at_end;

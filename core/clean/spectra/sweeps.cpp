@@ -75,8 +75,7 @@ std::vector<SweptPulse> find_pulses(const RowSet& rows, std::span<const Bounds<d
     const double sigma = std::max(
         swept.sigma(width), std::sqrt(1.25 * static_cast<double>(cell * width * std::ssize(rows))));
     const Count stride = ceil_div(width, 4);
-    const double least =
-        sigma * std::sqrt(-2 * surplus(0, static_cast<double>(length * kCellsInSweep)));
+    const double least = sigma * least_shown(static_cast<double>(length * kCellsInSweep));
     for (Count first = 0; first + sweep < length; first += stride) {
       const double own = swept.at(first, width);
       if (!(own > least)) continue;
@@ -108,7 +107,8 @@ void hide(const SweptPulse& pulse, Bounds<double> delays, std::span<float> row) 
 
 }  // namespace
 
-void hide_swept_pulses(RowSet& rows, std::span<const Bounds<double>> delays, int threads) {
+void hide_swept_pulses(RowSet& rows, std::span<const Bounds<double>> delays, Count margin,
+                       int threads) {
   // Steps of two cells leave at most one of blur.
   std::vector<std::pair<Count, Count>> trials;  // levels, and sweeps
   for (Count level = 0; (length_of(rows) >> level) >= kFewestWidths; ++level) {
@@ -141,6 +141,10 @@ void hide_swept_pulses(RowSet& rows, std::span<const Bounds<double>> delays, int
   parallel_for(std::ssize(trials), threads, [&](Count i, int) {
     const auto [level, sweep] = trials[i];
     found[i] = find_pulses(cells(level), delays, straight[level].value(), Count{1} << level, sweep);
+    std::erase_if(found[i], [&](const SweptPulse& own) {
+      return own.samples.begin < margin ||
+             own.samples.begin + (sweep << level) > length_of(rows) - margin;
+    });
   });
   parallel_for(std::ssize(rows), threads, [&](Count r, int) {
     for (const std::vector<SweptPulse>& pulses : found) {

@@ -105,7 +105,7 @@ Suppression suppress_undispersed(RowSet preview, const StoreLayout& layout,
         limits.most_dm / std::ldexp(layout.shape().tsamp, static_cast<int>(shape.coadd_bits));
     delays.push_back({scale * layout.lag(rows.begin), scale * layout.lag(rows.end - 1)});
   }
-  hide_swept_pulses(subbands, delays, threads);
+  hide_swept_pulses(subbands, delays, limits.margin >> shape.coadd_bits, threads);
 
   // At least half of the band's freedom is left alone.
   auto modes = find_modes(subbands, std::min(limits.modes, std::ssize(subbands) / 2), threads);

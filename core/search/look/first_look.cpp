@@ -22,13 +22,10 @@ constexpr double kShieldedStrength = 15;
 constexpr double kLeastSeenShare = 0.6;
 /// A source of this S/N has many echoes, so the look is taken again without it.
 constexpr double kLookAgainSnr = 40;
-constexpr int kMostLooks = 4;
 constexpr Count kFirstSuspects = 1;
 constexpr Count kMostSuspects = 16;
 constexpr Count kLookSubbands = 16;
 constexpr Count kMostBrightSources = 8;
-constexpr double kFewestRegularBursts = 5;
-constexpr double kLongestBurst = 0.1;     // turns
 constexpr double kUndispersedWidths = 2;  // of sweep across the band
 constexpr double kOwnPeakRadius = 0.5;    // in units of 1/duration
 
@@ -53,12 +50,6 @@ bool is_sporadic(const Refinement& refined) {
   return in_pulses > in_all / 2 || 3 * refined.snr_other_times < refined.snr;
 }
 
-/// Whether it is a few short pulses in spectra, that show no sweep.
-bool may_be_bursts(const Refinement& refined) {
-  return refined.dm.error > 0 && !refined.is_dispersed && is_sporadic(refined) &&
-         refined.single_pulses < kFewestRegularBursts && refined.ducy.value < kLongestBurst;
-}
-
 class Look {
  public:
   Look(const Residual& loaded, const RoundRunner& run, bool keeps_sources)
@@ -79,7 +70,7 @@ class Look {
   DataModel take(const SourceFilter& leaves_in) && {
     if (std::isinf(least_modelled_) || !observation_.is_searched()) return {};
     found_.awaits_suppression = suppresses_;
-    for (int round = 0; round < kMostLooks && find_sources(); ++round) {
+    while (std::ssize(sources_) < kMostBrightSources && find_sources()) {
     }
     if (suppresses_) suppress();
     keep_brightest(leaves_in);
@@ -156,16 +147,13 @@ class Look {
   }
 
   [[nodiscard]] bool is_source(const Candidate& own) const {
-    if (!own.refined || own.is_trace() || own.verdict.has(Flag::transient) ||
-        std::ssize(sources_) == kMostBrightSources)
-      return false;
+    if (!own.refined || own.is_trace() || std::ssize(sources_) == kMostBrightSources) return false;
+    // In spectra, the suppression takes lone pulses unless they sweep.
+    if (own.verdict.has(Flag::transient) && observation_.is_filterbank()) return false;
     // A few turns of red noise or bursts pass for a source in the search, but not in the fold,
     // which measures the noise afresh.
-    if (own.refined->log10_false_alarm > -2 &&
-        own.refined->snr < std::max(kLookAgainSnr, own.peak.snr / 2.0))
-      return false;
-    // Bursts that line up by chance, and whatever is not broadband, are better left to the modes.
-    if (own.verdict.has(Flag::interference) || may_be_bursts(*own.refined)) return false;
+    if (own.refined->log10_false_alarm > -2 && own.refined->snr < kLookAgainSnr) return false;
+    if (own.verdict.has(Flag::interference)) return false;
     // A dispersed pulse is no mode, unless it is a burst.
     const SeriesHeader& header = findings_.header(own.series);
     if (!varies(own) &&
@@ -229,6 +217,9 @@ class Look {
     if (is_last) {
       limits.block = settings_.clean.flag_sigma > 0 ? block : 0;
       limits.most_dm = observation_.most_dm;
+      // A pulse that sweeps over an end has no measured height, so its model leaves some of it.
+      for (const BrightSource& own : found_.sources)
+        limits.margin = std::max(limits.margin, layout.delay(layout.rows() - 1, own.train.dm));
     }
     Suppression suppression =
         suppress_undispersed(std::move(preview), layout, limits, machine_.threads);
