@@ -142,3 +142,15 @@ def test_bright_pulses_in_one_scintle_are_not_flagged(pleat):
         return only(period) or float(candidates()[0]["snr"]) < 0.75 * ideal
 
     assert_nearly_always(draw)
+
+
+def test_a_steady_line_beside_stronger_hum_stays(pleat):
+    def draw(rng):
+        time = np.arange(2**16) * 0.002
+        period = 1 / (60 + rng.choice([-1, 1]) * rng.uniform(0.18, 0.35))
+        hum = 0.3 * np.sin(2 * np.pi * (60 * time + 0.3 * np.sin(time / 9)))
+        signal = at_snr(gaussians(time / period, 0.4), 18) + hum
+        search_series(pleat, rng, signal, "--period", "0.012:0.024", tsamp=0.002)
+        return only(period, rel=3e-4)
+
+    assert_nearly_always(draw)

@@ -21,6 +21,9 @@ constexpr double kLowestAlias = 2;  // Hz
 constexpr double kSurroundings = 35;
 constexpr double kOverSurroundings = 2;
 constexpr int kWanderBands = 40;
+/// Hz on each side of those, which a notch may reach, and the bands in it.
+constexpr double kFlank = 0.4;
+constexpr int kFlankBands = kWanderBands / 2;
 constexpr Bounds<double> kHarmonics{16, 64};
 constexpr double kMostRemoved = 0.2;  // of the spectrum
 
@@ -91,27 +94,53 @@ void MainsFinder::take_presence(std::span<const BandPower> powers, const NoiseFi
       std::isinf(supply.power) && !has_line(powers[first], bands[first], noise, kTellingHarmonics);
   topic_ = Topic::wander;
   const Bounds<double> reach = reach_of(supply, strongest_);
-  for (int band = 0; band < kWanderBands; ++band) {
-    ask({std::lerp(reach.min, reach.max, 1.0 * band / kWanderBands),
-         std::lerp(reach.min, reach.max, (band + 1.0) / kWanderBands)});
-  }
+  const auto ask_across = [&](double from, double to, int count) {
+    for (int band = 0; band < count; ++band)
+      ask({std::lerp(from, to, 1.0 * band / count), std::lerp(from, to, (band + 1.0) / count)});
+  };
+  ask_across(reach.min - kFlank, reach.min, kFlankBands);
+  ask_across(reach.min, reach.max, kWanderBands);
+  ask_across(reach.max, reach.max + kFlank, kFlankBands);
 }
 
 void MainsFinder::take_wander(std::span<const BandPower> powers, const NoiseFit& noise) {
   const std::vector<Interval> bands = std::exchange(question_, {});
   const std::vector<Bounds<double>> asked = std::exchange(asked_, {});
-  const float highest = std::ranges::max(powers, {}, &BandPower::peak).peak;
-  const double wander_step = (asked[0].max - asked[0].min) / strongest_;
-  Bounds<double> wander{HUGE_VAL, 0};
-  for (std::size_t i = 0; i < bands.size(); ++i) {
-    if (powers[i].peak < highest &&
-        (powers[i].peak < 1e-3 * highest || !has_line(powers[i], bands[i], noise, kWanderBands)))
-      continue;
-    wander = {std::min(wander.min, asked[i].min / strongest_), asked[i].max / strongest_};
-  }
-  // A supply is steered to its nominal frequency, and never holds another for long.
+  const std::span within = powers.subspan(kFlankBands, kWanderBands);
+  const auto top = std::ranges::max_element(within, {}, &BandPower::peak);
+  const Bounds<double> middle = asked[kFlankBands + (top - within.begin())];
+  const double wander_step = (middle.max - middle.min) / strongest_;
   const double resolution = 2 / plan_->shape.duration() / strongest_ + wander_step;
-  if (may_be_source_ && wander.max - wander.min < 2 * resolution + wander_step &&
+
+  // Lines that touch, by the frequencies of their fundamentals.
+  std::vector<Bounds<double>> runs;
+  for (std::size_t i = 0; i < bands.size(); ++i) {
+    if (&powers[i] != &*top &&
+        (powers[i].peak < 1e-3 * top->peak || !has_line(powers[i], bands[i], noise, kWanderBands)))
+      continue;
+    const Bounds<double> own{asked[i].min / strongest_, asked[i].max / strongest_};
+    if (runs.empty() || own.min > runs.back().max + 2 * resolution) runs.push_back(own);
+    runs.back().max = own.max;
+  }
+  const auto is_steady = [&](const Bounds<double>& own, double step) {
+    return own.max - own.min < 2 * resolution + step;
+  };
+  // A supply passes through all the frequencies between its extremes, and its sidebands come in
+  // pairs. So one steady line that stands apart is something else.
+  if (runs.size() == 2) {
+    const bool is_above = runs[0].max >= middle.max / strongest_;
+    if (const auto other = runs.begin() + (is_above ? 1 : 0);
+        is_steady(*other, kFlank / kFlankBands)) {
+      (is_above ? free_.max : free_.min) =
+          is_above ? other->min - resolution : other->max + resolution;
+      runs.erase(other);
+    }
+  }
+  const Bounds<double> wander{
+      std::max(runs.front().min, asked[kFlankBands].min / strongest_),
+      std::min(runs.back().max, asked[kFlankBands + kWanderBands].min / strongest_)};
+  // A supply is steered to its nominal frequency, and never holds another for long.
+  if (may_be_source_ && is_steady(wander, wander_step) &&
       std::abs(std::midpoint(wander.min, wander.max) - found_.nominal) > resolution)
     return;
   found_.wander = wander;
@@ -138,8 +167,10 @@ void MainsFinder::take_harmonics(std::span<const BandPower> powers, const NoiseF
     const double skirts =
         std::max(excess, 1.0) / (5 * std::pow(std::numbers::pi * duration * steady * steady, 2));
     const double margin = std::pow(skirts, 1.0 / 6) + 2 / duration;
+    const auto harmonic = static_cast<double>(i + 1);
     const Bounds<double> own = alias_of(asked_[i]);
-    const Bounds<double> line{own.min - margin, std::min(own.max + margin, nyquist)};
+    const Bounds<double> line = alias_of({std::max(asked_[i].min - margin, harmonic * free_.min),
+                                          std::min(asked_[i].max + margin, harmonic * free_.max)});
     if (own.min < kLowestAlias ||
         (removed > 0 && removed + line.max - line.min > kMostRemoved * nyquist))
       continue;

@@ -39,6 +39,7 @@ class MainsFinder {
   std::vector<Bounds<double>> asked_;  // Hz, before aliasing
   std::span<const Mains> supplies_;
   Mains found_;
+  Bounds<double> free_{0, HUGE_VAL};  // Hz; a fundamental that has no other line
   bool may_be_source_ = false;
   double strongest_ = 1;  // harmonic
   std::vector<Bounds<double>> lines_;
