@@ -35,7 +35,15 @@ class FamilyFinder {
     const std::vector<Count> order = index_.best_first();
     for (Count place = 0; place < std::ssize(order); ++place) {
       prefetch(order, place + kLookAhead);
-      if (owners_[order[place]] == kUnowned) add_candidate(order[place]);
+      const Count group = order[place];
+      if (owners_[group] != kUnowned) continue;
+      if (settings_.sift.harmonics) {
+        const Count rank = std::ssize(leaders_) + 1;
+        if (const auto fundamental = harmonics_.find_fundamental(group, response_of(group), rank)) {
+          add_candidate(*fundamental);
+        }
+      }
+      if (owners_[group] == kUnowned) add_candidate(group);
     }
     return candidates();
   }

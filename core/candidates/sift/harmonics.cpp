@@ -21,6 +21,10 @@ constexpr double kLeastContrast = 0.1;
 /// A neighbour at n/(n+1) with this share of the S/N is too strong to be the source's harmonic.
 constexpr double kSiblingShare = 0.65;
 constexpr double kNearTop = 0.25;  // of the highest frequency
+/// A fundamental that a multiple outscores has this share of its S/N, and this lead in strength.
+constexpr double kFundamentalShare = 0.8;
+constexpr double kFundamentalLead = 1.15;
+constexpr Count kHighestMultiple = 8;
 
 bool is_simpler(const Harmonic& ratio, const std::optional<Harmonic>& other) {
   return !other || ratio.numerator * ratio.denominator < other->numerator * other->denominator;
@@ -49,6 +53,30 @@ void Harmonics::for_groups_at(Count p, Count q, Count leader, const SourceRespon
   for (Count i = near.begin; i < near.end; ++i) {
     if (owners_[i] == kUnowned && response.lies_at(groups_[i], frequency, p * q)) visit(i);
   }
+}
+
+// S/N times the root of the boxcar's length does not depend on the resolution, and is greatest at
+// the fundamental.
+std::optional<Count> Harmonics::find_fundamental(Count group, const SourceResponse& response,
+                                                 Count rank) {
+  const PeakGroup& multiple = groups_[group];
+  if (!may_be_parent(group) || !multiple.is_unresolved()) return std::nullopt;
+  std::optional<Count> found;
+  double greatest = kFundamentalLead * multiple.snr * std::sqrt(multiple.width);
+  for (Count n = 2; n <= kHighestMultiple; ++n) {
+    for_groups_at(1, n, group, response, [&](Count i) {
+      const PeakGroup& other = groups_[i];
+      const double strength = other.snr * std::sqrt(other.width);
+      if (!harmonics_[i] && strength > greatest && other.snr >= kFundamentalShare * multiple.snr &&
+          other.is_unresolved() &&
+          snr_at(multiple.curve, other.dm) >= kFundamentalShare * other.snr) {
+        greatest = strength;
+        found = i;
+        harmonics_[group] = Harmonic{rank, n, 1};
+      }
+    });
+  }
+  return found;
 }
 
 // Such a source is best near the top of the search, and nearly as strong at 1/(n+1) as at 1/n.

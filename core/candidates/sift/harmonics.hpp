@@ -18,6 +18,11 @@ class Harmonics {
     return harmonics_[group];
   }
 
+  /// A pulse that is narrower than a bin is better resolved at a multiple of its frequency, and may
+  /// score higher there. If `group` is such a multiple, this marks it as a harmonic of candidate
+  /// `rank`, and returns the group that must become that candidate.
+  std::optional<Count> find_fundamental(Count group, const SourceResponse& response, Count rank);
+
   /// Marks the unowned groups that are harmonics of the candidate that `leader` heads.
   void mark(Count leader, const SourceResponse& response);
 

@@ -131,6 +131,14 @@ TEST_F(Sifting, SubharmonicsOfASourceTooFastForTheSearchAreOneFamily) {
   EXPECT_EQ(verdicts(), (Words{"100", "89 4/5 of 1", "82 2/3 of 1", "76 4/7 of 1"}));
 }
 
+TEST_F(Sifting, AnUnresolvedPulseIsListedAtItsFundamental) {
+  add(1, 20, 50, 1);
+  add(2, 21, 50, 1);
+  add(3, 19, 50, 1);
+  add(0.5, 10, 50, 1);
+  EXPECT_EQ(verdicts(), (Words{"20", "21 2/1 of 1", "19 3/1 of 1", "10 1/2 of 1"}));
+}
+
 TEST_F(Sifting, FlagsLinesAndSignalsThatAreMeasuredToBeUndispersed) {
   findings.lines = {{60, 61}, {49.5, 50.5}, {49.7, 49.8}};
   add(50.4, 40);
