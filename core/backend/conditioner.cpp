@@ -274,6 +274,7 @@ void Conditioner::hide_sources(Batch batch) {
   for (Series* series : batch) {
     std::erase_if(series->events, [](const Event& event) { return !event.repeats; });
     series->condition.pulses = std::ssize(series->events);
+    if (!raise_noise(series->events, plan_->shape.samples)) series->events.clear();
     series->hidden = turns_between(series->events);
     series->trend = {};
   }

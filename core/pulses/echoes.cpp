@@ -67,9 +67,14 @@ void TracedSource::make_model() {
 }
 
 double TracedSource::height_at(const PulseFilter& filter, double time) const {
-  if (!varies)
-    time = source_time(train.motion, time, trace.frame) + (0.5 - train.phase) * train.period;
-  return filter.at(model.value(), model_step, time).height;
+  if (varies) return filter.at(model.value(), model_step, time).height;
+  const double own_time =
+      source_time(train.motion, time, trace.frame) + (0.5 - train.phase) * train.period;
+  const double height = filter.at(model.value(), model_step, own_time).height;
+  if (envelope.empty()) return height;
+  const auto part =
+      static_cast<Count>(time / trace.frame.duration * static_cast<double>(envelope.size()));
+  return height * envelope[std::clamp<Count>(part, 0, std::ssize(envelope) - 1)];
 }
 
 void AcceptedSources::add(TracedSource source) {

@@ -22,6 +22,8 @@ struct TracedSource {
   /// Whether its model has each turn's own pulse. Else it is the mean profile, which takes in less
   /// of other sources.
   bool varies = true;
+  /// Of the mean profile, through the observation, as in an eclipse. Empty if it is steady.
+  std::vector<double> envelope;
   std::optional<RunningSum> model;
   double model_step = 0;  // seconds
 

@@ -45,6 +45,8 @@ PulseMeter::PulseMeter(const Trace& trace, const PulseTrain& train)
   const double share = filter_.width() / train.period;
   const bool is_broad = share > 0.5 / (kFarLevel + 1.5);
   const double places = std::min(kNoisePlaces, trace.length() / filter_.width());
+  // Odd turns may differ from even ones, if the true period is twice as long.
+  const double lag = (trace.length() > 8 * train.period ? 2 : 1) * train.period;
   const auto scaled = [&](double time) {
     const PulseFilter::Reading own = at(time);
     return own.weight > 0 ? own.height * std::sqrt(own.weight) : NAN;
@@ -55,7 +57,7 @@ PulseMeter::PulseMeter(const Trace& trace, const PulseTrain& train)
     const auto place = static_cast<double>(i);
     const double time = (place + std::fmod(place * 0.618034, 0.5)) / places * trace.length();
     if (is_broad) {
-      noise.push_back((scaled(time) - scaled(time + train.period)) / std::sqrt(2));
+      noise.push_back((scaled(time) - scaled(time + lag)) / std::sqrt(2));
     } else if (turns_from_pulse(train, time, trace.frame) > (kFarLevel + 1) * share) {
       noise.push_back(scaled(time));
     }
@@ -85,32 +87,26 @@ std::vector<float> PulseMeter::snrs(const Trace& trace, const PulseTrain& train)
   return all;
 }
 
-std::vector<double> PulseMeter::other_pulses(const Trace& trace, const PulseTrain& train) const {
+std::vector<OtherPulse> PulseMeter::other_pulses(const Trace& trace,
+                                                 const PulseTrain& train) const {
   const double width = filter_.width();
   const double least = least_shown(trace.length() / width);
-  std::vector<double> times;
-  double best = 0;
+  std::vector<std::pair<double, double>> peaks;  // times and S/Ns
   for (Count i = 0; i < static_cast<Count>(4 * trace.length() / width); ++i) {
     const double time = static_cast<double>(i) * width / 4;
     const double own = snr_at(time);
     if (!(own > least)) continue;
-    if (times.empty() || time - times.back() > 2 * width) {
-      times.push_back(time);
-    } else if (own > best) {
-      times.back() = time;
-    } else {
-      continue;
-    }
-    best = own;
+    if (peaks.empty() || time - peaks.back().first > 2 * width) peaks.emplace_back(time, own);
+    if (own > peaks.back().second) peaks.back() = {time, own};
   }
-  std::vector<double> phases;
-  for (const double time : times) {
+  std::vector<OtherPulse> others;
+  for (const auto& [time, own] : peaks) {
     const double turns = source_time(train.motion, time, trace.frame) / train.period - train.phase;
     if (std::abs(std::remainder(turns, 1)) * train.period > 2 * width)
-      phases.push_back(turns - std::floor(turns));
+      others.push_back({turns - std::floor(turns), own});
   }
-  std::ranges::sort(phases);
-  return phases;
+  std::ranges::sort(others, {}, &OtherPulse::phase);
+  return others;
 }
 
 void describe_pulses(std::span<const float> snrs, Refinement& refined) {

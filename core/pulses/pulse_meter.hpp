@@ -28,6 +28,12 @@ class PulseFilter {
   double far_;
 };
 
+/// A pulse that shows by itself, but is not on a train.
+struct OtherPulse {
+  double phase = 0;  // turns after the train's pulse
+  double snr = 0;
+};
+
 /// Measures single pulses of one width in a trace.
 class PulseMeter {
  public:
@@ -42,8 +48,9 @@ class PulseMeter {
   [[nodiscard]] double snr_at(double time) const { return snr(at(time)); }
   /// For each turn that turns_in() gives.
   [[nodiscard]] std::vector<float> snrs(const Trace& trace, const PulseTrain& train) const;
-  /// The pulses that show by themselves but are not the train's, in turns after its own. They rise.
-  [[nodiscard]] std::vector<double> other_pulses(const Trace& trace, const PulseTrain& train) const;
+  /// By rising phase.
+  [[nodiscard]] std::vector<OtherPulse> other_pulses(const Trace& trace,
+                                                     const PulseTrain& train) const;
   /// Of the readings between the pulses; NaN if they leave no room.
   [[nodiscard]] double skew() const { return skew_; }
 

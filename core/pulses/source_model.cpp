@@ -14,6 +14,7 @@ namespace {
 constexpr Count kMostBins = 48;  // across a window
 constexpr Count kWidthsInWindow = 5;
 constexpr Count kShortestFlank = 4;
+constexpr Count kSlowRuns = 64;
 /// Times the noise's variance: what a change from turn to turn must have, to be the source's.
 constexpr double kLeastVariance = 1.5;
 constexpr double kClearHeight = 3;  // standard deviations
@@ -70,35 +71,39 @@ class Variations {
     slow_ = std::fmax(white_, std::pow(robust_sigma(std::move(tilts)), 2));
   }
 
-  /// `pulses` is the mean profile along the trace. Heights are believed as far
-  /// as they differ by more than noise.
-  void fit_heights(std::span<const float> pulses, std::span<float> model) {
-    std::vector<double> deviates(starts_.size());
-    std::vector<double> sizes(starts_.size());
-    const auto turns = static_cast<double>(starts_.size());
-    double variance = 0;
-    double by_level = 0;  // what the noise of the levels adds to that, over a coadd's
-    for (Count turn = 0; turn < std::ssize(starts_); ++turn) {
+  /// `pulses` is the mean profile along the trace. The turns are taken in at most `most` runs,
+  /// whose heights are believed as far as they differ by more than noise.
+  void fit_heights(std::span<const float> pulses, std::span<float> model, Count most) {
+    const Count turns = std::ssize(starts_);
+    const Count runs = std::min(most, turns);
+    std::vector<WeightedMean> heights(runs);
+    double areas = 0;  // the sum over the turns of their squares, over that of the weights
+    for (Count turn = 0; turn < turns; ++turn) {
+      WeightedMean height;
       double area = 0;
       for_each_present(turn, [&](Count /*i*/, Count at, float value) {
         area += pulses[at];
-        deviates[turn] += static_cast<double>(pulses[at]) * value;
-        sizes[turn] += static_cast<double>(pulses[at]) * pulses[at];
+        height = height + WeightedMean{static_cast<double>(pulses[at]) * value,
+                                       static_cast<double>(pulses[at]) * pulses[at]};
       });
-      sizes[turn] = std::sqrt(sizes[turn]);
-      if (!(sizes[turn] > 0)) continue;
-      deviates[turn] /= sizes[turn];
-      variance += deviates[turn] * deviates[turn] / turns;
-      by_level +=
-          std::pow(area / sizes[turn] / 2 / turns, 2) * (level_variances_[0] + level_variances_[1]);
+      heights[turn * runs / turns] = heights[turn * runs / turns] + height;
+      if (height.count > 0) areas += area * area / height.count;
     }
-    const double noise = (kLeastVariance + by_level) * white_;
-    for (Count turn = 0; turn < std::ssize(starts_); ++turn) {
-      const double own = std::pow(deviates[turn] / kClearHeight, 2);
-      const double height = (1 - noise / std::max(variance, own)) * deviates[turn] / sizes[turn];
-      if (!(std::max(variance, own) > noise && sizes[turn] > 0)) continue;
+    const auto power_of = [](const WeightedMean& own) {
+      return own.count > 0 ? own.sum * own.mean() : 0;
+    };
+    double variance = 0;
+    for (const WeightedMean& own : heights) variance += power_of(own) / static_cast<double>(runs);
+    // The levels beside a window have noise too.
+    const double noise =
+        white_ * (kLeastVariance + areas * (level_variances_[0] + level_variances_[1]) /
+                                       std::pow(2.0 * static_cast<double>(turns), 2));
+    for (Count turn = 0; turn < turns; ++turn) {
+      const WeightedMean& own = heights[turn * runs / turns];
+      const double power = std::max(variance, power_of(own) / (kClearHeight * kClearHeight));
+      if (!(power > noise && own.count > 0)) continue;
       for_each_present(turn, [&](Count /*i*/, Count at, float& value) {
-        const auto part = static_cast<float>(height * pulses[at]);
+        const auto part = static_cast<float>((1 - noise / power) * own.mean() * pulses[at]);
         model[at] += part;
         value -= part;
       });
@@ -244,12 +249,15 @@ std::vector<float> model_source(const Trace& trace, const PulseTrain& train, Cou
   const std::span within = std::span(model).subspan(margin, trace.values.size());
   const std::vector<float> pulses(within.begin(), within.end());
 
+  const Count turns = turns_in(trace, train).size() + 3;
   Trace rest = trace;
   std::ranges::transform(trace.values, pulses, rest.values.begin(), std::minus());
   const RunningSum between(between_pulses(rest, train, profile.windows()));
   for (const Bounds<double>& window : profile.windows()) {
     Variations variations(rest, between, train, window);
-    variations.fit_heights(pulses, within);
+    // An eclipse or a scintle shows over many turns, where single pulses are too faint.
+    if (turns > 4 * kSlowRuns) variations.fit_heights(pulses, within, kSlowRuns);
+    variations.fit_heights(pulses, within, turns);
     variations.fit_shapes(within);
     variations.fit_odd_turns(within);
   }

@@ -1,5 +1,6 @@
 #include "pulses/true_period.hpp"
 
+#include <array>
 #include <numeric>
 #include <set>
 
@@ -27,20 +28,51 @@ PulseTrain scaled(PulseTrain train, double factor, Count turn = 0) {
 }
 
 /// Into how many equal parts a turn must be cut for the pulses that the train misses to lie on the
-/// cuts, more often than by chance. All are in turns.
-Count parts_by_other_pulses(std::span<const double> phases, double width) {
+/// cuts, more often than by chance. `width` is in turns.
+Count parts_by_other_pulses(std::span<const OtherPulse> others, double width) {
   Count best = 1;
   double best_gain = 0;
   for (Count parts = 2; 4 * width * static_cast<double>(parts) < 1; ++parts) {
     const auto own = static_cast<double>(parts);
-    const auto hits = std::ranges::count_if(
-        phases, [&](double off) { return std::abs(std::remainder(off * own, 1)) < width * own; });
-    const double gain = gain_of_hits(static_cast<double>(hits), static_cast<double>(phases.size()),
+    const auto hits = std::ranges::count_if(others, [&](const OtherPulse& pulse) {
+      return std::abs(std::remainder(pulse.phase * own, 1)) < width * own;
+    });
+    const double gain = gain_of_hits(static_cast<double>(hits), static_cast<double>(others.size()),
                                      2 * width * own) -
                         cost_of(own);
     if (gain > best_gain) std::tie(best, best_gain) = std::pair(parts, gain);
   }
   return best;
+}
+
+/// Whether odd pulses are shown to be earlier than even ones, or wider. An interpulse may be as
+/// high as the pulse, but is seldom its twin.
+bool shapes_alternate(const Trace& trace, const PulseTrain& train, const PulseMeter& meter) {
+  const double width = meter.filter().width();
+  const Interval turns = turns_in(trace, train);
+  Moments heights;
+  std::array<std::array<Moments, 2>, 2> traits;  // time and width, of even and odd turns
+  for (Count turn = turns.begin; turn < turns.end; ++turn) {
+    const double time = arrival(train, static_cast<double>(turn), trace.frame);
+    const double height = meter.snr_at(time);
+    const double early = meter.snr_at(time - 0.7 * width);
+    const double late = meter.snr_at(time + 0.7 * width);
+    if (std::isnan(height + early + late)) continue;
+    heights.add(height);
+    traits[0].at(turn & 1).add(late - early);
+    traits[1].at(turn & 1).add(late + early);
+  }
+  return std::ranges::any_of(traits, [&](const std::array<Moments, 2>& own) {
+    const auto& [even, odd] = own;
+    const double freedom = heights.count - 2;
+    const double variance =
+        std::fmax((even.squares_about_mean() + odd.squares_about_mean()) / freedom, 2);
+    const double error = std::hypot(std::sqrt(variance / even.count + variance / odd.count),
+                                    2 * kHeightError * heights.sum / heights.count);
+    const double deviate = (even.sum / even.count - odd.sum / odd.count) / error;
+    // Student's, as the variance is itself measured.
+    return is_shown(freedom / 2 * std::log1p(deviate * deviate / freedom), 4 / train.ducy);
+  });
 }
 
 /// Heights on a lattice of times. A period of `step` places sorts them into that many components.
@@ -168,6 +200,9 @@ std::optional<OtherPeriod> true_period(const Trace& trace, const PulseTrain& tra
     if (const Lattice::Rival own = lattice.rival(step); own.evidence > winner.evidence)
       std::tie(best, winner) = std::pair(step, own);
   }
+  if (best == 1 && parts == 1 && most > 1 && hints.is_gaussian && read.ducy == train.ducy &&
+      shapes_alternate(trace, train, meter))
+    best = 2;
   if (best == parts || !(winner.evidence > 0)) return std::nullopt;
   const Count common = std::gcd(parts, best);
   return OtherPeriod{{parts / common, best / common},

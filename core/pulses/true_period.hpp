@@ -21,8 +21,8 @@ struct OtherPeriod {
 struct PeriodHints {
   /// How many evenly spaced pulses its mean profile may have.
   Count pulses_in_profile = 1;
-  bool is_gaussian = true;           // the noise of one pulse; if not, only means are compared
-  std::vector<double> other_pulses;  // as the meter gives them
+  bool is_gaussian = true;  // the noise of one pulse; if not, only means are compared
+  std::vector<OtherPulse> other_pulses;
 };
 
 /// A source may fold best at a multiple of its period, or at a fraction of it. Its pulses are

@@ -286,12 +286,22 @@ NoiseSpectrum AlignedFold::measure_noise(const Plane& plane, const PulseModel& m
   // Counts are noisier where there are more. Under a broad pulse, that is most of the noise there
   // is.
   const bool is_shot_noise = cube_->skew > 0 && model.ducy > kBroadDucy;
-  const bool may_hide = std::max(model.match.snr, cube_->plan.guess.snr) > kCertainSnr &&
-                        std::ssize(total) >= kHarmonicsToHide && !is_shot_noise;
+  const bool is_certain =
+      std::max(model.match.snr, cube_->plan.guess.snr) > kCertainSnr && !is_shot_noise;
+  const bool may_hide = is_certain && std::ssize(total) >= kHarmonicsToHide;
   const double shown = may_hide ? hide_varying_pulse(residuals, total, model) : 1;
 
   for (Count i = 0; i < std::ssize(powers); ++i) {
-    for (const Harmonics& residual : residuals) powers[i] += std::norm(residual[i]);
+    // A pulse whose height varies adds nothing at right angles to its own harmonic.
+    double across = 0;
+    for (const Harmonics& residual : residuals) {
+      powers[i] += std::norm(residual[i]);
+      across += std::pow((residual[i] * std::conj(total[i])).imag(), 2) / std::norm(total[i]);
+    }
+    if (is_certain && !may_hide &&
+        is_shown(gain_of_variance(powers[i] / across - 1, (1 / overlap - 1) / 2),
+                 static_cast<double>(powers.size())))
+      powers[i] = 2 * across;
     powers[i] *= count_at_pulse_ / (shown * (1 - overlap));
     const double frequency = static_cast<double>(i + 1) / cube_->plan.guess.period;
     const auto line = std::ranges::lower_bound(lines, frequency, {}, &Bounds<double>::max);

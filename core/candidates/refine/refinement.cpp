@@ -317,7 +317,7 @@ void refine_candidates(Findings& findings, const Residual& residual, const Setti
 }
 
 PulseTrain focus_on(PulseTrain train, Count series, const Findings& findings,
-                    const Residual& residual, const Settings& settings) {
+                    const Residual& residual, const Settings& settings, bool was_focused) {
   const refine::FoldFitter fitter(findings, residual, settings);
   const Freedom freedom = freedom_of(findings, settings);
   for (int round = 0; round < refine::kMostFocusings; ++round) {
@@ -325,7 +325,7 @@ PulseTrain focus_on(PulseTrain train, Count series, const Findings& findings,
     fitter.run({&job, 1});
     if (!job.fit) break;
     const double before = std::exchange(train, refine::guess_from(job.fit->refinement)).snr;
-    if (train.snr < kFocusGain * before) break;
+    if (was_focused || train.snr < kFocusGain * before) break;
   }
   return train;
 }

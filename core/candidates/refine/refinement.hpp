@@ -11,9 +11,10 @@ namespace pleat {
 void refine_candidates(Findings& findings, const Residual& residual, const Settings& settings,
                        bool shown = true);
 
-/// Folds a source that may lie some way from its fit again and again, until it is in focus.
+/// Folds a source that may lie some way from its fit again and again, until it is in focus. Once
+/// will do if it `was_focused` in data that were less clean.
 PulseTrain focus_on(PulseTrain train, Count series, const Findings& findings,
-                    const Residual& residual, const Settings& settings);
+                    const Residual& residual, const Settings& settings, bool was_focused);
 
 struct NamedFold {
   double period = 0;  // seconds

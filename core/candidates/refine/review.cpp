@@ -1,8 +1,11 @@
 #include "candidates/refine/review.hpp"
 
 #include <boost/rational.hpp>
+#include <numbers>
 #include <numeric>
 
+#include "base/maths/likelihood.hpp"
+#include "base/maths/moments.hpp"
 #include "plan/skew.hpp"
 #include "pulses/heights.hpp"
 #include "timing/dispersion.hpp"
@@ -45,6 +48,19 @@ std::vector<pulses::TracedSource::BandShare> band_of(const Refinement& refined,
   return band;
 }
 
+/// Each over their mean, as far as they are shown to differ.
+std::vector<double> envelope_of(std::span<const float> snrs) {
+  Moments all;
+  for (const float snr : snrs) all.add(std::isnan(snr) ? 0 : snr);
+  const double believed = 1 - 1 / shown_variance(all.squares_about_mean(), all.count - 1);
+  if (!(believed > 0 && all.sum > 0)) return {};
+  std::vector<double> envelope;
+  envelope.reserve(snrs.size());
+  for (const float snr : snrs)
+    envelope.push_back(std::isnan(snr) ? 1 : std::lerp(1, snr * all.count / all.sum, believed));
+  return envelope;
+}
+
 pulses::TracedSource traced_in(FoldJob& job, const Findings& findings) {
   const Refinement& refined = job.fit.value().refinement;
   pulses::TracedSource seen{std::move(job.trace), guess_from(refined),
@@ -58,6 +74,7 @@ pulses::TracedSource traced_in(FoldJob& job, const Findings& findings) {
     mean += share * change * delay;
     square += share * std::pow(change * delay, 2);
   }
+  seen.envelope = envelope_of(refined.subint_snrs);
   seen.train.dm = job.plan.guess.dm;
   seen.train.phase += mean - std::floor(seen.train.phase + mean);
   seen.train.ducy = std::min(
@@ -65,24 +82,31 @@ pulses::TracedSource traced_in(FoldJob& job, const Findings& findings) {
   return seen;
 }
 
-/// Pulses that share their phase with no other are no part of any profile. `phases` rise.
-Count count_strays(std::span<const double> phases, double ducy) {
+/// The other pulses that might have been taken for the train's own, which have these `snrs`. Those
+/// that share their phase with another are a part of its profile.
+Count count_strays(std::span<const pulses::OtherPulse> others, std::span<const float> snrs,
+                   double ducy) {
+  double weakest = HUGE_VAL;
+  for (const float snr : snrs) {
+    if (snr >= kSinglePulseSnr) weakest = std::min<double>(weakest, snr);
+  }
   Count strays = 0;
-  for (std::size_t i = 0; i < phases.size(); ++i) {
-    strays += (i == 0 || phases[i] - phases[i - 1] > ducy) &&
-              (i + 1 == phases.size() || phases[i + 1] - phases[i] > ducy);
+  for (std::size_t i = 0; i < others.size(); ++i) {
+    const bool is_alone = (i == 0 || others[i].phase - others[i - 1].phase > ducy) &&
+                          (i + 1 == others.size() || others[i + 1].phase - others[i].phase > ducy);
+    if (is_alone && 2 * others[i].snr > weakest) ++strays;
   }
   return strays;
 }
 
-bool is_transient(std::span<const float> snrs, std::span<const double> others,
+bool is_transient(std::span<const float> snrs, std::span<const pulses::OtherPulse> others,
                   const Refinement& refined) {
   const double ducy = refined.ducy.value;
   if (snrs.size() <= 2) return true;
   // Where samples are sparse, the turns that can be measured may be a small part of the fold.
   double power = 0;
   for (const float snr : snrs) power += std::isnan(snr) ? 0 : snr * snr;
-  const Count strays = refined.is_dispersed ? 0 : count_strays(others, ducy);
+  const Count strays = count_strays(others, snrs, ducy);
   if (4 * power > refined.snr * refined.snr && pulses::rests_on_lone_pulses(snrs, ducy, strays))
     return true;
   const std::vector<float>& parts = refined.subint_snrs;
@@ -101,26 +125,42 @@ bool lies_at(const Peak& peak, double period, const SeriesHeader& header) {
 void adopt_harmonics(std::span<Candidate> candidates, Count rank, Harmonic former) {
   for (Candidate& own : candidates) {
     if (!own.harmonic || own.harmonic->parent != rank) continue;
+    // A neighbour is at no exact ratio, and stays a part of the row unless its fold shows
+    // otherwise.
+    if (own.is_repeat()) {
+      own.harmonic->parent = former.parent;
+      continue;
+    }
     const boost::rational<Count> ratio(own.harmonic->numerator * former.numerator,
                                        own.harmonic->denominator * former.denominator);
     own.harmonic = {former.parent, ratio.numerator(), ratio.denominator()};
   }
 }
 
-/// What the model of a subtracted source misses may lie at any DM, and has sidelobes of its own.
-/// Where it is single pulses, those also line up at multiples of the period.
+/// What the model of a subtracted source misses has sidelobes and harmonics of its own. Where it is
+/// single pulses, those also line up at multiples of the period.
 void join_subtracted(std::span<Candidate> candidates, Count place,
                      const pulses::TracedSource& seen) {
   Candidate& own = candidates[place];
+  const double sweep =
+      seen.band.empty() ? 0
+                        : std::abs(seen.band.front().delay_per_dm - seen.band.back().delay_per_dm);
   for (Count i = 0; i < place; ++i) {
     const Candidate& source = candidates[i];
     if (!source.subtracted || !source.refined) continue;
     const double period = source.refined->period.value;
     const double turns = seen.varies ? std::max(1.0, std::round(own.peak.period / period)) : 1;
-    const double drift = std::abs(1 / period - turns / own.peak.period) * seen.trace.length();
-    const double in_phase = std::min(1.0, source.peak.duty_cycle() / drift) / std::sqrt(turns);
-    if (drift > 1 || own.peak.snr > pulses::kModelError * source.peak.snr * in_phase) continue;
-    own.harmonic = Harmonic{i + 1, 1, std::llround(turns)};
+    const double harmonic = std::max(1.0, std::round(period / own.peak.period));
+    // In turns of the faster of the two.
+    const double drift =
+        std::abs(harmonic / period - turns / own.peak.period) * seen.trace.length();
+    const double duty = (harmonic > 1 ? own : source).peak.duty_cycle();
+    const double width =
+        std::max(source.peak.duty_cycle() * period, own.peak.duty_cycle() * own.peak.period);
+    const double smear = sweep * std::abs(seen.train.dm - source.refined->dm.value);
+    const double share = std::min({1.0, duty / drift, width / smear}) / std::sqrt(turns) / harmonic;
+    if (drift > 1 || own.peak.snr > pulses::kModelError * source.peak.snr * share) continue;
+    own.harmonic = Harmonic{i + 1, std::llround(harmonic), std::llround(turns)};
     return adopt_harmonics(candidates, place + 1, *own.harmonic);
   }
 }
@@ -201,17 +241,21 @@ std::vector<Count> change_period(Findings& findings, Count place, pulses::Ratio 
   }
   for (auto& [dm, snr] : own.snr_by_dm) snr *= own.peak.snr / former_snr;
 
-  adopt_harmonics(candidates, place + 1, {place + 1, ratio.denominator, ratio.numerator});
   std::vector<Count> repeats;
   for (Count i = place + 1; i < std::ssize(candidates); ++i) {
     Candidate& other = candidates[i];
     const bool is_its = other.harmonic && other.harmonic->parent == place + 1;
-    if (!(is_its && other.is_repeat()) &&
+    const bool is_at_ratio = is_its && other.harmonic->numerator == ratio.numerator &&
+                             other.harmonic->denominator == ratio.denominator;
+    if (!is_at_ratio &&
         (other.subtracted || !lies_there(other.peak) || !(is_its || other.series == own.series)))
       continue;
-    adopt_harmonics(candidates, i + 1, {place + 1});
-    other.harmonic = Harmonic{place + 1};
     repeats.push_back(i);
+  }
+  adopt_harmonics(candidates, place + 1, {place + 1, ratio.denominator, ratio.numerator});
+  for (const Count i : repeats) {
+    adopt_harmonics(candidates, i + 1, {place + 1});
+    candidates[i].harmonic = Harmonic{place + 1};
   }
   return repeats;
 }
@@ -247,7 +291,8 @@ void EchoSifter::test(std::span<Candidate> candidates, Count place, const PulseV
   };
   const bool vanishes = is_gone(rest.with_all_turns, 0) || is_gone(rest.share, rest.error);
   const bool survives = rest.is_exact && rest.share > 1 - kVanishedShare &&
-                        left > std::max(settings_.threshold.snr_min, kVanishedSnr.max + 1);
+                        left > settings_.threshold.snr_min &&
+                        is_shown(-std::numbers::ln10 * candidate.refined.value().log10_false_alarm);
   if (candidate.harmonic && survives && clearing_.contains(candidate.harmonic->parent) &&
       (!candidate.is_repeat() ||
        are_simultaneous(candidate.refined.value(),

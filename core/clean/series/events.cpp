@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "base/maths/likelihood.hpp"
+#include "base/maths/moments.hpp"
 #include "base/maths/spans.hpp"
 #include "clean/series/repeats.hpp"
 
@@ -233,6 +234,16 @@ Mending mend_events(std::span<const Event> events, std::span<const BlockMean> si
   for (std::size_t i = 0; i < levels.size(); ++i)
     mending.patches[i].offset = static_cast<float>(levels[i] - anchor);
   return mending;
+}
+
+bool raise_noise(std::span<const Event> events, Count samples) {
+  WeightedMean lengths;  // by the squares of their sizes
+  for (const Event& event : events)
+    lengths.add(static_cast<double>(event.samples.size()), event.size * event.size);
+  if (lengths.count == 0) return false;
+  const double nodes = static_cast<double>(samples) / lengths.mean();
+  const double excess = lengths.count * std::pow(NoiseByScale::jump_sigmas(nodes), 2) / nodes;
+  return is_shown_in_series(gain_of_variance(1 + excess, nodes));
 }
 
 std::vector<Patch> hide_pulses(const std::vector<Event>& events, Count samples) {

@@ -50,6 +50,9 @@ std::vector<Interval> sides_of(std::span<const Event> events, const NoiseByScale
 Mending mend_events(std::span<const Event> events, std::span<const BlockMean> sides,
                     const NoiseByScale& noise);
 
+/// Whether the events hold so much of the variance, at their own scale, that it is shown.
+bool raise_noise(std::span<const Event> events, Count samples);
+
 /// Blanks the events, with their wings, so that the noise can be measured without them.
 std::vector<Patch> hide_pulses(const std::vector<Event>& events, Count samples);
 

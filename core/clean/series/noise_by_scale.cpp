@@ -43,7 +43,7 @@ int NoiseByScale::steadiest_level() const {
 std::vector<float> NoiseByScale::jump_limits(const ConditioningPlan& plan) const {
   std::vector<float> limits;
   for (int level = 0; level < plan.tested_levels; ++level) {
-    const double sigmas = 1.3 + std::sqrt(2 * std::log(static_cast<double>(plan.nodes[level])));
+    const double sigmas = jump_sigmas(static_cast<double>(plan.nodes[level]));
     // The scatter is itself uncertain, and is not truly less than white noise gives.
     const double sigma =
         std::max(at(level), white_) * (1 + 2 / std::sqrt(levels_[level].differing));

@@ -31,6 +31,8 @@ class NoiseByScale {
   [[nodiscard]] double white() const { return white_; }
   /// The level above which red noise outgrows what averaging gains, or else the highest tested.
   [[nodiscard]] int steadiest_level() const;
+  /// The standard deviations that noise would hardly reach among so many nodes.
+  static double jump_sigmas(double nodes) { return 1.3 + std::sqrt(2 * std::log(nodes)); }
   /// By tested level: the scaled difference that noise would hardly reach in the whole series.
   [[nodiscard]] std::vector<float> jump_limits(const ConditioningPlan& plan) const;
   /// By level, 0 to 1: how much of what its nodes show is red noise, and so lasts.

@@ -141,11 +141,7 @@ bool follows(const Event& own, const Event& other, const Repetition& train) {
   return cost_of(0.5 / tolerance) + likeness(larger, 1.5) + likeness(sharper, 1.5) > 0;
 }
 
-}  // namespace
-
-void mark_repeats(std::span<Event> events, double longest_period) {
-  std::vector<Event*> left;
-  for (Event& event : events) left.push_back(&event);
+void mark_trains(std::vector<Event*> left, double longest_period) {
   // Each round takes a source, or a part of a profile. What is left over is no pair.
   for (bool is_first = true;; is_first = false) {
     const std::optional<Repetition> found = find_repetition(left, is_first ? longest_period : 0);
@@ -160,6 +156,28 @@ void mark_repeats(std::span<Event> events, double longest_period) {
     const auto before = left.size();
     if (kMostGaps * std::erase_if(left, [](const Event* event) { return event->repeats; }) < before)
       return;
+  }
+}
+
+}  // namespace
+
+void mark_repeats(std::span<Event> events, double longest_period) {
+  const auto left_within = [&](Bounds<Count> lengths) {
+    std::vector<Event*> left;
+    for (Event& event : events) {
+      if (!event.repeats && event.samples.size() >= lengths.min &&
+          event.samples.size() < lengths.max)
+        left.push_back(&event);
+    }
+    return left;
+  };
+  const Count end = events.empty() ? 0 : events.back().samples.end + 1;
+  mark_trains(left_within({0, end}), longest_period);
+  // Faults between the pulses hide their distances, but seldom have their length.
+  const std::size_t count = left_within({0, end}).size();
+  for (Count length = 1; length < end; length *= 4) {
+    if (std::vector<Event*> left = left_within({length, 16 * length}); left.size() < count)
+      mark_trains(std::move(left), 0);
   }
 }
 

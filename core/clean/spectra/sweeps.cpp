@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 #include <optional>
+#include <ranges>
 
 #include "base/maths/likelihood.hpp"
 #include "base/maths/medians.hpp"
@@ -24,6 +25,7 @@ constexpr Count kSigmaProbes = 1024;
 struct SweptPulse {
   double share = 0;  // of the greatest delays
   Interval samples;  // with no delay
+  double snr = 0;
 };
 
 /// Boxcars over the sum of the rows, each less the level that lies one to three widths from it.
@@ -84,8 +86,9 @@ std::vector<SweptPulse> find_pulses(const RowSet& rows, std::span<const Bounds<d
       for (Count other = first - width; other < first + sweep + width; other += stride)
         rival = std::max(rival, straight.at(other, width));
       if (is_shown(gain_of((own - rival) / sigma)))
-        pulses.push_back(
-            {scale * static_cast<double>(cell), {first * cell, (first + width) * cell}});
+        pulses.push_back({scale * static_cast<double>(cell),
+                          {first * cell, (first + width) * cell},
+                          own / sigma});
     }
   }
   return pulses;
@@ -107,8 +110,8 @@ void hide(const SweptPulse& pulse, Bounds<double> delays, std::span<float> row) 
 
 }  // namespace
 
-void hide_swept_pulses(RowSet& rows, std::span<const Bounds<double>> delays, Count margin,
-                       int threads) {
+double hide_swept_pulses(RowSet& rows, std::span<const Bounds<double>> delays, Count margin,
+                         int threads) {
   // Steps of two cells leave at most one of blur.
   std::vector<std::pair<Count, Count>> trials;  // levels, and sweeps
   for (Count level = 0; (length_of(rows) >> level) >= kFewestWidths; ++level) {
@@ -119,7 +122,7 @@ void hide_swept_pulses(RowSet& rows, std::span<const Bounds<double>> delays, Cou
         trials.emplace_back(level, sweep);
     }
   }
-  if (trials.empty()) return;
+  if (trials.empty()) return 0;
   std::vector<RowSet> coarser(trials.back().first, RowSet(rows.size()));
   const auto cells = [&](Count level) -> const RowSet& {
     return level == 0 ? rows : coarser[level - 1];
@@ -151,6 +154,9 @@ void hide_swept_pulses(RowSet& rows, std::span<const Bounds<double>> delays, Cou
       for (const SweptPulse& pulse : pulses) hide(pulse, delays[r], rows[r]);
     }
   });
+  double best = 0;
+  for (const SweptPulse& pulse : found | std::views::join) best = std::max(best, pulse.snr);
+  return best;
 }
 
 }  // namespace pleat

@@ -105,7 +105,9 @@ Suppression suppress_undispersed(RowSet preview, const StoreLayout& layout,
         limits.most_dm / std::ldexp(layout.shape().tsamp, static_cast<int>(shape.coadd_bits));
     delays.push_back({scale * layout.lag(rows.begin), scale * layout.lag(rows.end - 1)});
   }
-  hide_swept_pulses(subbands, delays, limits.margin >> shape.coadd_bits, threads);
+  Suppression result;
+  result.best_pulse =
+      hide_swept_pulses(subbands, delays, limits.margin >> shape.coadd_bits, threads);
 
   // At least half of the band's freedom is left alone.
   auto modes = find_modes(subbands, std::min(limits.modes, std::ssize(subbands) / 2), threads);
@@ -126,7 +128,6 @@ Suppression suppress_undispersed(RowSet preview, const StoreLayout& layout,
     for (std::size_t m = 0; m < modes.size(); ++m) add_scaled(quiet[m], -1, excess[m]);
   }
 
-  Suppression result;
   if (limits.block > 0) {
     parallel_for(std::ssize(subbands), threads, [&](Count b, int) {
       for (std::size_t m = 0; m < modes.size(); ++m)

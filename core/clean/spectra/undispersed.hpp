@@ -18,6 +18,7 @@ Count suppression_bytes(Count rows, Count samples, Count modes);
 struct Suppression {
   Components interference;       // the flat shape's, and one for each mode
   std::vector<Interval> blanks;  // samples of the store that are still not noise without those
+  double best_pulse = 0;         // the S/N of the brightest that was left in for its sweep
 };
 
 struct SuppressionLimits {

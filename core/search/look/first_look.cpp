@@ -70,9 +70,9 @@ class Look {
   DataModel take(const SourceFilter& leaves_in) && {
     if (std::isinf(least_modelled_) || !observation_.is_searched()) return {};
     found_.awaits_suppression = suppresses_;
-    while (std::ssize(sources_) < kMostBrightSources && find_sources()) {
-    }
-    if (suppresses_) suppress();
+    find_sources();
+    // The looks so far have mended lone pulses. One that stays in would show in every fold.
+    if (suppresses_ && suppress() >= least_subtracted_) find_sources();
     keep_brightest(leaves_in);
     return {std::move(found_), std::move(overview_)};
   }
@@ -83,8 +83,13 @@ class Look {
     return run_(loaded_.without(found_), wanted);
   }
 
-  /// Returns whether one was so bright that its echoes may have hidden others.
-  bool find_sources() {
+  void find_sources() {
+    while (std::ssize(sources_) < kMostBrightSources && look()) {
+    }
+  }
+
+  /// Returns whether a source was so bright that its echoes may have hidden others.
+  bool look() {
     std::vector<TrialResult> results = search(spread_trials(observation_));
     const double least_snr = kLeastSeenShare * least_modelled_;
     if (-results.front().standing().first < least_snr) return false;
@@ -148,8 +153,11 @@ class Look {
 
   [[nodiscard]] bool is_source(const Candidate& own) const {
     if (!own.refined || own.is_trace() || std::ssize(sources_) == kMostBrightSources) return false;
-    // In spectra, the suppression takes lone pulses unless they sweep.
-    if (own.verdict.has(Flag::transient) && observation_.is_filterbank()) return false;
+    const double strength = std::max<double>(strength_of(*own.refined), own.peak.snr);
+    // Lone pulses are taken out if they would hide fainter sources, and the suppression would not.
+    if (own.verdict.has(Flag::transient) &&
+        (strength < least_subtracted_ || (found_.awaits_suppression && !own.refined->is_dispersed)))
+      return false;
     // A few turns of red noise or bursts pass for a source in the search, but not in the fold,
     // which measures the noise afresh.
     if (own.refined->log10_false_alarm > -2 && own.refined->snr < kLookAgainSnr) return false;
@@ -168,8 +176,7 @@ class Look {
       const double ratio = longer / shorter;
       return std::abs(ratio - std::round(ratio)) < radius * other.train.period * std::round(ratio);
     };
-    return std::ranges::none_of(found_.sources, is_same) &&
-           std::max<double>(strength_of(*own.refined), own.peak.snr) >= least_modelled_;
+    return std::ranges::none_of(found_.sources, is_same) && strength >= least_modelled_;
   }
 
   /// In data that are without everything else that has been found.
@@ -180,26 +187,29 @@ class Look {
     const Residual residual = loaded_.without(std::move(others));
     BrightSource& source = found_.sources[index];
     const Count series = sources_[index].series;
-    source.train = focus_on(source.train, series, findings_, residual, settings_);
+    source.train =
+        focus_on(source.train, series, findings_, residual, settings_, !source.model.empty());
     if (!observation_.is_filterbank()) return;
     source.train.dm = std::min(source.train.dm, observation_.most_dm);
     source.model = model_in_store(residual, series, source.train,
                                   varies(sources_[index]) ? Turns::varying : Turns::alike);
   }
 
-  /// The sources and the interference each bias the other's fit, so both are fitted twice.
-  void suppress() {
+  /// The sources and the interference each bias the other's fit, so both are fitted twice. Returns
+  /// the S/N of the brightest pulse that is left in for its sweep.
+  double suppress() {
     if (!sources_.empty()) {
       fit_interference(false);
       for (Count i = 0; i < std::ssize(sources_) && !found_.interference.empty(); ++i)
         fit_source(i);
     }
-    fit_interference(true);
+    const double best_pulse = fit_interference(true);
     found_.awaits_suppression = false;
+    return best_pulse;
   }
 
   /// Only the last fit has blanks, as a store must be read again to undo those.
-  void fit_interference(bool is_last) {
+  double fit_interference(bool is_last) {
     const ScopedSpan span(machine_.timeline, "suppress");
     const StoreLayout layout = loaded_.layout();
     found_.interference.clear();
@@ -225,9 +235,10 @@ class Look {
         suppress_undispersed(std::move(preview), layout, limits, machine_.threads);
     found_.interference = std::move(suppression.interference);
     found_.blanks = std::move(suppression.blanks);
+    return suppression.best_pulse;
   }
 
-  /// The others are given back to the search, unless they are undispersed.
+  /// The others are given back to the search, unless they are undispersed or transient.
   void keep_brightest(const SourceFilter& leaves_in) {
     std::vector<BrightSource> modelled = std::exchange(found_.sources, {});
     for (std::size_t i = 0; i < sources_.size() && !std::isinf(least_subtracted_); ++i) {
@@ -235,8 +246,7 @@ class Look {
       const Candidate& seen = sources_[i];
       Refinement focused = seen.refined.value();
       focused.snr = modelled[i].train.snr;
-      if (strength_of(focused) < least_subtracted_ && !seen.verdict.has(Flag::undispersed))
-        continue;
+      if (strength_of(focused) < least_subtracted_ && seen.standing() == 0) continue;
       modelled[i].peaks = {{seen.series, seen.peak, seen.motion}};
       search_near(modelled[i]);
       found_.sources.push_back(std::move(modelled[i]));
