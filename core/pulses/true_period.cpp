@@ -45,13 +45,13 @@ Count parts_by_other_pulses(std::span<const OtherPulse> others, double width) {
   return best;
 }
 
-/// Whether odd pulses are shown to be earlier than even ones, or wider. An interpulse may be as
-/// high as the pulse, but is seldom its twin.
-bool shapes_alternate(const Trace& trace, const PulseTrain& train, const PulseMeter& meter) {
+/// Whether odd pulses are shown to be higher than even ones, earlier or wider. An interpulse is
+/// seldom the pulse's twin, and in a steady source a small difference tells.
+bool pulses_alternate(const Trace& trace, const PulseTrain& train, const PulseMeter& meter) {
   const double width = meter.filter().width();
   const Interval turns = turns_in(trace, train);
   Moments heights;
-  std::array<std::array<Moments, 2>, 2> traits;  // time and width, of even and odd turns
+  std::array<std::array<Moments, 2>, 3> traits;  // time, width and height, of even and odd turns
   for (Count turn = turns.begin; turn < turns.end; ++turn) {
     const double time = arrival(train, static_cast<double>(turn), trace.frame);
     const double height = meter.snr_at(time);
@@ -61,6 +61,7 @@ bool shapes_alternate(const Trace& trace, const PulseTrain& train, const PulseMe
     heights.add(height);
     traits[0].at(turn & 1).add(late - early);
     traits[1].at(turn & 1).add(late + early);
+    traits[2].at(turn & 1).add(height);
   }
   return std::ranges::any_of(traits, [&](const std::array<Moments, 2>& own) {
     const auto& [even, odd] = own;
@@ -71,7 +72,7 @@ bool shapes_alternate(const Trace& trace, const PulseTrain& train, const PulseMe
                                     2 * kHeightError * heights.sum / heights.count);
     const double deviate = (even.sum / even.count - odd.sum / odd.count) / error;
     // Student's, as the variance is itself measured.
-    return is_shown(freedom / 2 * std::log1p(deviate * deviate / freedom), 4 / train.ducy);
+    return is_shown(freedom / 2 * std::log1p(deviate * deviate / freedom), 6 / train.ducy);
   });
 }
 
@@ -201,7 +202,7 @@ std::optional<OtherPeriod> true_period(const Trace& trace, const PulseTrain& tra
       std::tie(best, winner) = std::pair(step, own);
   }
   if (best == 1 && parts == 1 && most > 1 && hints.is_gaussian && read.ducy == train.ducy &&
-      shapes_alternate(trace, train, meter))
+      pulses_alternate(trace, train, meter))
     best = 2;
   if (best == parts || !(winner.evidence > 0)) return std::nullopt;
   const Count common = std::gcd(parts, best);

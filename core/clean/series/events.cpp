@@ -238,8 +238,10 @@ Mending mend_events(std::span<const Event> events, std::span<const BlockMean> si
 
 bool raise_noise(std::span<const Event> events, Count samples) {
   WeightedMean lengths;  // by the squares of their sizes
-  for (const Event& event : events)
+  for (const Event& event : events) {
+    if (event.kind != Event::Kind::faint) return true;  // it may be the edge of something larger
     lengths.add(static_cast<double>(event.samples.size()), event.size * event.size);
+  }
   if (lengths.count == 0) return false;
   const double nodes = static_cast<double>(samples) / lengths.mean();
   const double excess = lengths.count * std::pow(NoiseByScale::jump_sigmas(nodes), 2) / nodes;

@@ -160,7 +160,9 @@ class Look {
       return false;
     // A few turns of red noise or bursts pass for a source in the search, but not in the fold,
     // which measures the noise afresh.
-    if (own.refined->log10_false_alarm > -2 && own.refined->snr < kLookAgainSnr) return false;
+    if (own.refined->log10_false_alarm > -2 && own.refined->snr < kLookAgainSnr &&
+        !(own.refined->single_pulses >= 2))
+      return false;
     if (own.verdict.has(Flag::interference)) return false;
     // A dispersed pulse is no mode, unless it is a burst.
     const SeriesHeader& header = findings_.header(own.series);
