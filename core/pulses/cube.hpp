@@ -26,7 +26,6 @@ struct FoldPlan {
   /// The first coadd of each sub-integration, then the end. Each is half a turn from the pulse.
   std::vector<Count> starts;
   bool keeps_trace = false;
-  bool gives_back = false;  // the events that mending left out, where they fit the guess
 
   [[nodiscard]] Count subints() const { return std::ssize(starts) - 1; }
   [[nodiscard]] double coadd_seconds() const {
@@ -98,7 +97,6 @@ struct Cube {
   // Where the data have been conditioned, for a recorded series.
   double skew = 0;
   std::vector<Bounds<double>> lines;
-  Count fitting_events = 0;
   pulses::Recording for_dips;
 };
 

@@ -68,11 +68,11 @@ bool pulses_alternate(const Trace& trace, const PulseTrain& train, const PulseMe
     const double freedom = heights.count - 2;
     const double variance =
         std::fmax((even.squares_about_mean() + odd.squares_about_mean()) / freedom, 2);
-    const double error = std::hypot(std::sqrt(variance / even.count + variance / odd.count),
-                                    2 * kHeightError * heights.sum / heights.count);
-    const double deviate = (even.sum / even.count - odd.sum / odd.count) / error;
+    const double difference = std::abs(even.sum / even.count - odd.sum / odd.count);
+    const double deviate = difference / std::sqrt(variance / even.count + variance / odd.count);
     // Student's, as the variance is itself measured.
-    return is_shown(freedom / 2 * std::log1p(deviate * deviate / freedom), 6 / train.ducy);
+    return is_shown(freedom / 2 * std::log1p(deviate * deviate / freedom), 6 / train.ducy) &&
+           is_shown(gain_of(difference / (2 * kHeightError * heights.sum / heights.count)));
   });
 }
 
@@ -182,9 +182,10 @@ std::optional<OtherPeriod> true_period(const Trace& trace, const PulseTrain& tra
   const PulseTrain places = scaled(train, static_cast<double>(parts));
   PulseTrain read = places;
   read.ducy = std::max(places.ducy, kFewestCoadds * trace.tsamp / places.period);
-  std::vector<float> snrs = parts == 1 && read.ducy == train.ducy
-                                ? meter.snrs(trace, read)
-                                : PulseMeter(trace, read).snrs(trace, read);
+  std::optional<PulseMeter> other;
+  const PulseMeter& reader =
+      parts == 1 && read.ducy == train.ducy ? meter : other.emplace(trace, read);
+  std::vector<float> snrs = reader.snrs(trace, read);
   if (snrs.empty()) return std::nullopt;
   const Lattice lattice(std::move(snrs), std::min(read.ducy, 1.0), hints.is_gaussian);
 
@@ -201,8 +202,8 @@ std::optional<OtherPeriod> true_period(const Trace& trace, const PulseTrain& tra
     if (const Lattice::Rival own = lattice.rival(step); own.evidence > winner.evidence)
       std::tie(best, winner) = std::pair(step, own);
   }
-  if (best == 1 && parts == 1 && most > 1 && hints.is_gaussian && read.ducy == train.ducy &&
-      pulses_alternate(trace, train, meter))
+  if (best == 1 && most > 1 && hints.is_gaussian && read.ducy == places.ducy &&
+      pulses_alternate(trace, read, reader))
     best = 2;
   if (best == parts || !(winner.evidence > 0)) return std::nullopt;
   const Count common = std::gcd(parts, best);

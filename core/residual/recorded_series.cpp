@@ -6,7 +6,6 @@
 #include "backend/conditioner.hpp"
 #include "base/parallel.hpp"
 #include "formats/series/samples.hpp"
-#include "pulses/mended_events.hpp"
 #include "pulses/source_model.hpp"
 
 namespace pleat {
@@ -50,7 +49,6 @@ struct MendedSeries {
   std::vector<float> samples;
   double skew = 0;                    // as in a Condition
   std::vector<Bounds<double>> lines;  // Hz; found and removed
-  std::vector<pulses::MendedEvent> events;
   // If it is searched for dips, as in a pulses::Recording.
   std::vector<float> recorded;
   double level = NAN;
@@ -159,8 +157,6 @@ class RecordedSamples : public Samples {
     std::vector<float> recorded(own.shape.samples);
     const SampleScale scale = observation_.read(series, own, recorded, 1);
     MendedSeries mended = mend(series, recorded, scale);
-    if (observation_.settings.clean.mend)
-      mended.events = pulses::mended_events(recorded, mended.samples);
     for (const BrightSource& source : held_without_->sources)
       pulses::subtract_source(source.train, own, mended.samples, {});
     if (own.inverted) {
@@ -185,17 +181,7 @@ class RecordedSamples : public Samples {
   }
 
   static Cube fold_mended(const MendedSeries& series, const FoldPlan& plan) {
-    std::vector<float> restored;
-    Count fitting = 0;
-    for (const pulses::MendedEvent& event : series.events) {
-      if (!pulses::fits(event, plan.guess, plan.shape.tsamp, plan.frame)) continue;
-      ++fitting;
-      if (!plan.gives_back) continue;
-      if (restored.empty()) restored = series.samples;
-      std::ranges::copy(event.samples, restored.begin() + event.first);
-    }
-    Cube cube = fold_series(restored.empty() ? series.samples : restored, plan);
-    cube.fitting_events = fitting;
+    Cube cube = fold_series(series.samples, plan);
     cube.skew = series.skew;
     cube.for_dips = {series.recorded, series.level};
     cube.lines = series.lines;

@@ -39,6 +39,46 @@ def test_an_interpulse_does_not_halve_the_period(pleat, height, snr, scatter, du
 
 
 @pytest.mark.parametrize(
+    ("height", "offset", "duty", "snr"),
+    [(1, 0.48, 0.03, 60), (0.6, 0.5, 0.06, 60), (0.78, 0.5, 0.03, 5000)],
+    ids=["earlier", "wider", "lower"],
+)
+def test_an_interpulse_that_is_nearly_a_twin_does_not_halve_the_period(
+    pleat, height, offset, duty, snr
+):
+    def draw(rng):
+        turns = TIME / (period := rng.uniform(15, 18) if snr > 100 else rng.uniform(0.7, 1))
+        signal = at_snr(gaussians(turns, 0.03) + height * gaussians(turns + offset, duty), snr)
+        search_series(pleat, rng, signal, "--period", f"{period / 3}:{3 * period}")
+        return only(period)
+
+    assert_nearly_always(draw)
+
+
+@pytest.mark.parametrize("snr", [25, 70])
+def test_a_fast_pulsar_that_is_eclipsed_has_one_row(pleat, snr):
+    def draw(rng):
+        period = rng.uniform(0.1, 0.14)
+        signal = gaussians(TIME / period, 0.12) * (np.abs(TIME / TIME[-1] - 0.5) > 0.25)
+        search_series(pleat, rng, at_snr(signal, snr), "--period", "0.045:0.5")
+        return only(period, rel=2e-4)
+
+    assert_nearly_always(draw)
+
+
+def test_dispersed_bursts_at_random_times_have_no_period(pleat):
+    def draw(rng):
+        signal = sum(
+            at_snr(np.exp(-0.5 * ((BRIEF - time - 300 * DELAYS) / 0.006) ** 2), rng.uniform(12, 30))
+            for time in rng.uniform(1, 31, rng.integers(5, 9))
+        )
+        search_spectra(pleat, rng, signal, "240:360:20", "0.5:15")
+        return only()
+
+    assert_nearly_always(draw)
+
+
+@pytest.mark.parametrize(
     ("periods", "duty", "snr", "asked"),
     [
         ((0.028, 0.036), 0.2, 25, "0.1:0.5"),

@@ -154,3 +154,38 @@ def test_a_steady_line_beside_stronger_hum_stays(pleat):
         return only(period, rel=3e-4)
 
     assert_nearly_always(draw)
+
+
+@pytest.mark.parametrize("dm", [100, 300])
+def test_one_bright_dispersed_pulse_hides_no_pulsar(pleat, dm):
+    def draw(rng):
+        period = rng.uniform(0.7, 1)
+        burst = np.exp(-0.5 * ((BRIEF - rng.uniform(5, 25) - dm * DELAYS) / 0.01) ** 2)
+        signal = at_snr(gaussians((BRIEF - 100 * DELAYS) / period, 0.02), 14) + at_snr(burst, 300)
+        search_spectra(pleat, rng, signal, "0:400:20", "0.5:15")
+        return only(period)
+
+    assert_nearly_always(draw)
+
+
+def test_bright_pulses_among_more_spikes_are_not_mended(pleat):
+    def draw(rng):
+        signal = at_snr(gaussians(TIME / (period := rng.uniform(9, 12)), 0.03), 100)
+        signal[rng.integers(0, TIME.size, 25)] += 80
+        search_series(pleat, rng, signal, "--period", "2:60")
+        return only(period, rel=3e-3)
+
+    assert_nearly_always(draw)
+
+
+def test_two_equally_long_dropouts_hide_no_shallow_dips(pleat):
+    def draw(rng):
+        period, length = rng.uniform(4.8, 6), rng.integers(30, 150)
+        counts = rng.poisson(400 - at_snr(1.0 * ((TIME / period + 0.5) % 1 < 0.036), 20 * 20))
+        for start in rng.integers(1000, 7000, 2).cumsum():
+            counts[start : start + length] = 0
+        np.save("series.npy", counts.astype("f4"))
+        pleat("search", "series.npy", "--tsamp", TSAMP, "--invert", "--period", "3:65", *QUICK)
+        return first_is(period)
+
+    assert_nearly_always(draw)

@@ -65,7 +65,6 @@ void FoldFitter::refold(std::span<FoldJob> jobs, bool (*is_wanted)(const FoldJob
     firsts.push_back(&job);
     seconds.push_back(plan(job.series, guess, job.options));
     seconds.back().plan.keeps_trace = job.plan.keeps_trace;
-    seconds.back().plan.gives_back = job.plan.gives_back;
   }
   if (seconds.empty()) return;
   fold_and_fit(seconds, subbands);
@@ -105,7 +104,6 @@ void FoldFitter::fold_and_fit(std::span<FoldJob> jobs, Count subbands) const {
     if (Refinement& refined = job.fit->refinement; !cube.for_dips.samples.empty())
       pulses::measure_dip(cube.for_dips, job.plan.shape.tsamp, guess_from(refined), job.plan.frame,
                           refined);
-    job.fitting_events = cube.fitting_events;
     // A Gaussian pulse sums skewed noise as a boxcar that is a little wider does.
     const double blur = std::max(job.plan.shape.tsamp / job.plan.guess.period,
                                  1 / static_cast<double>(job.plan.bins));

@@ -15,9 +15,7 @@ struct FoldJob {
   FitOptions options;
   std::optional<PulseFit> fit;
   pulses::Trace trace;  // if the plan keeps it
-  // As in its cube.
-  double skew = 0;
-  Count fitting_events = 0;
+  double skew = 0;      // as in its cube
 
   /// It takes two turns to measure a period.
   [[nodiscard]] bool can_fold() const { return plan.subints() >= 2; }

@@ -19,8 +19,6 @@ using refine::FoldJob;
 
 /// What a named period is first folded for: it sets the bins, and the first template.
 constexpr double kNamedDucy = 1.0 / 256;
-constexpr double kFewestOwnPulses = 3;
-constexpr double kMostGivenBack = 3;   // factor in S/N; more is no pulse of the same source
 constexpr float kLeastRescored = 20;   // S/N
 constexpr float kDisagreement = 1.3F;  // factor in S/N
 constexpr double kLeastCompanion = 7;  // S/N
@@ -194,12 +192,10 @@ class Refiner {
       if (!view || settled_.contains(places[i])) continue;
       keep_fit(jobs[i], candidate);
       echoes_.test(findings_.candidates, places[i], *view);
-      if (!candidate.harmonic && !candidate.refined.value().vanishes) {
-        // The catalogue has already said which period a known pulsar has.
-        if (needs_period(candidate.refined.value()) && candidate.known.empty())
-          correct_period(places[i], jobs[i], *view, fitter);
-        if (jobs[i].fitting_events > 0) give_back(candidate, *view, fitter);
-      }
+      // The catalogue has already said which period a known pulsar has.
+      if (!candidate.harmonic && !candidate.refined.value().vanishes &&
+          needs_period(candidate.refined.value()) && candidate.known.empty())
+        correct_period(places[i], jobs[i], *view, fitter);
       candidate.verdict = judge_(candidate);
       if (candidate.standing() < 2) boxcars_.emplace(places[i], jobs[i].fit.value().unrefined);
       if (companions[i] && candidate.standing() < 2) {
@@ -244,20 +240,6 @@ class Refiner {
       echoes_.test(findings_.candidates, place, view);
       if (candidate.harmonic || candidate.refined.value().vanishes) return;
     }
-  }
-
-  /// Only a source that shows pulses of its own has a claim to those that mending left out.
-  void give_back(Candidate& candidate, refine::PulseView& view, const refine::FoldFitter& fitter) {
-    const Refinement& before = candidate.refined.value();
-    if (!(before.single_pulses >= kFewestOwnPulses)) return;
-    FoldJob job = plan(fitter, candidate.series, refine::guess_from(before));
-    job.plan.gives_back = true;
-    fitter.run({&job, 1});
-    const double gain = job.fit ? job.fit->refinement.snr / before.snr : 0;
-    if (!job.fit || gain <= 1 || gain > kMostGivenBack) return;
-    candidate.peak.snr *= static_cast<float>(gain);
-    view = refine::PulseView(job, findings_);
-    keep_fit(job, candidate);
   }
 
   Findings& findings_;

@@ -159,9 +159,9 @@ class Look {
         (strength < least_subtracted_ || (found_.awaits_suppression && !own.refined->is_dispersed)))
       return false;
     // A few turns of red noise or bursts pass for a source in the search, but not in the fold,
-    // which measures the noise afresh.
-    if (own.refined->log10_false_alarm > -2 && own.refined->snr < kLookAgainSnr &&
-        !(own.refined->single_pulses >= 2))
+    // which measures the noise afresh. Few turns leave that unsure, unless they show one by one.
+    if (own.refined->log10_false_alarm > -2 &&
+        own.refined->snr < (own.refined->single_pulses >= 2 ? least_modelled_ : kLookAgainSnr))
       return false;
     if (own.verdict.has(Flag::interference)) return false;
     // A dispersed pulse is no mode, unless it is a burst.
