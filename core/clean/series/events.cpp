@@ -214,8 +214,12 @@ Mending mend_events(std::span<const Event> events, std::span<const BlockMean> si
     sides = sides.subspan(2);
     const double rise =
         scaled_difference<double>(before.mean, before.count, after.mean, after.count);
-    const bool is_step = is_shown_in_series(
-        gain_of(std::abs(rise) / noise.at(noise.steadiest_level())), before.count + after.count);
+    // A bump may mask a pulse beside it, which would pass for another level. A true step is left
+    // for the next round.
+    const bool is_step =
+        !(event.is_bump && event.kind == Event::Kind::strong) &&
+        is_shown_in_series(gain_of(std::abs(rise) / noise.at(noise.steadiest_level())),
+                           before.count + after.count);
     // At an end it may be what a filter left, and is at most one pulse.
     const bool is_at_end = before.count == 0 || after.count == 0;
     const bool blanks = event.kind != Event::Kind::faint || blanks_faint || is_at_end;
