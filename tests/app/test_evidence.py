@@ -277,3 +277,13 @@ def test_the_error_of_a_period_counts_the_jitter_of_its_pulses(pleat):
             (float(best["refined_period"]) - period) / float(best["refined_period_err"])
         )
     assert 0.4 < np.sqrt(np.mean(np.square(deviates))) < 1.6
+
+
+def test_a_harmonic_at_the_nyquist_frequency_does_not_raise_the_snr(pleat):
+    def draw(rng):
+        signal = at_snr(gaussians(TIME / (12 * TSAMP) + rng.random(), 0.12), 30)
+        search_series(pleat, rng, signal, "--period", "0.04:0.06")
+        snr = float(candidates()[0]["refined_snr"])
+        return None if 25 < snr < 34 else snr
+
+    assert_nearly_always(draw)

@@ -292,13 +292,14 @@ NoiseSpectrum AlignedFold::measure_noise(const Plane& plane, const PulseModel& m
   const double shown = may_hide ? hide_varying_pulse(residuals, total, model) : 1;
 
   for (Count i = 0; i < std::ssize(powers); ++i) {
-    // A pulse whose height varies adds nothing at right angles to its own harmonic.
+    // A pulse whose height varies adds nothing at right angles to its own harmonic. Nor does
+    // the noise, if the last one lies at the Nyquist frequency.
     double across = 0;
     for (const Harmonics& residual : residuals) {
       powers[i] += std::norm(residual[i]);
       across += std::pow((residual[i] * std::conj(total[i])).imag(), 2) / std::norm(total[i]);
     }
-    if (is_certain && !may_hide &&
+    if (is_certain && !may_hide && i + 1 < std::ssize(powers) &&
         is_shown(gain_of_variance(powers[i] / across - 1, (1 / overlap - 1) / 2),
                  static_cast<double>(powers.size())))
       powers[i] = 2 * across;
