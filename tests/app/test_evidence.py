@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+
 from draws import (
     BAND,
     BRIEF,
@@ -17,7 +18,6 @@ from draws import (
     search_spectra,
     turn_by_turn,
 )
-
 from support import candidates, unflagged
 
 
