@@ -129,6 +129,18 @@ def test_bursts_at_random_times_are_no_source(pleat):
     assert_nearly_always(draw)
 
 
+def test_a_radar_is_not_spared_for_being_faint_in_the_sum(pleat):
+    """Each pulse shows in its own channels, but not in the whole band."""
+
+    def draw(rng):
+        channels = np.abs(np.arange(BAND.size) - rng.uniform(10, 38)) < 4
+        radar = at_snr(((BRIEF / rng.uniform(0.8, 1)) % 1 < 0.015) * channels, 65)
+        search_spectra(pleat, rng, radar, "0:120:15", "0.5:16")
+        return [row["period"] for row in candidates() if float(row["snr"]) > 8]
+
+    assert_nearly_always(draw)
+
+
 def test_bright_pulses_in_one_scintle_are_not_flagged(pleat):
     def draw(rng):
         phases = (BRIEF - 150 * DELAYS) / (period := rng.uniform(2.2, 2.6)) + 1

@@ -6,6 +6,7 @@
 #include "clean/spectra/bursts.hpp"
 #include "clean/spectra/mode_filter.hpp"
 #include "clean/spectra/modes.hpp"
+#include "clean/spectra/sweeps.hpp"
 
 namespace pleat {
 namespace {
@@ -109,6 +110,31 @@ TEST(ModeFilter, ASlowPulsarDoesNotTakeItselfOutOfTheBandsSum) {
       return std::inner_product(row.begin(), row.end(), line.begin(), 0.0);
     };
     EXPECT_GT(height(quieten_modes(rows, 1)[0]), 0.85 * height(rows[0])) << seed;
+  }
+}
+
+/// Whether any of 20 pulses is hidden. Each fills a quarter of 32 rows, and is late by `lag` coadds
+/// more in each.
+bool hides_pulses(double lag, unsigned seed) {
+  RowSet rows = white_rows(32, seed);
+  std::vector<Bounds<double>> delays;
+  for (double r = 0; r < 32; ++r) delays.push_back({8 * r, 8 * r + 8});
+  std::mt19937 random(seed);
+  for (Count pulse = 1; pulse <= 20; ++pulse) {
+    const Count first = std::uniform_int_distribution<Count>(0, 24)(random);
+    const Count width = std::uniform_int_distribution<Count>(1, 12)(random);
+    for (Count r = first; r < first + 8; ++r) {
+      for (Count i = 0; i < width; ++i)
+        rows[r][700 * pulse + std::llround(lag * static_cast<double>(r)) + i] += 4;
+    }
+  }
+  return hide_swept_pulses(rows, delays, 0, 2) > 0;
+}
+
+TEST(Sweeps, AreShownInAPartOfTheBandButNotForBurstsThere) {
+  for (unsigned seed = 1; seed <= 6; ++seed) {
+    EXPECT_FALSE(hides_pulses(0, seed)) << seed;
+    EXPECT_TRUE(hides_pulses(2, seed)) << seed;
   }
 }
 

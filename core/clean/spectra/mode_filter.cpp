@@ -251,15 +251,17 @@ void bridge_bursts(std::span<float> row, std::span<const Interval> bursts) {
   }
 }
 
-/// Those of the flat shape, and those of all. One that does not show in the band's sum does no harm
-/// there, and may be a faint pulse with a patchy spectrum.
-std::array<std::vector<Interval>, 2> bursts_in(const RowSet& white, int threads) {
+/// Those of the flat shape, and those of all. One that does not show in the band's sum may be a
+/// faint pulse with a patchy spectrum.
+std::array<std::vector<Interval>, 2> bursts_in(const RowSet& white,
+                                               const std::vector<Interval>& sending, int threads) {
   const std::vector<Interval> in_sum = find_bursts({white.front()}, length_of(white), threads);
   const std::vector<Interval> all = united(find_bursts(white, length_of(white), threads), in_sum);
+  const std::vector<Interval> harmful = united(in_sum, sending);
   std::vector<Interval> flat;
   std::ranges::copy_if(all, std::back_inserter(flat), [&](const Interval& burst) {
-    const auto next = std::ranges::upper_bound(in_sum, burst.begin, {}, &Interval::end);
-    return next != in_sum.end() && next->begin < burst.end;
+    const auto next = std::ranges::upper_bound(harmful, burst.begin, {}, &Interval::end);
+    return next != harmful.end() && next->begin < burst.end;
   });
   return {flat, all};
 }
@@ -268,16 +270,16 @@ std::array<std::vector<Interval>, 2> bursts_in(const RowSet& white, int threads)
 
 // Bursts show only once the series are white, and spoil the measure of how red they are. So it
 // takes two rounds.
-RowSet quieten_modes(RowSet series, int threads) {
+RowSet quieten_modes(RowSet series, int threads, const std::vector<Interval>& sending) {
   const RealFft fft(fast_fft_size(length_of(series)));
   RowSet white = ModeSpectra(series, fft, threads).whitened();
-  std::array<std::vector<Interval>, 2> bursts = bursts_in(white, threads);
+  std::array<std::vector<Interval>, 2> bursts = bursts_in(white, sending, threads);
   if (bursts[1].empty()) return white;
 
   parallel_for(std::ssize(series), threads,
                [&](Count m, int) { bridge_bursts(series[m], bursts.at(m > 0 ? 1 : 0)); });
   white = ModeSpectra(series, fft, threads).whitened();
-  const std::array<std::vector<Interval>, 2> more = bursts_in(white, threads);
+  const std::array<std::vector<Interval>, 2> more = bursts_in(white, sending, threads);
   for (std::size_t m = 0; m < white.size(); ++m) {
     for (const Interval& burst : united(bursts.at(m > 0 ? 1 : 0), more.at(m > 0 ? 1 : 0)))
       std::fill_n(&white[m][burst.begin], burst.size(), 0.0F);

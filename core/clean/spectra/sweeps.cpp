@@ -20,6 +20,7 @@ constexpr Count kFewestWidths = 128;  // in the data; what lasts longer is drift
 constexpr Count kMostCells = 1 << 18;
 constexpr Count kSweptTile = 4096;  // sums that stay in a core's cache
 constexpr Count kSigmaProbes = 1024;
+constexpr Count kBandParts = 16;
 
 /// In coadds.
 struct SweptPulse {
@@ -28,7 +29,19 @@ struct SweptPulse {
   double snr = 0;
 };
 
-/// Boxcars over the sum of the rows, each less the level that lies one to three widths from it.
+/// A boxcar, less the level that lies one to three widths from it. `totals` are running sums.
+double boxcar_at(std::span<const double> totals, Count first, Count width) {
+  const auto total = [&](Count widths) {
+    return totals[std::clamp<Count>(first + widths * width, 0, std::ssize(totals) - 1)];
+  };
+  return total(1) - total(0) - (total(4) - total(2) + total(-1) - total(-3)) / 4;
+}
+
+Count shift_of(Bounds<double> delays, double scale) {
+  return std::llround(scale * std::midpoint(delays.min, delays.max));
+}
+
+/// Boxcars over the sum of the rows.
 class SweptSum {
  public:
   /// Each row is moved earlier by `scale` times the middle of its delays.
@@ -36,8 +49,7 @@ class SweptSum {
     std::vector<float> sum(length_of(rows));
     for (Count first = 0; first < std::ssize(sum); first += kSweptTile) {
       for (std::size_t r = 0; r < rows.size(); ++r) {
-        const Count from =
-            first + std::llround(scale * std::midpoint(delays[r].min, delays[r].max));
+        const Count from = first + shift_of(delays[r], scale);
         const Count count = std::min(kSweptTile, std::ssize(sum) - from);
         if (count > 0)
           add_scaled(std::span(rows[r]).subspan(from), 1, std::span(sum).subspan(first, count));
@@ -48,10 +60,7 @@ class SweptSum {
   }
 
   [[nodiscard]] double at(Count first, Count width) const {
-    const auto total = [&](Count widths) {
-      return totals_[std::clamp<Count>(first + widths * width, 0, std::ssize(totals_) - 1)];
-    };
-    return total(1) - total(0) - (total(4) - total(2) + total(-1) - total(-3)) / 4;
+    return boxcar_at(totals_, first, width);
   }
 
   /// As measured, so that red noise counts.
@@ -66,6 +75,48 @@ class SweptSum {
   std::vector<double> totals_;
 };
 
+/// The S/N of the best run of the band's parts, as a pulse or a burst may fill only some of it.
+/// Of the `variance` of their sum, what is not `white` is common to them all.
+double best_of_band(std::span<const double> parts, double variance, double white) {
+  double best = 0;
+  for (std::size_t begin = 0; begin < parts.size(); ++begin) {
+    double sum = 0;
+    for (std::size_t end = begin + 1; end <= parts.size(); ++end) {
+      sum += parts[end - 1];
+      const double share = static_cast<double>(end - begin) / static_cast<double>(parts.size());
+      best = std::max(best, sum * std::abs(sum) / (share * (white + share * (variance - white))));
+    }
+  }
+  return std::sqrt(best);
+}
+
+/// By how much the S/N of a boxcar along the sweep passes that of any with no sweep. Whatever
+/// reaches the rows at once is as strong with none.
+double lead_of_sweep(const RowSet& rows, std::span<const Bounds<double>> delays, double scale,
+                     Interval boxcar, double variance, double white) {
+  const Count width = boxcar.size();
+  const Count reach = shift_of(delays.back(), scale) + width;
+  const Interval window{std::max<Count>(boxcar.begin - 4 * width, 0),
+                        std::min(boxcar.begin + reach + 4 * width, length_of(rows))};
+  const Count parts = std::min(std::ssize(rows), kBandParts);
+  std::vector<double> totals(window.size() + 1);
+  std::vector<double> swept(parts);
+  std::vector straight(width + reach, swept);
+  for (Count r = 0; r < std::ssize(rows); ++r) {
+    std::inclusive_scan(rows[r].begin() + window.begin, rows[r].begin() + window.end,
+                        totals.begin() + 1, std::plus(), 0.0);
+    const Count part = r * parts / std::ssize(rows);
+    const Count first = boxcar.begin - window.begin;
+    swept[part] += boxcar_at(totals, first + shift_of(delays[r], scale), width);
+    for (Count i = 0; i < std::ssize(straight); ++i)
+      straight[i][part] += boxcar_at(totals, first - width + i, width);
+  }
+  double rival = 0;
+  for (const std::vector<double>& own : straight)
+    rival = std::max(rival, best_of_band(own, variance, white));
+  return best_of_band(swept, variance, white) - rival;
+}
+
 /// The rows are sums of `cell` coadds, and the sweep is in cells.
 std::vector<SweptPulse> find_pulses(const RowSet& rows, std::span<const Bounds<double>> delays,
                                     const SweptSum& straight, Count cell, Count sweep) {
@@ -74,18 +125,20 @@ std::vector<SweptPulse> find_pulses(const RowSet& rows, std::span<const Bounds<d
   const SweptSum swept(rows, delays, scale);
   std::vector<SweptPulse> pulses;
   for (Count width = 1; width <= std::min(length / kFewestWidths, sweep); width *= 2) {
-    const double sigma = std::max(
-        swept.sigma(width), std::sqrt(1.25 * static_cast<double>(cell * width * std::ssize(rows))));
+    const double white = 1.25 * static_cast<double>(cell * width * std::ssize(rows));
+    const double sigma = std::max(swept.sigma(width), std::sqrt(white));
     const Count stride = ceil_div(width, 4);
     const double least = sigma * least_shown(static_cast<double>(length * kCellsInSweep));
     for (Count first = 0; first + sweep < length; first += stride) {
       const double own = swept.at(first, width);
       if (!(own > least)) continue;
-      // Whatever reaches the rows at once is as strong with no sweep.
+      // The whole band is quicker to ask, and rules out nearly all.
       double rival = 0;
       for (Count other = first - width; other < first + sweep + width; other += stride)
         rival = std::max(rival, straight.at(other, width));
-      if (is_shown(gain_of((own - rival) / sigma)))
+      if (own > rival + sigma &&
+          is_shown(gain_of(
+              lead_of_sweep(rows, delays, scale, {first, first + width}, sigma * sigma, white))))
         pulses.push_back({scale * static_cast<double>(cell),
                           {first * cell, (first + width) * cell},
                           own / sigma});

@@ -124,7 +124,10 @@ Suppression suppress_undispersed(RowSet preview, const StoreLayout& layout,
       add_scaled(subbands[b], modes[m][b], excess[m]);
   });
   if (!modes.empty()) {
-    const RowSet quiet = quieten_modes(excess, threads);
+    std::vector<Interval> sending = limits.sending;
+    for (Interval& own : sending)
+      own = {own.begin >> shape.coadd_bits, (own.end >> shape.coadd_bits) + 1};
+    const RowSet quiet = quieten_modes(excess, threads, sending);
     for (std::size_t m = 0; m < modes.size(); ++m) add_scaled(quiet[m], -1, excess[m]);
   }
 

@@ -24,8 +24,9 @@ struct Suppression {
 struct SuppressionLimits {
   Count modes = 0;
   Count block = 0;  // samples of the store that may be blanked for their variance; 0 for no blanks
-  double most_dm = 0;  // up to which single pulses are no interference
-  Count margin = 0;    // samples at each end, in which none is
+  double most_dm = 0;             // up to which single pulses are no interference
+  Count margin = 0;               // samples at each end, in which none is
+  std::vector<Interval> sending;  // samples in which a narrowband transmitter has its pulses
 };
 
 Suppression suppress_undispersed(RowSet preview, const StoreLayout& layout,

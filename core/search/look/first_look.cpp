@@ -5,6 +5,7 @@
 #include "candidates/refine/refinement.hpp"
 #include "candidates/sift/sifting.hpp"
 #include "clean/spectra/undispersed.hpp"
+#include "pulses/trace.hpp"
 #include "residual/spectra_store.hpp"
 #include "search/look/swept_model.hpp"
 #include "search/look/trial_choice.hpp"
@@ -48,6 +49,22 @@ bool is_sporadic(const Refinement& refined) {
     in_all += std::isnan(snr) ? 0 : snr;
   }
   return in_pulses > in_all / 2 || 3 * refined.snr_other_times < refined.snr;
+}
+
+/// The pulses of the candidates that are narrowband, in samples of `tsamp` seconds.
+std::vector<Interval> times_of_transmitters(const Findings& findings, double tsamp) {
+  std::vector<Interval> times;
+  for (const Candidate& own : findings.candidates) {
+    if (own.is_trace() || !own.verdict.has(Reason::narrowband)) continue;
+    const PulseTrain train = refine::guess_from(own.refined.value());
+    const Frame frame = frame_of(findings.header(own.series));
+    const auto sample_at = [&](double turn) {
+      return std::llround(pulses::arrival(train, turn, frame) / tsamp);
+    };
+    for (double turn = -1; turn * train.period < frame.duration; ++turn)
+      times.push_back({sample_at(turn - train.ducy / 2), sample_at(turn + train.ducy / 2) + 1});
+  }
+  return times;
 }
 
 class Look {
@@ -156,7 +173,7 @@ class Look {
     const double strength = std::max<double>(strength_of(*own.refined), own.peak.snr);
     // Lone pulses are taken out if they would hide fainter sources, and the suppression would not.
     if (own.verdict.has(Flag::transient) &&
-        (strength < least_subtracted_ || (found_.awaits_suppression && !own.refined->is_dispersed)))
+        (strength < least_subtracted_ || found_.awaits_suppression))
       return false;
     // A few turns of red noise or bursts pass for a source in the search, but not in the fold,
     // which measures the noise afresh. Few turns leave that unsure, unless they show one by one.
@@ -225,7 +242,8 @@ class Look {
       });
     });
     const Count block = ceil_div(loaded_.weights().value().block, observation_.store_decimation());
-    SuppressionLimits limits{.modes = settings_.subtract.modes};
+    SuppressionLimits limits{.modes = settings_.subtract.modes,
+                             .sending = times_of_transmitters(findings_, layout.shape().tsamp)};
     if (is_last) {
       limits.block = settings_.clean.flag_sigma > 0 ? block : 0;
       limits.most_dm = observation_.most_dm;
