@@ -11,7 +11,6 @@
 #include "base/parallel.hpp"
 #include "clean/series/fill_value.hpp"
 #include "clean/series/mains.hpp"
-#include "clean/series/repeats.hpp"
 #include "clean/series/slow_source.hpp"
 
 namespace pleat {
@@ -275,7 +274,6 @@ void Conditioner::hide_sources(Batch batch) {
     std::erase_if(series->events, [](const Event& event) { return !event.repeats; });
     series->condition.pulses = std::ssize(series->events);
     if (!raise_noise(series->events, plan_->shape.samples)) series->events.clear();
-    series->hidden = turns_between(series->events);
     series->trend = {};
   }
   std::vector<Series*> left =

@@ -112,9 +112,6 @@ struct Candidate {
   std::string known;        // the catalogue's name, followed by the ratio if it is a harmonic
   std::optional<Refinement> refined;
   Listing listing;
-  /// Peaks that it stands for because they are close, but that are too strong to be its sidelobes.
-  /// Its fold tells whether they are other sources. They are not stored.
-  std::vector<Candidate> neighbours;
 
   [[nodiscard]] bool is_flagged() const {
     return harmonic || !verdict.is_clear() || !known.empty();

@@ -30,7 +30,8 @@ bool is_confined(const PulseTrain& train) {
 /// Whether the source is on at this time, and varies on scales that its model does not resolve.
 bool may_hold_spikes(const TracedSource& source, double time, double width) {
   return source.varies && is_confined(source.train) && width < 2 * source.trace.tsamp &&
-         turns_from_pulse(source.train, time, source.trace.frame) < kOnWidths * source.train.ducy;
+         std::abs(turns_from_pulse(source.train, time, source.trace.frame)) <
+             kOnWidths * source.train.ducy;
 }
 
 /// Joins neighbouring sub-bands while the sweep within them is at most `blur`, in seconds for each

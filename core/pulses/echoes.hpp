@@ -4,7 +4,7 @@
 
 namespace pleat::pulses {
 
-/// The share of a subtracted source that its model may have missed.
+/// The share of a source that its model may miss, or of another that it may take in.
 constexpr double kModelError = 0.3;
 
 /// A candidate's pulses in its own trace. The train's DM is the trace's.

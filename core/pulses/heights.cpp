@@ -101,15 +101,14 @@ class Readings {
   std::vector<Value> values_;
 };
 
-}  // namespace
-
-double gain_of_pulses(std::span<const float> snrs) {
+/// The likeliest, after its gain.
+std::pair<double, Population> fit_population(std::span<const float> snrs) {
   const std::vector<float> sorted = present_in(snrs);
   const auto count = static_cast<double>(sorted.size());
   const double sum = sum_of(sorted);
   if (sorted.empty() ||
       !(is_shown(gain_of(sum / std::sqrt(count))) || is_shown(gain_of(sorted[0]), count)))
-    return 0;
+    return {};
 
   // A mean that is under its own error needs no model.
   const double least = 1 / std::sqrt(count);
@@ -148,7 +147,17 @@ double gain_of_pulses(std::span<const float> snrs) {
       }
     }
   }
-  return std::max(best.first, 0.0);
+  return best;
+}
+
+}  // namespace
+
+double gain_of_pulses(std::span<const float> snrs) {
+  return std::max(fit_population(snrs).first, 0.0);
+}
+
+double empty_share(std::span<const float> snrs) {
+  return 1 - fit_population(snrs).second.on_share;
 }
 
 bool shows_a_pulse(std::span<const float> snrs) {

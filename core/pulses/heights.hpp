@@ -12,6 +12,9 @@ namespace pleat::pulses {
 /// heights may be strays that are not its own.
 double gain_of_pulses(std::span<const float> snrs);
 
+/// Of the turns, in that fit.
+double empty_share(std::span<const float> snrs);
+
 /// Whether the best of them shows by itself.
 bool shows_a_pulse(std::span<const float> snrs);
 

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/maths/likelihood.hpp"
+#include "pulses/heights.hpp"
 
 namespace pleat::pulses {
 namespace {
@@ -17,8 +18,6 @@ constexpr double kNoisePlaces = 4096;
 
 /// The S/N of a typical pulse from which an empty turn can be told.
 constexpr double kTellingSnr = 4;
-constexpr double kEmptySnr = 1;
-constexpr double kEmptyShareBelow = 0.841;  // of empty turns, whose S/N is under that
 
 }  // namespace
 
@@ -58,7 +57,7 @@ PulseMeter::PulseMeter(const Trace& trace, const PulseTrain& train)
     const double time = (place + std::fmod(place * 0.618034, 0.5)) / places * trace.length();
     if (is_broad) {
       noise.push_back((scaled(time) - scaled(time + lag)) / std::sqrt(2));
-    } else if (turns_from_pulse(train, time, trace.frame) > (kFarLevel + 1) * share) {
+    } else if (std::abs(turns_from_pulse(train, time, trace.frame)) > (kFarLevel + 1) * share) {
       noise.push_back(scaled(time));
     }
   }
@@ -101,8 +100,8 @@ std::vector<OtherPulse> PulseMeter::other_pulses(const Trace& trace,
   }
   std::vector<OtherPulse> others;
   for (const auto& [time, own] : peaks) {
-    const double turns = source_time(train.motion, time, trace.frame) / train.period - train.phase;
-    if (std::abs(std::remainder(turns, 1)) * train.period > 2 * width)
+    const double turns = turns_from_pulse(train, time, trace.frame);
+    if (std::abs(turns) * train.period > 2 * width)
       others.push_back({turns - std::floor(turns), own});
   }
   std::ranges::sort(others, {}, &OtherPulse::phase);
@@ -116,7 +115,6 @@ void describe_pulses(std::span<const float> snrs, Refinement& refined) {
   double sum = 0;
   double power = 0;
   double sure = 0;
-  double empty = 0;
   for (Count i = 0; i < std::ssize(snrs); ++i) {
     const float snr = snrs[i];
     if (std::isnan(snr)) continue;
@@ -125,12 +123,10 @@ void describe_pulses(std::span<const float> snrs, Refinement& refined) {
     sum += snr;
     power += snr * snr - 1;
     sure += snr >= kSinglePulseSnr;
-    empty += snr < kEmptySnr;
   }
   if (turns == 0) return;
   refined.single_pulses = sure;
-  if (sure > 0 && sum > 0 && power > kTellingSnr * sum)
-    refined.empty_turns = std::min(empty / kEmptyShareBelow, turns - sure) / turns;
+  if (sure > 0 && sum > 0 && power > kTellingSnr * sum) refined.empty_turns = empty_share(snrs);
 }
 
 }  // namespace pleat::pulses

@@ -31,10 +31,10 @@ inline double arrival(const PulseTrain& train, double turn, const Frame& frame) 
   return arrival_time(train.motion, (turn + train.phase) * train.period, frame);
 }
 
-/// How far a time in seconds lies from the nearest of a train's pulses, in turns.
+/// By how many turns a time in seconds is later than the nearest of a train's pulses.
 inline double turns_from_pulse(const PulseTrain& train, double time, const Frame& frame) {
   const double turns = source_time(train.motion, time, frame) / train.period - train.phase;
-  return std::abs(turns - std::round(turns));
+  return turns - std::round(turns);
 }
 
 /// The turns whose pulses peak within the trace.

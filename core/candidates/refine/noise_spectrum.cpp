@@ -3,19 +3,13 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/maths/likelihood.hpp"
 #include "base/maths/medians.hpp"
 
 namespace pleat::refine {
 namespace {
 
-constexpr double kRiseSigma = 3;
-constexpr double kLineSigma = 6;
 constexpr double kClearlyRed = 1.3;  // times the white level; from there on any rise is believed
-
-/// About the factor by which a mean of `draws` powers is as rarely high as `sigma` says.
-double rare_excess(double sigma, double draws) {
-  return std::pow(1 + sigma / (3 * std::sqrt(draws)), 3);
-}
 
 /// Harmonics that share a level.
 struct NoisePool {
@@ -29,6 +23,7 @@ struct NoisePool {
 }  // namespace
 
 NoiseSpectrum smooth_noise(std::vector<double> powers, double draws) {
+  const auto count = static_cast<double>(powers.size());
   std::vector<double> weights(powers.size());
   std::vector<NoisePool> pools;  // from the highest harmonics down
   for (Count end = std::ssize(powers), begin = 0; end > 0; end = begin) {
@@ -36,12 +31,11 @@ NoiseSpectrum smooth_noise(std::vector<double> powers, double draws) {
     std::vector<double> present(powers.begin() + begin, powers.begin() + end);
     std::erase_if(present, [](double power) { return !(power > 0); });
     if (present.empty()) continue;
-    const double line =
-        median_of(std::move(present), Middle::upper) * rare_excess(kLineSigma, draws);
+    const double usual = median_of(std::move(present), Middle::upper);
 
     NoisePool band;
     for (Count i = begin; i < end; ++i) {
-      if (powers[i] > line) {
+      if (is_shown_in_series(gain_of_variance(powers[i] / usual, 2 * draws), count)) {
         weights[i] = 1 / powers[i];
       } else if (powers[i] > 0) {
         band.sum += powers[i];
@@ -51,7 +45,9 @@ NoiseSpectrum smooth_noise(std::vector<double> powers, double draws) {
     const auto rises = [&](const NoisePool& above) {
       const bool red = above.level() > kClearlyRed * pools.front().level();
       const double both = draws / (1 / band.size() + 1 / above.size());
-      return band.level() > above.level() * (red ? 1 : rare_excess(kRiseSigma, both));
+      return red ? band.level() > above.level()
+                 : is_shown(gain_of_variance(band.level() / above.level(), 2 * both),
+                            std::log2(count));
     };
     if (pools.empty() || rises(pools.back())) pools.emplace_back();
     pools.back().sum += band.sum;

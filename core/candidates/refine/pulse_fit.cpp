@@ -19,7 +19,6 @@ namespace {
 
 constexpr int kFitRounds = 3;
 constexpr double kWidestDucy = 0.5;
-constexpr double kKeptDm = 0.3;
 constexpr Count kDmCurvePoints = 81;
 constexpr double kDmCurveWidths = 10;  // of sweep across the band, each way
 constexpr double kFixed = std::numeric_limits<double>::quiet_NaN();
@@ -143,8 +142,10 @@ class PulseFitter {
     if (!(model_.match.snr > 0)) return std::nullopt;
     const double sigma = gaussian_deviate(model_.match.snr, filter(), noise_);
     fit_across_band();
-    return PulseFit{describe(), sigma,
+    return PulseFit{describe(),
+                    sigma,
                     best_boxcar(fold_, fold_.by_time({.ducy = model_.ducy}), noise_.weights),
+                    best_boxcar(fold_, by_time_, noise_.weights).snr,
                     pulses_in_profile(harmonic_parts()),
                     std::ranges::count(spectrum_, 0.0) > std::ssize(spectrum_) / 2};
   }
@@ -442,9 +443,6 @@ class PulseFitter {
     if (options_->snr_grid)
       trace_snr_grid(fold_, model_, filter(), by_time_.places, band_places, seen_width(), result);
     weigh_parts(parts_of(by_time_), subbands, result);
-    // A signal that fills only part of its sub-bands keeps some of the DM that it was folded at.
-    if (result.is_narrowband && result.dm.value < kKeptDm * std::abs(model_.dm))
-      result.is_dispersed = false;
     return result;
   }
 

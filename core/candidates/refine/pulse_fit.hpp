@@ -25,6 +25,7 @@ struct PulseFit {
   Refinement refinement;        // without its false-alarm chance
   double sigma = 0;             // its significance in one trial, as a Gaussian deviate
   Peak unrefined;               // the best boxcar at the values that were folded at
+  float boxcar_snr = 0;         // that of the best at the fitted values
   Count pulses_in_profile = 1;  // evenly spaced ones, that it may have
   bool is_patchy = false;       // most of the band shows no signal
 };

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "base/errors.hpp"
+#include "base/maths/likelihood.hpp"
 #include "base/parallel.hpp"
 #include "candidates/judge.hpp"
 #include "candidates/order.hpp"
@@ -21,7 +22,6 @@ using refine::FoldJob;
 constexpr double kNamedDucy = 1.0 / 256;
 constexpr float kLeastRescored = 20;   // S/N
 constexpr float kDisagreement = 1.3F;  // factor in S/N
-constexpr double kLeastCompanion = 7;  // S/N
 constexpr int kThreadsToSpare = 3;
 constexpr int kMostPeriodChanges = 3;
 constexpr double kFocusGain = 1.03;  // in S/N, for which it is folded once more
@@ -37,7 +37,7 @@ std::vector<Count> choose(const std::vector<Candidate>& candidates, const Settin
   std::iota(chosen.begin(), chosen.end(), 0);
   const auto flagged = std::ranges::stable_partition(chosen, [&](Count i) {
     const Candidate& own = candidates[i];
-    return (own.standing() < 2 && own.known.empty()) || own.subtracted || own.is_repeat();
+    return (own.standing() < 2 && own.known.empty()) || own.subtracted;
   });
   std::ranges::stable_partition(flagged, [&](Count i) { return !candidates[i].harmonic; });
   const Count most = std::max(flagged.begin() - chosen.begin() + kFlaggedRefined, kUsuallyRefined);
@@ -65,11 +65,11 @@ Freedom freedom_of(const Findings& findings, const Settings& settings) {
 
 /// The search measures the noise with the source in it, and the fold does not. Where that matters
 /// to a bright source, the fold's boxcar gives its S/N.
-void rescore(Candidate& candidate, const Peak& folded) {
-  const auto [least, most] = std::minmax(candidate.peak.snr, folded.snr);
-  if (folded.snr < kLeastRescored || most < kDisagreement * least) return;
-  for (auto& [dm, snr] : candidate.snr_by_dm) snr *= folded.snr / candidate.peak.snr;
-  candidate.peak.snr = folded.snr;
+void rescore(Candidate& candidate, float folded) {
+  const auto [least, most] = std::minmax(candidate.peak.snr, folded);
+  if (folded < kLeastRescored || most < kDisagreement * least) return;
+  for (auto& [dm, snr] : candidate.snr_by_dm) snr *= folded / candidate.peak.snr;
+  candidate.peak.snr = folded;
 }
 
 /// Refines candidates in batches whose traces fit in memory.
@@ -151,7 +151,8 @@ class Refiner {
   /// A subtracted source hides none.
   [[nodiscard]] std::optional<Peak> companion_of(const Candidate& own,
                                                  const Refinement& refined) const {
-    const double least = std::max(settings_.threshold.snr_min, kLeastCompanion);
+    const double least =
+        std::max(settings_.threshold.snr_min, least_shown(std::pow(refined.profile.size(), 3)));
     if (!options_.snr_grid || own.subtracted || !(refined.snr > least)) return std::nullopt;
     std::optional<Peak> peak =
         refine::find_companion(refined, findings_.header(own.series).shape.duration(), least);
@@ -197,7 +198,7 @@ class Refiner {
           needs_period(candidate.refined.value()) && candidate.known.empty())
         correct_period(places[i], jobs[i], *view, fitter);
       candidate.verdict = judge_(candidate);
-      if (candidate.standing() < 2) boxcars_.emplace(places[i], jobs[i].fit.value().unrefined);
+      if (candidate.standing() < 2) boxcars_.emplace(places[i], jobs[i].fit.value().boxcar_snr);
       if (companions[i] && candidate.standing() < 2) {
         companions_.push_back({.series = candidate.series,
                                .peak = *companions[i],
@@ -249,7 +250,7 @@ class Refiner {
   refine::FitOptions options_;
   refine::EchoSifter echoes_;
   Judge judge_;
-  std::map<Count, Peak> boxcars_;  // by the place of a source: the best in its fold
+  std::map<Count, float> boxcars_;  // by the place of a source: the best S/N in its fold
   std::vector<Candidate> companions_;
   std::set<Count> settled_;  // places of repeats, which need no test
 };
@@ -281,8 +282,6 @@ refine::SearchedSpace scanned_space(const FoldJob& job, bool free_dm) {
 void refine_candidates(Findings& findings, const Residual& residual, const Settings& settings,
                        bool shown) {
   if (findings.candidates.empty() || settings.refine.candidates == 0) return;
-  const bool reviews = settings.sift.folds;
-  if (reviews && settings.sift.harmonics) list_neighbours(findings.candidates);
   std::vector<Count> chosen = choose(findings.candidates, settings);
   const ScopedSpan span(residual.machine().timeline, "refine");
   std::ranges::sort(chosen);
@@ -295,7 +294,7 @@ void refine_candidates(Findings& findings, const Residual& residual, const Setti
   refiner.run(others, residual, true);
   refiner.run_companions(residual);
   if (shown) refiner.rescore_sources();
-  if (reviews) put_in_order(findings.candidates);
+  if (settings.sift.folds) put_in_order(findings.candidates);
 }
 
 PulseTrain focus_on(PulseTrain train, Count series, const Findings& findings,

@@ -2,31 +2,10 @@
 
 #include <set>
 
-#include "candidates/refine/fold_jobs.hpp"
-#include "pulses/echoes.hpp"
-#include "pulses/true_period.hpp"
+#include "candidates/refine/pulse_view.hpp"
 
-// What is done with candidates once they are folded, turn by turn. docs/candidates.md gives the
-// rules.
+// Which rows are one source's, once they are folded. docs/candidates.md gives the rules.
 namespace pleat::refine {
-
-/// A candidate's pulses in the trace of its fold.
-struct PulseView {
-  /// Takes the job's trace, and lists the pulses in its fit.
-  PulseView(FoldJob& job, const Findings& findings);
-
-  pulses::TracedSource traced;
-  pulses::PulseMeter meter;
-
-  /// The period that explains its pulses best, unless that is its own. It is sought only once.
-  const std::optional<pulses::OtherPeriod>& other_period();
-  /// Whether most of it is left without the other's pulses.
-  [[nodiscard]] bool survives(const PulseView& other) const;
-
- private:
-  std::optional<pulses::PeriodHints> hints_;  // until then
-  std::optional<pulses::OtherPeriod> other_period_;
-};
 
 /// Gives the candidate at `place` the peak at `ratio` of its frequency: the search's if it has one,
 /// or else `refolded`. Later candidates that lie there become its repeats, and their places are

@@ -65,19 +65,6 @@ class FamilyFinder {
     const SourceResponse response = response_of(leader);
     if (settings_.sift.radius > 0) take_neighbours(leader, response);
     if (settings_.sift.harmonics) harmonics_.mark(leader, response);
-    if (settings_.sift.radius > 0 && settings_.sift.sidelobes && !harmonics_[leader])
-      take_lone_pulses(leader, response);
-  }
-
-  void take_lone_pulses(Count leader, const SourceResponse& response) {
-    if (sidelobe_effort_ >= kSidelobeEffort) return;
-    const double reach = response.lone_pulse_reach(index_.weakest());
-    for (Count i = 0; i < std::ssize(groups_) && groups_[i].frequency < reach;
-         ++i, ++sidelobe_effort_) {
-      if (owners_[i] != kUnowned || harmonics_[i] || !response.has_lone_pulse(groups_[i])) continue;
-      owners_[i] = owners_[leader];
-      members_.push_back(i);
-    }
   }
 
   [[nodiscard]] const SeriesHeader& header_of(Count group) const {
@@ -101,7 +88,6 @@ class FamilyFinder {
     }
     const Interval near = index_.around(leader, reach);
     sidelobe_effort_ += near.size() * (other_rates_ > 0 ? kCountingEffort : 1);
-    std::vector<Count> strong;
     for (Count i = near.begin; i < near.end; ++i) {
       if (owners_[i] != kUnowned) continue;
       const PeakGroup& other = groups_[i];
@@ -111,13 +97,7 @@ class FamilyFinder {
       if (close ? response.reaches_dm_of(other) : response.has_sidelobe(other)) {
         owners_[i] = owners_[leader];
         members_.push_back(i);
-        if (close && !response.has_sidelobe(other)) strong.push_back(i);
       }
-    }
-    std::ranges::stable_sort(strong, std::greater(), [&](Count i) { return groups_[i].snr; });
-    for (auto own = strong.begin(); own != strong.end(); ++own) {
-      const auto explains = [&](Count i) { return response_of(i).has_sidelobe(groups_[*own]); };
-      if (std::none_of(strong.begin(), own, explains)) neighbours_.push_back(*own);
     }
   }
 
@@ -143,8 +123,6 @@ class FamilyFinder {
       __builtin_prefetch(soon.curve.data());
       candidates.push_back(candidate_of(leaders_[place]));
     }
-    for (const Count group : neighbours_)
-      candidates[owners_[group]].neighbours.push_back(candidate_of(group));
     for (auto member = members_.begin(); member != members_.end();) {
       const Count owner = owners_[*member];
       auto& curve = candidates[owner].snr_by_dm;
@@ -162,10 +140,9 @@ class FamilyFinder {
   const std::vector<PeakGroup>& groups_;
   const Findings& findings_;
   const Settings& settings_;
-  std::vector<Count> leaders_;     // by candidate: its group
-  std::vector<Count> members_;     // the other groups, candidate by candidate
-  std::vector<Count> owners_;      // by group: its candidate
-  std::vector<Count> neighbours_;  // the members that are those of a Candidate
+  std::vector<Count> leaders_;  // by candidate: its group
+  std::vector<Count> members_;  // the other groups, candidate by candidate
+  std::vector<Count> owners_;   // by group: its candidate
   Harmonics harmonics_;
   Bounds<float> accels_{HUGE_VALF, -HUGE_VALF};
   double other_rates_ = 0;  // the most by which jerks and orbits make two clocks differ

@@ -18,9 +18,6 @@ constexpr double kGreatestComplexity = 5e4;  // numerator times denominator
 /// A pulse has no power in harmonics beyond this many over its duty cycle.
 constexpr double kHarmonicContent = 2;
 constexpr double kLeastContrast = 0.1;
-/// A neighbour at n/(n+1) with this share of the S/N is too strong to be the source's harmonic.
-constexpr double kSiblingShare = 0.65;
-constexpr double kNearTop = 0.25;  // of the highest frequency
 /// A fundamental that a multiple outscores has this share of its S/N, and this lead in strength.
 constexpr double kFundamentalShare = 0.8;
 constexpr double kFundamentalLead = 1.15;
@@ -79,33 +76,14 @@ std::optional<Count> Harmonics::find_fundamental(Count group, const SourceRespon
   return found;
 }
 
-// Such a source is best near the top of the search, and nearly as strong at 1/(n+1) as at 1/n.
-Count Harmonics::subharmonic_order(Count leader, const SourceResponse& response) {
-  const PeakGroup& source = groups_[leader];
-  if (source.frequency < kNearTop * groups_.back().frequency) return 1;
-  Count order = 1;
-  const Peak& peak = source.best->peak;
-  for (Count n = 2; n * peak.width <= peak.bins; ++n) {
-    if (static_cast<double>(n) * source.frequency <= groups_.back().frequency) continue;
-    for_groups_at(n, n + 1, leader, response, [&](Count i) {
-      if (groups_[i].snr > kSiblingShare * source.snr && response.has_harmonic(groups_[i], 1)) {
-        order = n;
-      }
-    });
-  }
-  return order;
-}
-
 // A fold at p/q of a source's frequency has q pulses, and 1/sqrt(pq) of the S/N.
 void Harmonics::mark(Count leader, const SourceResponse& response) {
   if (!may_be_parent(leader)) return;
   const PeakGroup& source = groups_[leader];
-  const Count order = subharmonic_order(leader, response);
-  const auto n = static_cast<double>(order);
-  const double fundamental = n * source.frequency;
+  const double fundamental = source.frequency;
   const double own_contrast = std::max(kLeastContrast, 1 - source.width * fundamental);
   const double complexity =
-      std::min(kGreatestComplexity, n * std::pow(response.greatest_loss(index_.weakest()), 2));
+      std::min(kGreatestComplexity, std::pow(response.greatest_loss(index_.weakest()), 2));
   const double most_p = std::min(complexity, kHarmonicContent / (source.width * fundamental));
   for (Count p = 1; p <= static_cast<Count>(most_p); ++p) {
     const double multiple = static_cast<double>(p) * fundamental;
@@ -113,11 +91,10 @@ void Harmonics::mark(Count leader, const SourceResponse& response) {
     const auto last_q = static_cast<Count>(
         std::min(complexity / static_cast<double>(p), multiple / groups_.front().frequency + 1));
     for (Count q = first_q; q <= last_q; ++q) {
-      if (std::gcd(p, q) > 1 || p * order == q) continue;
-      const double loss = std::sqrt(static_cast<double>(p * q) / n);
-      const Count common = std::gcd(order, q);
-      const Harmonic ratio{owners_[leader] + 1, p * order / common, q / common};
-      for_groups_at(ratio.numerator, ratio.denominator, leader, response, [&](Count i) {
+      if (std::gcd(p, q) > 1 || p == q) continue;
+      const double loss = std::sqrt(static_cast<double>(p * q));
+      const Harmonic ratio{owners_[leader] + 1, p, q};
+      for_groups_at(p, q, leader, response, [&](Count i) {
         // The folded pulses are 1/multiple seconds apart, and a boxcar that long sees none.
         const double contrast =
             std::max(kLeastContrast, 1 - groups_[i].width * multiple) / own_contrast;

@@ -28,8 +28,6 @@ class Harmonics {
 
  private:
   bool may_be_parent(Count group);
-  /// The n for which the leader is itself 1/n of a source that is too fast for the search.
-  Count subharmonic_order(Count leader, const SourceResponse& response);
   /// Calls `visit` with each unowned group that lies at p/q of the leader's frequency.
   template <typename Visit>
   void for_groups_at(Count p, Count q, Count leader, const SourceResponse& response,

@@ -38,10 +38,7 @@ std::vector<Candidate> sift_peaks(const Findings& findings, const Settings& sett
   Findings by_rarity = findings;
   for (SeriesPeak& own : by_rarity.peaks) convert(own.series, own.peak, deviate_of);
   std::vector<Candidate> candidates = sift_as_gaussian(by_rarity, settings, catalogue);
-  for (Candidate& candidate : candidates) {
-    convert(candidate.series, candidate.peak, snr_as_rare_as);
-    for (Candidate& own : candidate.neighbours) convert(own.series, own.peak, snr_as_rare_as);
-  }
+  for (Candidate& own : candidates) convert(own.series, own.peak, snr_as_rare_as);
   return candidates;
 }
 

@@ -14,10 +14,6 @@ namespace {
 /// for the best that noise adds over many trials.
 constexpr double kShapeAllowance = 1.25;
 constexpr double kNoiseAllowance = 4;
-/// The same for a lone pulse. It shows at every long period, so noise has far more trials to add
-/// to it, and a second pulse often falls in part of the boxcar.
-constexpr double kLonePulses = 1.7;
-constexpr double kLoneNoise = 5.5;
 
 /// The direct search's boxcars cannot slide, which may cost a source this factor in S/N.
 constexpr double kGridLoss = 1.3;
@@ -25,8 +21,6 @@ constexpr double kGridLoss = 1.3;
 /// Boxcars within this factor of the best may do as well, on a pulse with sharp parts or wings.
 constexpr double kWidthSlack = 2;
 constexpr double kWidestDuty = 0.5;
-/// An alias has little left once the pulse drifts by this many widths within a stretch.
-constexpr double kAliasWidths = 1.25;
 
 /// Noise moves the best DM by a sweep of about 4 widths over the S/N. This is twice that.
 constexpr double kDmSweepSnr = 8;
@@ -85,14 +79,6 @@ double SourceResponse::drift_error(const PeakGroup& group) const {
          beyond_boxcar * by_noise;
 }
 
-// The pulse drifts by its width within each stretch of data, and is brought back in each gap. That
-// leaves an alias as strong as the share of the time that the gaps take.
-double SourceResponse::alias_drift(Count complexity) const {
-  const double alias_snr =
-      snr_ * (1 - 1 / alias_gain_) / std::sqrt(static_cast<double>(complexity));
-  return alias_snr < kNoiseAllowance ? 0 : kAliasWidths * source_.width * sidelobe_gain_;
-}
-
 // The source's own curve covers scintillation and narrow-band signals, which fade slowly with DM.
 // With no band to go by, a DM that the curve misses is taken to smear the pulse over a turn.
 double SourceResponse::at_dm_of(const PeakGroup& other) const {
@@ -149,18 +135,6 @@ bool SourceResponse::has_sidelobe(const PeakGroup& other) const {
          reaches_dm_of(other);
 }
 
-// A pulse has 1/sqrt(n) of the S/N of all n, and a fold of m turns leaves it 1/sqrt(m) of that.
-bool SourceResponse::has_lone_pulse(const PeakGroup& other) const {
-  const double turns = duration_ / alias_gain_ * std::sqrt(source_.frequency * other.frequency);
-  return other.snr <= kLonePulses * in_boxcar_of(other) / turns + kLoneNoise &&
-         reaches_dm_of(other);
-}
-
-double SourceResponse::lone_pulse_reach(double snr) const {
-  const double turns = alias_gain_ * kLonePulses * snr_ / std::max(1.0, snr - kLoneNoise);
-  return std::pow(turns / duration_, 2) / source_.frequency;
-}
-
 bool SourceResponse::reaches_dm_of(const PeakGroup& other) const {
   return can_give(at_dm_of(other), other);
 }
@@ -172,8 +146,7 @@ bool SourceResponse::is_apart_in_dm(const PeakGroup& other) const {
 
 bool SourceResponse::lies_at(const PeakGroup& other, double frequency, Count complexity) const {
   return std::abs(other.frequency / frequency - 1) * duration_ <=
-         leniency(complexity) * (drift_error(source_) + drift_error(other)) +
-             alias_drift(complexity);
+         leniency(complexity) * (drift_error(source_) + drift_error(other));
 }
 
 bool SourceResponse::has_harmonic(const PeakGroup& other, double loss) const {
@@ -190,8 +163,7 @@ double SourceResponse::sidelobe_reach(double snr, double rate_offset) const {
 }
 
 double SourceResponse::match_reach(double frequency, Count complexity) const {
-  return leniency(complexity) * (frequency * drift_error(source_) + kWidestDuty) / duration_ +
-         frequency * alias_drift(complexity) / duration_;
+  return leniency(complexity) * (frequency * drift_error(source_) + kWidestDuty) / duration_;
 }
 
 double SourceResponse::greatest_loss(double snr) const {

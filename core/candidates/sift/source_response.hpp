@@ -16,8 +16,6 @@ class SourceResponse {
 
   /// Whether the group is no stronger than the source would be there.
   [[nodiscard]] bool has_sidelobe(const PeakGroup& other) const;
-  /// Whether a single one of its pulses is enough for the group, whose fold has few turns.
-  [[nodiscard]] bool has_lone_pulse(const PeakGroup& other) const;
   /// Whether the group is no stronger than the source would be at its DM.
   [[nodiscard]] bool reaches_dm_of(const PeakGroup& other) const;
   /// Whether the group peaks clearly at another DM, and so is no part of the source's orbit.
@@ -31,8 +29,6 @@ class SourceResponse {
   /// Hz from the source, beyond which it has no sidelobe of S/N `snr`, under a motion whose rate
   /// differs from its own by at most `rate_offset`.
   [[nodiscard]] double sidelobe_reach(double snr, double rate_offset) const;
-  /// Hz above which no single pulse gives S/N `snr`.
-  [[nodiscard]] double lone_pulse_reach(double snr) const;
   /// Hz from a frequency, beyond which nothing lies at it.
   [[nodiscard]] double match_reach(double frequency, Count complexity) const;
   /// The greatest `loss` that can still give S/N `snr`.
@@ -43,8 +39,6 @@ class SourceResponse {
   [[nodiscard]] double in_boxcar_of(const PeakGroup& other) const;
   /// Seconds by which a group's pulses may drift from the true ones over the observation.
   [[nodiscard]] double drift_error(const PeakGroup& group) const;
-  /// Seconds of further drift, by which the gaps can put an alias beside a simple ratio.
-  [[nodiscard]] double alias_drift(Count complexity) const;
   [[nodiscard]] double at_dm_of(const PeakGroup& other) const;
   /// The most that `seconds` in phase can count for, once gaps are allowed for.
   [[nodiscard]] double with_gaps(double seconds) const;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/maths/likelihood.hpp"
 #include "base/maths/medians.hpp"
 #include "base/maths/spans.hpp"
 #include "base/parallel.hpp"
@@ -10,7 +11,6 @@
 namespace pleat {
 namespace {
 
-constexpr double kBurstSigmas = 5.7;   // one boxcar in 10^8
 constexpr Count kFewestBoxcars = 128;  // what lasts longer is drift, and no burst
 constexpr Count kBoxcarsSampled = 4096;
 constexpr Count kPowerTile = 1 << 14;
@@ -44,6 +44,8 @@ std::vector<float> boxcar_powers(const RowSet& rows, Count width, int threads) {
 std::vector<Interval> find_bursts(RowSet rows, Count widest, int threads) {
   const Count length = length_of(rows);
   const auto terms = static_cast<double>(rows.size());
+  // Each place is tried at every width.
+  const double sigmas = least_shown(static_cast<double>(length * ceil_log2(length)));
   std::vector<Interval> bursts;
   const auto scan = [&](Count cell, Count width) {
     const std::vector<float> powers = boxcar_powers(rows, width, threads);
@@ -52,7 +54,7 @@ std::vector<Interval> find_bursts(RowSet rows, Count widest, int threads) {
       sampled.push_back(powers[i]);
     const double usual = std::max(static_cast<double>(cell * width),
                                   median_of(std::move(sampled)) / rare_power(terms, 0));
-    const double limit = usual * rare_power(terms, kBurstSigmas);
+    const double limit = usual * rare_power(terms, sigmas);
     for (Count i = 0; i < std::ssize(powers); ++i) {
       if (!(powers[i] > limit)) continue;
       const Interval cells{std::max<Count>(i - 1, 0), std::min(i + width + 1, length_of(rows))};
@@ -88,7 +90,10 @@ std::vector<Interval> find_loud_blocks(const RowSet& rows, Count block, int thre
   std::vector<Interval> loud;
   for (Count b = 0; b < std::ssize(levels); ++b) {
     const auto terms = static_cast<double>(samples_of(b).size() * std::ssize(rows));
-    if (levels[b] > usual * std::max(kLoudBlock, rare_power(terms, 2 * kBurstSigmas) / terms))
+    // A median is worth about a quarter of the terms.
+    if (levels[b] > usual * kLoudBlock &&
+        is_shown_in_series(gain_of_variance(levels[b] / usual, terms / 4),
+                           static_cast<double>(levels.size())))
       loud.push_back(samples_of(b));
   }
   return united(std::move(loud));

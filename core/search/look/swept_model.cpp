@@ -3,6 +3,7 @@
 #include <array>
 #include <numeric>
 
+#include "base/maths/likelihood.hpp"
 #include "base/parallel.hpp"
 #include "clean/spectra/row_set.hpp"
 #include "pulses/source_model.hpp"
@@ -13,8 +14,6 @@ namespace {
 constexpr Count kModelSubbands = 64;
 constexpr Count kMostSpectra = 64;      // through the observation
 constexpr Count kProbePiece = 1 << 14;  // coadds that a thread takes at a time
-/// Times the noise's variance: what differences between sub-bands must have, to be the source's.
-constexpr double kLeastSpread = 1.5;
 
 double dot(std::span<const float> first, std::span<const float> second) {
   double sum = 0;
@@ -172,7 +171,7 @@ class SweptFit {
             spread + pulses::RunningSum::Part{
                          std::pow(products[f], 2) / (probe_power * row_variance_ * live_[f]), 1};
     }
-    if (!(spread.mean() > kLeastSpread && response > 0)) return false;
+    if (!(shown_variance(spread.sum, spread.count) > 1 && response > 0)) return false;
     for (double& product : products) product *= (1 - 1 / spread.mean()) / response;
     return true;
   }

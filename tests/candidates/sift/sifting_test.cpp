@@ -126,11 +126,6 @@ TEST_F(Sifting, APulsarSurvivesOnAnothersHarmonicAtAnotherDm) {
   EXPECT_EQ(verdicts(), expected);
 }
 
-TEST_F(Sifting, SubharmonicsOfASourceTooFastForTheSearchAreOneFamily) {
-  for (const int q : {4, 5, 6, 7}) add(12.0 / q, 200 / std::sqrt(static_cast<float>(q)));
-  EXPECT_EQ(verdicts(), (Words{"100", "89 4/5 of 1", "82 2/3 of 1", "76 4/7 of 1"}));
-}
-
 TEST_F(Sifting, AnUnresolvedPulseIsListedAtItsFundamental) {
   add(1, 20, 50, 1);
   add(2, 21, 50, 1);
