@@ -1,5 +1,7 @@
 #include "residual/store_folds.hpp"
 
+#include <numeric>
+
 #include "base/parallel.hpp"
 #include "clean/spectra/row_set.hpp"
 
@@ -74,9 +76,14 @@ void fold_store(Dedisperser& store, const StoreLayout& layout,
     store.read_subbands(sums, [&](Count i, Interval coadds, std::span<const float> rows) {
       add_coadds(coadds, rows, cubes[i].value(), threads);
     });
-    parallel_jobs(std::ssize(cubes), threads, [&](Count i) {
-      sink(first + i, cubes[i].value());
-      cubes[i].reset();
+    // The finest take longest to fit, so they start first.
+    std::vector<Count> order(cubes.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::sort(order, std::greater(),
+                      [&](Count i) { return requests[first + i].plan.harmonics; });
+    parallel_jobs(std::ssize(order), threads, [&](Count i) {
+      sink(first + order[i], cubes[order[i]].value());
+      cubes[order[i]].reset();
     });
     first += std::ssize(sums);
   }

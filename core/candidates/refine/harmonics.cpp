@@ -135,7 +135,13 @@ Match Transformer::match(const Harmonics& profile, const Filter& filter) const {
       bend += rate * rate * term.real();
     }
     if (step == kNewtonSteps || !(bend > 0)) break;
-    best.phase += std::clamp(slope / bend, -bin / 2, bin / 2);
+    const double change = std::clamp(slope / bend, -bin / 2, bin / 2);
+    best.phase += change;
+    // With so little gain left, the parabola gives the top.
+    if (slope * change * best.snr < 0.01 && std::abs(change) < bin / 2) {
+      best.snr += slope * change / 2;
+      break;
+    }
   }
   best.amplitude = best.snr / filter.response;
   return best;

@@ -437,10 +437,10 @@ class PulseFitter {
           frequency.add(bands[f].frequency);
         result.subband_frequencies.push_back(static_cast<float>(frequency.mean()));
       }
-      trace_dm(plane, result);
+      if (options_->is_shown) trace_dm(plane, result);
       band_places = plane.places;
     }
-    if (options_->snr_grid)
+    if (options_->is_shown)
       trace_snr_grid(fold_, model_, filter(), by_time_.places, band_places, seen_width(), result);
     weigh_parts(parts_of(by_time_), subbands, result);
     return result;

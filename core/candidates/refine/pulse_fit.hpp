@@ -18,7 +18,7 @@ struct FitOptions {
   Count subbands = 1024;       // likewise, of the frequency-phase plane
   std::span<const Bounds<double>> lines;  // Hz; filtered out of the data
   bool is_rich = false;                   // the template may have several Gaussians, and a tail
-  bool snr_grid = false;                  // whether to trace S/N against period and DM
+  bool is_shown = false;                  // S/N is then traced against period and DM
 };
 
 struct PulseFit {

@@ -80,7 +80,7 @@ class Refiner {
         settings_(settings),
         threads_(threads),
         spaces_(refine::searched_spaces(findings, settings)),
-        options_{.freedom = freedom_of(findings, settings), .is_rich = shown, .snr_grid = shown},
+        options_{.freedom = freedom_of(findings, settings), .is_rich = shown, .is_shown = shown},
         echoes_(settings, threads),
         judge_(findings, settings) {}
 
@@ -145,7 +145,7 @@ class Refiner {
   /// A transmitter does only if its fold is shown.
   [[nodiscard]] bool needs_period(const Refinement& refined) const {
     return settings_.sift.harmonics &&
-           (options_.snr_grid || refined.is_dispersed || !refined.is_narrowband);
+           (options_.is_shown || refined.is_dispersed || !refined.is_narrowband);
   }
 
   /// A subtracted source hides none.
@@ -153,7 +153,7 @@ class Refiner {
                                                  const Refinement& refined) const {
     const double least =
         std::max(settings_.threshold.snr_min, least_shown(std::pow(refined.profile.size(), 3)));
-    if (!options_.snr_grid || own.subtracted || !(refined.snr > least)) return std::nullopt;
+    if (!options_.is_shown || own.subtracted || !(refined.snr > least)) return std::nullopt;
     std::optional<Peak> peak =
         refine::find_companion(refined, findings_.header(own.series).shape.duration(), least);
     if (peak) peak->range = own.peak.range;
@@ -348,7 +348,7 @@ Candidate fold_candidate(const Findings& findings, const NamedFold& named, const
                                .is_fixed = named.is_fixed,
                                .width_unknown = blind,
                                .is_rich = !blind,
-                               .snr_grid = true});
+                               .is_shown = true});
     fitter.run({&job, 1});
     return job;
   };
