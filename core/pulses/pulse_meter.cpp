@@ -94,6 +94,8 @@ std::vector<OtherPulse> PulseMeter::other_pulses(const Trace& trace,
   for (Count i = 0; i < static_cast<Count>(4 * trace.length() / width); ++i) {
     const double time = static_cast<double>(i) * width / 4;
     const double own = snr_at(time);
+    // A boxcar shares three quarters of its noise with the next.
+    if (own < least / 2) ++i;
     if (!(own > least)) continue;
     if (peaks.empty() || time - peaks.back().first > 2 * width) peaks.emplace_back(time, own);
     if (own > peaks.back().second) peaks.back() = {time, own};
