@@ -1,147 +1,252 @@
 #include "clean/series/slow_source.hpp"
 
 #include <algorithm>
-#include <boost/math/tools/minima.hpp>
+#include <array>
 #include <cmath>
-#include <complex>
-#include <numbers>
 
+#include "base/maths/fft.hpp"
+#include "base/maths/likelihood.hpp"
+#include "base/maths/linear_algebra.hpp"
 #include "base/maths/moments.hpp"
 
 namespace pleat {
 namespace {
 
-/// Lags, as shares of the series. Some multiple of any period up to the longest lies between them.
-constexpr Bounds<double> kLags{1 / 5.6, 1 / 2.7};
-constexpr Count kFewestSums = 16;
-constexpr double kSigmas = 3.5;
-/// Red noise has several times as much in its trend as in the rest.
-constexpr double kMostInTrend = 0.6;
-/// Of the excess, at the lag: for a source that is certain, and for any.
-constexpr Bounds<double> kMostLeft{0.1, 0.35};
-constexpr double kHighestFrequency = 1.0 / 16;  // turns in a node, at which the noise is measured
-/// Of the differences of neighbours, what interpolating between them may leave.
-constexpr double kInterpolationShare = 0.15;
+/// The harmonics of more turns stand apart, and are passed over as lines.
+constexpr Count kMostPulses = 16;
+constexpr Count kPlacesInWidth = 8;
 
-/// Values whose variance in white noise is that of one sample over their weight.
-struct Weighted {
-  double value = 0;
-  double weight = 0;
+/// Over some of the nodes, and 0 elsewhere. Each value is in units of its node's white noise.
+struct Wave {
+  Count first = 0;
+  std::vector<double> values;
+
+  [[nodiscard]] double dot(const Wave& other) const {
+    const Count begin = std::max(first, other.first);
+    const Count end = std::min(first + std::ssize(values), other.first + std::ssize(other.values));
+    double sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (Count i = begin; i < end; ++i) sum += values[i - first] * other.values[i - other.first];
+    return sum;
+  }
 };
 
-/// The squares of sums, each scaled to the variance of a sample.
-struct Squares {
-  double sum = 0;
-  double count = 0;  // of independent ones
-
-  [[nodiscard]] double excess(double variance) const { return sum / variance - count; }
-  [[nodiscard]] double scatter() const { return std::sqrt(2 * count); }
+/// What the best sum of some waves leaves of the data, and the height of each in it.
+struct Fit {
+  Wave left;
+  std::vector<double> heights;
 };
 
-/// Of the sums of every `width` neighbours.
-Squares squares_of(std::span<const Weighted> values, Count width) {
-  Squares squares;
-  WeightedMean total;
-  for (Count i = 0; i < std::ssize(values); ++i) {
-    total.add(values[i].value, values[i].weight);
-    if (i >= width) total.add(values[i - width].value, -values[i - width].weight);
-    if (total.count < 0.25) continue;
-    squares = {squares.sum + total.sum * total.sum / total.count, squares.count + 1};
+Fit fit_waves(const Wave& data, std::span<const Wave* const> waves) {
+  const Count count = std::ssize(waves);
+  const auto at = [&](Count i) -> const Wave& { return i < count ? *waves[i] : data; };
+  const std::vector<double> shares =
+      remainders(count + 1, [&](Count i, Count j) { return at(i).dot(at(j)); }).back().shares;
+  Fit fit{data};
+  for (Count s = 0; s < count; ++s) {
+    fit.heights.push_back(-shares[s]);
+    for (Count i = 0; i < std::ssize(at(s).values); ++i)
+      fit.left.values[at(s).first + i] += shares[s] * at(s).values[i];
   }
-  return {squares.sum / static_cast<double>(width), squares.count / static_cast<double>(width)};
+  return fit;
 }
 
-std::vector<Weighted> differences(std::span<const BlockMean> nodes, double lag) {
-  const auto whole = static_cast<Count>(lag);
-  const double beyond = lag - static_cast<double>(whole);
-  std::vector<Weighted> values;
-  values.reserve(nodes.size());
-  for (Count i = 0; i + whole + 1 < std::ssize(nodes); ++i) {
-    const BlockMean near = nodes[i + whole];
-    const BlockMean far = nodes[i + whole + 1];
-    const bool is_whole = nodes[i].count > 0 && near.count > 0 && far.count > 0;
-    values.push_back(
-        {std::lerp<double>(near.mean, far.mean, beyond) - nodes[i].mean,
-         is_whole ? 1 / (1 / nodes[i].count + (1 - beyond) / near.count + beyond / far.count) : 0});
+/// The squares of the cosine transform's terms, by octave from half a turn over the series.
+class Octaves {
+ public:
+  Octaves(const Wave& series, const RealFft& fft) {
+    FftBuffer buffer(fft.size());
+    std::ranges::copy(series.values, buffer.values().begin());
+    std::ranges::copy(series.values, buffer.values().rbegin());
+    fft.forward(buffer);
+    const Count size = std::ssize(series.values);
+    for (Count first = 1; first < size; first *= 2) {
+      WeightedMean& own = octaves_.emplace_back();
+      for (Count k = first; k < std::min(2 * first, size); ++k)
+        own.add(std::norm(std::complex<double>(buffer.spectrum()[k])) /
+                static_cast<double>(fft.size()));
+    }
   }
-  return values;
-}
+
+  [[nodiscard]] const std::vector<WeightedMean>& all() const { return octaves_; }
+  /// Of noise that has any level in each octave, over white noise. Each level costs a little.
+  [[nodiscard]] double red_gain() const {
+    double gain = 0;
+    for (const WeightedMean& own : octaves_)
+      gain += std::max(0.0,
+                       gain_of_variance(own.mean(), own.count) - cost_of(std::sqrt(own.count)) - 1);
+    return gain;
+  }
+  [[nodiscard]] double log_likelihood() const {
+    double squares = 0;
+    for (const WeightedMean& own : octaves_) squares += own.sum;
+    return red_gain() - squares / 2;
+  }
+
+ private:
+  std::vector<WeightedMean> octaves_;
+};
+
+/// Gaussians of one width, which are added one by one where the most is left.
+class Pursuit {
+ public:
+  /// `level` is the wave of a constant. `width` is in nodes, at half maximum.
+  Pursuit(const Wave& data, const Wave& level, double width)
+      : data_(data), level_(level), width_(width), fit_(fit_waves(data, std::array{&level})) {
+    const Count stride = std::max<Count>(1, std::llround(width / kPlacesInWidth));
+    const std::vector<double> gaussian = kernel(0);
+    for (Count centre = 0; centre < std::ssize(data.values); centre += stride) {
+      const Wave& own = waves_.emplace_back(placed(gaussian, centre));
+      centres_.push_back(centre);
+      norms_.push_back(std::sqrt(own.dot(own) - std::pow(own.dot(level), 2) / level.dot(level)));
+    }
+  }
+
+  /// False if no further pulse is shown. The others then move to suit it.
+  bool add_pulse() {
+    const auto [snr, place] = best_place(fit_.left, {0, std::ssize(waves_)});
+    if (std::ssize(chosen_) == kMostPulses || !(gain_of(snr) > cost(snr))) return false;
+    chosen_.push_back(place);
+    refit();
+    for (std::size_t i = 0; i < chosen_.size(); ++i) {
+      Wave with_it = fit_.left;
+      const Wave& own = waves_[chosen_[i]];
+      for (Count j = 0; j < std::ssize(own.values); ++j)
+        with_it.values[own.first + j] += fit_.heights[i] * own.values[j];
+      chosen_[i] = best_place(with_it, {std::max<Count>(chosen_[i] - kPlacesInWidth, 0),
+                                        std::min(chosen_[i] + kPlacesInWidth, std::ssize(waves_))})
+                       .second;
+    }
+    refit();
+    return true;
+  }
+
+  [[nodiscard]] Count pulses() const { return std::ssize(chosen_); }
+  [[nodiscard]] const Wave& left() const { return fit_.left; }
+  [[nodiscard]] double cost() const {
+    double sum = 0;
+    std::vector<double> times;
+    for (std::size_t i = 0; i < chosen_.size(); ++i) {
+      sum += cost(fit_.heights[i] * norms_[chosen_[i]]);
+      times.push_back(static_cast<double>(centres_[chosen_[i]]));
+    }
+    // A pulse that keeps step with the two before it had one width to choose from.
+    std::ranges::sort(times);
+    for (std::size_t i = 2; i < times.size(); ++i) {
+      if (std::abs(times[i] - 2 * times[i - 1] + times[i - 2]) < width_ / 2)
+        sum -= cost_of(places());
+    }
+    return sum;
+  }
+
+  /// With the time and the width of each pulse free as well.
+  [[nodiscard]] Wave left_by_finer_fit() const {
+    std::vector<Wave> all{level_};
+    for (const int order : {0, 1, 2}) {
+      for (const Count place : chosen_) all.push_back(placed(kernel(order), centres_[place]));
+    }
+    std::vector<const Wave*> waves;
+    waves.reserve(all.size());
+    for (const Wave& own : all) waves.push_back(&own);
+    return fit_waves(data_, waves).left;
+  }
+
+ private:
+  [[nodiscard]] double places() const { return static_cast<double>(data_.values.size()) / width_; }
+  /// The brighter a pulse is, the more times and heights can be told from its own.
+  [[nodiscard]] double cost(double snr) const {
+    return cost_of(places() * std::max(snr * snr / 4, 4.0));
+  }
+
+  /// A Gaussian, times a power of the time from its middle.
+  [[nodiscard]] std::vector<double> kernel(int order) const {
+    const auto reach = static_cast<Count>(1.7 * width_);
+    std::vector<double> values;
+    for (Count i = -reach; i <= reach; ++i) {
+      const double time = static_cast<double>(i) / width_;
+      values.push_back(std::pow(time, order) * std::exp2(-4 * time * time));
+    }
+    return values;
+  }
+
+  [[nodiscard]] Wave placed(std::span<const double> kernel, Count centre) const {
+    const Count start = centre - std::ssize(kernel) / 2;
+    Wave own{std::max<Count>(start, 0)};
+    own.values.resize(std::min(start + std::ssize(kernel), std::ssize(data_.values)) - own.first);
+    for (Count i = 0; i < std::ssize(own.values); ++i)
+      own.values[i] = kernel[own.first + i - start] * level_.values[own.first + i];
+    return own;
+  }
+
+  /// After its S/N.
+  [[nodiscard]] std::pair<double, Count> best_place(const Wave& series, Interval places) const {
+    const double mean = series.dot(level_) / level_.dot(level_);
+    std::pair<double, Count> best{0, places.begin};
+    for (Count i = places.begin; i < places.end; ++i) {
+      if (norms_[i] > 0)
+        best =
+            std::max(best, {(waves_[i].dot(series) - mean * waves_[i].dot(level_)) / norms_[i], i});
+    }
+    return best;
+  }
+
+  void refit() {
+    std::vector<const Wave*> waves;
+    waves.reserve(chosen_.size() + 1);
+    for (const Count place : chosen_) waves.push_back(&waves_[place]);
+    waves.push_back(&level_);
+    fit_ = fit_waves(data_, waves);
+  }
+
+  const Wave& data_;
+  const Wave& level_;
+  double width_;
+  Fit fit_;
+  std::vector<Wave> waves_;  // by place
+  std::vector<Count> centres_;
+  std::vector<double> norms_;  // of each wave, less its mean
+  std::vector<Count> chosen_;  // places
+};
 
 }  // namespace
 
-std::optional<SlowSource> SlowSource::find(std::vector<BlockMean> nodes, const Trend& trend,
-                                           double variance) {
-  const float mean = joined(nodes).mean;
-  std::vector<Weighted> values;
-  values.reserve(nodes.size());
-  for (const BlockMean& node : nodes) values.push_back({node.mean - mean, node.count});
-  Count width = 0;
-  Squares best{0, 1};
-  for (Count own = 1; own * kFewestSums <= std::ssize(nodes); own *= 4) {
-    const Squares squares = squares_of(values, own);
-    if (squares.excess(variance) / squares.scatter() > best.excess(variance) / best.scatter()) {
-      best = squares;
-      width = own;
-    }
+std::optional<std::vector<SlowPower>> noise_under_slow_source(std::span<const BlockMean> nodes,
+                                                              double variance) {
+  if (!(variance > 0)) return std::nullopt;
+  Wave level;
+  Wave data;
+  for (const BlockMean& node : nodes) {
+    level.values.push_back(std::sqrt(node.count / variance));
+    data.values.push_back(node.count > 0 ? level.values.back() * node.mean : 0);
   }
-  const double excess = best.excess(variance);
-  const double in_trend = (trend.powers[0] + trend.powers[1] + trend.powers[2]) / variance;
-  if (!(excess > kSigmas * best.scatter() && in_trend < kMostInTrend * (excess - in_trend)))
+  data = fit_waves(data, std::array<const Wave*, 1>{&level}).left;
+  const auto size = static_cast<double>(nodes.size());
+  const RealFft fft(2 * std::ssize(nodes));
+  const Octaves as_noise(data, fft);
+  // Two turns or more have little of their power in the first two octaves. Drifts have most.
+  if (!is_shown(as_noise.red_gain()) ||
+      as_noise.all()[0].sum + as_noise.all()[1].sum > (data.dot(data) - size) / 2)
     return std::nullopt;
 
-  const auto left_at = [&](double lag) {
-    const Squares squares = squares_of(differences(nodes, lag), width);
-    return squares.count * 4 > best.count ? squares.sum / squares.count : HUGE_VAL;
-  };
-  const auto count = static_cast<double>(nodes.size());
-  const Count stride = ceil_div(width, 4);
-  std::pair<double, double> least{HUGE_VAL, kLags.max * count};
-  for (auto lag = static_cast<Count>(kLags.min * count);
-       static_cast<double>(lag) <= kLags.max * count; lag += stride) {
-    least = std::min(least, {left_at(static_cast<double>(lag)), static_cast<double>(lag)});
-  }
-  const auto reach = static_cast<double>(stride);
-  const auto [lag, left] = boost::math::tools::brent_find_minima(left_at, least.second - reach,
-                                                                 least.second + reach, 20);
-  const double share_left = (left / variance - 1) * best.count / excess;
-  if (!(share_left < kMostLeft.max)) return std::nullopt;
-  return SlowSource(std::move(nodes), lag, share_left < kMostLeft.min);
-}
-
-std::vector<SlowPower> SlowSource::noise() const {
-  const std::vector<Weighted> left = differences(nodes_, lag_);
-  std::vector<SlowPower> powers;
-  for (int harmonic = 0; harmonic < kHighestFrequency * lag_; ++harmonic) {
-    const double frequency = (harmonic + 0.5) / lag_;
-    std::complex<double> sum;
-    double squares = 0;
-    for (std::size_t i = 0; i < left.size(); ++i) {
-      const double time = static_cast<double>(i) + 0.5;
-      const double window = std::sin(std::numbers::pi * time / static_cast<double>(left.size()));
-      sum += window * left[i].value * left[i].weight *
-             std::polar(1.0, 2 * std::numbers::pi * frequency * time);
-      squares += window * window * left[i].weight;
+  double best = as_noise.log_likelihood() + kMargin;
+  std::optional<std::vector<SlowPower>> noise;
+  for (int step = 2; std::exp2(step / 2.0) < size / 4; ++step) {
+    const double width = std::exp2(step / 2.0);
+    for (Pursuit pursuit(data, level, width); pursuit.add_pulse();) {
+      const double own =
+          Octaves(pursuit.left(), fft).log_likelihood() - pursuit.cost() - cost_of(std::log2(size));
+      if (pursuit.pulses() < 2 || !(own > best)) continue;
+      best = own;
+      noise.emplace();
+      const Octaves left(pursuit.left_by_finer_fit(), fft);
+      for (const auto& [sum, count] : left.all()) {
+        // The pulses have no power beyond.
+        if (count / 4 > size / width) break;
+        noise->push_back({0.75 * count, variance * shown_variance(sum, count), count / 2});
+      }
     }
-    // At these frequencies, the difference has twice the power that it has on average.
-    powers.push_back(
-        {frequency * static_cast<double>(nodes_.size()), std::norm(sum) / squares / 2, 1});
   }
-  return powers;
-}
-
-bool SlowSource::leaves_only(double variance) const {
-  const std::vector<Weighted> left = differences(nodes_, lag_);
-  const double sharpness = std::max(0.0, squares_of(differences(nodes_, 1), 1).excess(variance));
-  for (Count width = 1; width * kFewestSums <= std::ssize(nodes_); width *= 4) {
-    const Squares squares = squares_of(left, width);
-    // Each node is in two differences, which widens the scatter.
-    const double allowed = kSigmas * (1.2 * squares.scatter() + 1) +
-                           kInterpolationShare * sharpness / static_cast<double>(width);
-    if (!(squares.excess(variance) < allowed) ||
-        squares.sum / variance < squares.count / 2 - squares.scatter())
-      return false;
-  }
-  return true;
+  return noise;
 }
 
 }  // namespace pleat
