@@ -134,8 +134,11 @@ class PulseFitter {
       if (model_.match.snr > best.match.snr) best = model_;
     }
     model_ = best;
-    for (int round = 1; round < kFitRounds; ++round)
+    for (int round = 1; round < kFitRounds; ++round) {
+      const PulseModel before = model_;
       improve(std::min(options_->reach, seen_width()));
+      if (has_settled(before)) break;
+    }
 
     if (!align()) return std::nullopt;
     model_.match = fold_.transformer().match(by_time_.total(), filter());
@@ -163,6 +166,17 @@ class PulseFitter {
 
   [[nodiscard]] std::vector<Direction> directions() const {
     return directions_in(by_time_, fold_.axes(), plan_->guess.period);
+  }
+
+  /// Whether the last round moved the pulse, and changed its width, by less than their errors.
+  [[nodiscard]] bool has_settled(const PulseModel& before) const {
+    const std::vector<Subband>& bands = fold_.cube().subbands;
+    const double sweep =
+        (bands.front().delay_per_dm - bands.back().delay_per_dm) / plan_->guess.period;
+    const double moved = std::abs(model_.drift - before.drift) +
+                         std::abs(model_.dm - before.dm) * sweep +
+                         std::abs(model_.ducy - before.ducy);
+    return fold_.axes().size() == 0 && moved * model_.match.snr < seen_width();
   }
 
   /// False if there is no noise to be measured.

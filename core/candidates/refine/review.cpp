@@ -94,10 +94,14 @@ std::vector<Count> change_period(Findings& findings, Count place, pulses::Ratio 
     return lies_at(peak, refolded.period, findings.header(own.series));
   };
 
+  // The peaks of a subtracted source are from other data.
+  const bool is_taken = std::ranges::any_of(candidates, [&](const Candidate& other) {
+    return other.subtracted && &other != &own && lies_there(other.peak);
+  });
   const SeriesPeak* best = nullptr;
   for (const SeriesPeak& found : findings.peaks) {
-    if (found.series == own.series && found.motion == own.motion && lies_there(found.peak) &&
-        (best == nullptr || found.peak.snr > best->peak.snr))
+    if (!is_taken && found.series == own.series && found.motion == own.motion &&
+        lies_there(found.peak) && (best == nullptr || found.peak.snr > best->peak.snr))
       best = &found;
   }
   const Count former_range = own.peak.range;

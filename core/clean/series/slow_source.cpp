@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <map>
 
 #include "base/maths/fft.hpp"
 #include "base/maths/likelihood.hpp"
@@ -221,7 +222,8 @@ std::optional<std::vector<SlowPower>> noise_under_slow_source(std::span<const Bl
   }
   data = fit_waves(data, std::array<const Wave*, 1>{&level}).left;
   const auto size = static_cast<double>(nodes.size());
-  const RealFft fft(2 * std::ssize(nodes));
+  thread_local std::map<Count, RealFft> plans;  // making one takes longer than most of these tests
+  const RealFft& fft = plans.try_emplace(std::ssize(nodes), 2 * std::ssize(nodes)).first->second;
   const Octaves as_noise(data, fft);
   // Two turns or more have little of their power in the first two octaves. Drifts have most.
   if (!is_shown(as_noise.red_gain()) ||

@@ -72,8 +72,9 @@ bool can_suppress(const SpectraHeader& header) {
          header.observation.shape.samples >= kFewestModeSpectra;
 }
 
-SubbandSums preview_of(const StoreLayout& layout) {
-  return layout.sums(0, kPreviewSubbands, preview_bits(layout.shape().samples));
+SubbandSums preview_of(const StoreLayout& layout, bool is_rough) {
+  return layout.sums(0, kPreviewSubbands,
+                     preview_bits((is_rough ? 4 : 1) * layout.shape().samples));
 }
 
 Count suppression_bytes(Count rows, Count samples, Count modes) {
@@ -81,9 +82,9 @@ Count suppression_bytes(Count rows, Count samples, Count modes) {
                          (2 * std::min(rows, kPreviewSubbands) + kCopiesOfMode * (modes + 1)));
 }
 
-Suppression suppress_undispersed(RowSet preview, const StoreLayout& layout,
-                                 const SuppressionLimits& limits, int threads) {
-  const SubbandSums shape = preview_of(layout);
+Suppression suppress_undispersed(RowSet preview, const SubbandSums& shape,
+                                 const StoreLayout& layout, const SuppressionLimits& limits,
+                                 int threads) {
   const std::vector<double> live = layout.live_rows(shape.subbands);
   std::vector<double> sigmas(shape.subbands);
   parallel_for(shape.subbands, threads, [&](Count b, int) {

@@ -9,8 +9,9 @@ namespace pleat {
 /// Whether there are enough channels and spectra to tell it from noise.
 bool can_suppress(const SpectraHeader& header);
 
-/// The coarse copy of the store that it is measured in.
-SubbandSums preview_of(const StoreLayout& layout);
+/// The coarse copy of the store that it is measured in. A rough one has a quarter as many coadds at
+/// most.
+SubbandSums preview_of(const StoreLayout& layout, bool is_rough);
 
 /// Host bytes, for a store of that many rows and samples.
 Count suppression_bytes(Count rows, Count samples, Count modes);
@@ -29,7 +30,8 @@ struct SuppressionLimits {
   std::vector<Interval> sending;  // samples in which a narrowband transmitter has its pulses
 };
 
-Suppression suppress_undispersed(RowSet preview, const StoreLayout& layout,
-                                 const SuppressionLimits& limits, int threads);
+Suppression suppress_undispersed(RowSet preview, const SubbandSums& shape,
+                                 const StoreLayout& layout, const SuppressionLimits& limits,
+                                 int threads);
 
 }  // namespace pleat

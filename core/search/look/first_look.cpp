@@ -232,7 +232,7 @@ class Look {
     const ScopedSpan span(machine_.timeline, "suppress");
     const StoreLayout layout = loaded_.layout();
     found_.interference.clear();
-    const SubbandSums shape = preview_of(layout);
+    const SubbandSums shape = preview_of(layout, !is_last);
     RowSet preview(shape.subbands);
     loaded_.without(found_).sum(shape, [&](Count, Interval coadds, std::span<const float> rows) {
       parallel_for(shape.subbands, machine_.threads, [&](Count f, int) {
@@ -252,7 +252,7 @@ class Look {
         limits.margin = std::max(limits.margin, layout.delay(layout.rows() - 1, own.train.dm));
     }
     Suppression suppression =
-        suppress_undispersed(std::move(preview), layout, limits, machine_.threads);
+        suppress_undispersed(std::move(preview), shape, layout, limits, machine_.threads);
     found_.interference = std::move(suppression.interference);
     found_.blanks = std::move(suppression.blanks);
     return suppression.best_pulse;
