@@ -11,6 +11,7 @@
 #include "base/parallel.hpp"
 #include "clean/series/fill_value.hpp"
 #include "clean/series/mains.hpp"
+#include "clean/series/repeats.hpp"
 #include "clean/series/slow_source.hpp"
 
 namespace pleat {
@@ -273,6 +274,7 @@ void Conditioner::hide_sources(Batch batch) {
     std::erase_if(series->events, [](const Event& event) { return !event.repeats; });
     series->condition.pulses = std::ssize(series->events);
     if (!raise_noise(series->events, plan_->shape.samples)) series->events.clear();
+    series->hidden = turns_between(series->events);
     series->trend = {};
   }
   std::vector<Series*> left =

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/maths/likelihood.hpp"
+#include "base/parallel.hpp"
 #include "pulses/heights.hpp"
 
 namespace pleat::pulses {
@@ -195,12 +196,17 @@ std::optional<OtherPeriod> true_period(const Trace& trace, const PulseTrain& tra
   Lattice::Rival winner = lattice.rival(parts);
   // A few counts in one component mean less than their S/N says.
   if (!hints.is_gaussian) winner.evidence += kMargin;
+  std::vector<Count> steps;
   for (const Count step :
        std::set<Count>{1, 2, 3, lattice.best_steady_step(most), lattice.common_step()}) {
-    if (step < 1 || step > most || step == parts || (!hints.is_gaussian && step > 2 * parts))
-      continue;
-    if (const Lattice::Rival own = lattice.rival(step); own.evidence > winner.evidence)
-      std::tie(best, winner) = std::pair(step, own);
+    if (step >= 1 && step <= most && step != parts && (hints.is_gaussian || step <= 2 * parts))
+      steps.push_back(step);
+  }
+  std::vector<Lattice::Rival> rivals(steps.size());
+  in_parts(std::ssize(steps), [&](Count i) { rivals[i] = lattice.rival(steps[i]); });
+  for (std::size_t i = 0; i < steps.size(); ++i) {
+    if (rivals[i].evidence > winner.evidence)
+      std::tie(best, winner) = std::pair(steps[i], rivals[i]);
   }
   if (best == 1 && most > 1 && hints.is_gaussian && read.ducy == places.ducy &&
       pulses_alternate(trace, read, reader))

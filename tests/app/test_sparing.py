@@ -63,6 +63,28 @@ def test_deep_eclipses_are_not_mended(pleat, count, floor):
     assert_nearly_always(draw)
 
 
+@pytest.mark.parametrize("snr", [40, 400])
+def test_dips_that_repeat_are_kept_without_invert(pleat, snr):
+    def draw(rng):
+        period = rng.uniform(1.5, 3)
+        search_series(pleat, rng, at_snr(-gaussians(TIME / period, 0.1), snr), "--period", "1:20")
+        return only(period, rel=0.01)
+
+    assert_nearly_always(draw)
+
+
+@pytest.mark.parametrize(("turns", "duty", "snr"), [(4.4, 0.2, 25), (3.3, 0.06, 25), (6.5, 0.25, 60)])
+def test_a_few_broad_pulses_that_vary_are_no_red_noise(pleat, turns, duty, snr):
+    def draw(rng):
+        period = TIME[-1] / turns
+        phases = TIME / period + rng.uniform(0, 0.3)
+        signal = gaussians(phases, duty) * turn_by_turn(phases, rng.lognormal(0, 0.4, 8))
+        search_series(pleat, rng, at_snr(signal, snr), "--period", "5:65")
+        return first_is(period, rel=0.05)
+
+    assert_nearly_always(draw)
+
+
 def test_a_mission_has_no_mains(pleat):
     def draw(rng):
         period = 1 / rng.uniform(59.95, 60.05)
@@ -74,9 +96,9 @@ def test_a_mission_has_no_mains(pleat):
     assert_nearly_always(draw)
 
 
-def first_is(period, *flags):
+def first_is(period, *flags, rel=0.01):
     best = candidates()[:1]
-    is_right = best and float(best[0]["period"]) == pytest.approx(period, rel=0.01)
+    is_right = best and float(best[0]["period"]) == pytest.approx(period, rel=rel)
     return None if is_right and best[0]["flags"] in ("", *flags) else f"{best}, for {period}"
 
 

@@ -176,15 +176,19 @@ class Refiner {
               const refine::FoldFitter& fitter, bool is_last) {
     std::vector<std::optional<refine::PulseView>> views(jobs.size());
     std::vector<std::optional<Peak>> companions(jobs.size());
-    parallel_for(std::ssize(jobs), threads_, [&](Count i, int) {
+    parallel_jobs(std::ssize(jobs), threads_, [&](Count i) {
       if (!jobs[i].fit) return;
       refine::PulseView& view = views[i].emplace(jobs[i], findings_);
-      if (findings_.candidates[places[i]].harmonic) return;
-      if (needs_period(jobs[i].fit->refinement) && !view.other_period())
-        companions[i] = companion_of(findings_.candidates[places[i]], jobs[i].fit->refinement);
+      const Candidate& own = findings_.candidates[places[i]];
+      if (own.harmonic) return;
       // Whether a model is needed is known only in turn, which would leave the other threads idle.
-      if (threads_ >= kThreadsToSpare && settings_.sift.harmonics && i + 1 < std::ssize(jobs))
-        view.traced.make_model();
+      const bool makes_model = threads_ >= kThreadsToSpare && settings_.sift.harmonics &&
+                               (!is_last || i + 1 < std::ssize(jobs));
+      in_parts(makes_model ? 2 : 1, [&](Count part) {
+        if (part == 1) return view.traced.make_model();
+        if (needs_period(jobs[i].fit->refinement) && !view.other_period())
+          companions[i] = companion_of(own, jobs[i].fit->refinement);
+      });
     });
     for (std::size_t i = 0; i < jobs.size(); ++i) {
       std::optional<refine::PulseView>& view = views[i];
@@ -216,8 +220,12 @@ class Refiner {
     Candidate& candidate = findings_.candidates[place];
     for (int round = 0; round < kMostPeriodChanges && view.other_period(); ++round) {
       auto [ratio, train] = view.other_period().value();
-      // The view's train is that of the trace, at the DM that was folded at.
       const Refinement& refined = candidate.refined.value();
+      // Two pulses are still lone at a longer period, which matters only if it is shown.
+      if (!options_.is_shown && refined.single_pulses <= 2 && refined.rests_on_lone_pulses &&
+          ratio.numerator == 1)
+        return;
+      // The view's train is that of the trace, at the DM that was folded at.
       const double moved = std::remainder(refined.phase - view.traced.train.phase, 1);
       train.phase += moved * refined.period.value / train.period;
       train.phase -= std::floor(train.phase);

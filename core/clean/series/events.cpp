@@ -170,12 +170,17 @@ std::vector<Event> gather_events(std::vector<Jump> jumps, const ConditioningPlan
   events.reserve(chosen.size());
   for (const auto& [end, event] : chosen) events.push_back(event);
 
-  // No source gives dips or constant runs, but lost packets give them regularly.
-  const auto rest = std::ranges::stable_partition(
-      events, [](const Event& event) { return !event.is_dip && event.kind != Event::Kind::run; });
-  mark_repeats({events.begin(), rest.begin()}, plan.longest_period);
-  std::ranges::inplace_merge(events, rest.begin(), {},
-                             [](const Event& event) { return event.samples.begin; });
+  // Lost packets come regularly too. They give constant runs, or dips that are too short for that.
+  const auto kind_of = [](const Event& event) {
+    const bool may_be_lost = event.kind == Event::Kind::run ||
+                             (event.is_dip && event.samples.size() <= 2 * kGapWithinEvent.max);
+    return may_be_lost ? 2 : event.is_dip ? 1 : 0;
+  };
+  std::ranges::stable_sort(events, {}, kind_of);
+  for (const int kind : {0, 1})
+    mark_repeats(std::ranges::equal_range(events, kind, {}, kind_of),
+                 kind == 0 ? plan.longest_period : 0);
+  std::ranges::sort(events, {}, [](const Event& event) { return event.samples.begin; });
   for (std::vector<Event>& own : bumps) keep_edges_of_pulses(events, std::move(own), plan);
   for (Event& event : events) event.repeats |= plan.keeps_bumps && event.is_bump;
   return events;

@@ -24,6 +24,7 @@ struct Event {
   bool is_bump = false;  // it rises, and then falls
   float size = 0;        // of its largest jump
   bool repeats = false;
+  double period = 0;  // samples, roughly; 0 unless it repeats at a known one
 };
 
 /// In order and apart, each as finely placed as its jumps allow. Those that repeat are marked.

@@ -150,6 +150,7 @@ void mark_trains(std::vector<Event*> left, double longest_period) {
       for (Count j = std::max<Count>(0, i - kNeighbours);
            j <= std::min(i + kNeighbours, std::ssize(left) - 1); ++j)
         left[i]->repeats |= follows(*left[i], *left[j], *found);
+      left[i]->period = left[i]->repeats ? found->period : 0;
     }
     // A round that takes few would make the time grow as the square of their number.
     const auto before = left.size();
@@ -178,6 +179,25 @@ void mark_repeats(std::span<Event> events, double longest_period) {
     if (std::vector<Event*> left = left_within({length, 16 * length}); left.size() < count)
       mark_trains(std::move(left), 0);
   }
+}
+
+std::vector<Event> turns_between(std::span<const Event> events) {
+  std::vector<Event> turns;
+  for (std::size_t i = 1; i < events.size(); ++i) {
+    const Event& last = events[i - 1];
+    const double gap = centre_of(&events[i]) - centre_of(&last);
+    if (last.period == 0 || events[i].period != last.period || gap > kMostTurns * last.period ||
+        misfit(gap, last.period, 0) > 0.25)
+      continue;
+    const Count count = std::llround(gap / last.period);
+    const Count half = (last.samples.size() + events[i].samples.size()) / 4;
+    for (Count turn = 1; turn < count; ++turn) {
+      const auto centre = static_cast<Count>(centre_of(&last) + gap * static_cast<double>(turn) /
+                                                                    static_cast<double>(count));
+      turns.push_back({.samples = {centre - half, centre + half + 1}});
+    }
+  }
+  return turns;
 }
 
 }  // namespace pleat

@@ -10,4 +10,7 @@ namespace pleat {
 /// within `longest_period` samples. With 0 for that, only their times count.
 void mark_repeats(std::span<Event> events, double longest_period);
 
+/// Where the pulses lie that were too faint to be events, between those that repeat.
+std::vector<Event> turns_between(std::span<const Event> events);
+
 }  // namespace pleat

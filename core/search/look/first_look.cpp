@@ -25,7 +25,7 @@ constexpr double kLeastSeenShare = 0.6;
 constexpr double kLookAgainSnr = 40;
 constexpr Count kFirstSuspects = 1;
 constexpr Count kMostSuspects = 16;
-constexpr Count kLookSubbands = 16;
+constexpr Count kLookRows = 16;  // of a fold, in time and in frequency
 constexpr Count kMostBrightSources = 8;
 constexpr double kUndispersedWidths = 2;  // of sweep across the band
 constexpr double kOwnPeakRadius = 0.5;    // in units of 1/duration
@@ -81,7 +81,7 @@ class Look {
         suppresses_ ? std::min(least_subtracted_, kShieldedStrength) : least_subtracted_;
     // What is decided must not depend on keys that a merge may change.
     settings_.sift = {};
-    settings_.refine = {.subbands = kLookSubbands};
+    settings_.refine = {.subints = kLookRows, .subbands = kLookRows};
   }
 
   DataModel take(const SourceFilter& leaves_in) && {
