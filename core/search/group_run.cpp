@@ -60,22 +60,20 @@ class BatchScheduler {
   /// Given two banks, fills one while the other is searched.
   void through_banks(std::span<const std::unique_ptr<SeriesBank>> banks, Count rows) {
     const auto policy = banks.size() > 1 ? std::launch::async : std::launch::deferred;
-    const auto start_filling = [&](SeriesBank& bank, Count most) {
-      return std::async(policy, [this, &bank, most] {
-        Trials trials = take(most);
+    const auto start_filling = [&](SeriesBank& bank) {
+      return std::async(policy, [this, &bank, rows] {
+        Trials trials = take(rows);
         if (trials->results.empty()) return trials;
         trials->made = run_.residual.fill(group_, trials->members, bank, run_.threads);
         trials->conditioned = condition(run_.conditioner, trials->made, bank);
         return trials;
       });
     };
-    // Nothing is searched while the first is filled, so that is kept short.
-    const Count first = banks.size() > 1 ? run_.detectors.front().searcher.footprint().batch : rows;
-    std::future<Trials> next = start_filling(*banks[0], std::min(first, rows));
+    std::future<Trials> next = start_filling(*banks[0]);
     for (std::size_t turn = 0;; ++turn) {
       const Trials trials = next.get();
       if (trials->results.empty()) return;
-      next = start_filling(*banks[(turn + 1) % banks.size()], rows);
+      next = start_filling(*banks[(turn + 1) % banks.size()]);
       for (const ReadyDetector& detector : run_.detectors)
         search_bank(detector, trials, *banks[turn % banks.size()]);
     }

@@ -24,14 +24,15 @@ void Worker::run(const TrialJob& job, Count machine_index) {
       budget = budget_group({observation, group, job.queue.wanted(index), job.detectors,
                              !residual.subtraction().sources.empty()},
                             machine);
-      conditioner.emplace(&backend_, residual.conditioning(group), budget->conditioned_at_once,
-                          budget->threads, machine.timeline);
       for (SearcherBudget& own : budget->searchers) {
         own.usage.timeline = machine.timeline;
         if (job.progress) own.usage.progress = [this](double trials) { progress_(trials); };
         const Prepared& prepared = prepare(ready.size(), std::move(own));
         ready.push_back({*job.detectors[ready.size()], prepared.plan, *prepared.searcher});
       }
+      // This may wait for the store, which a device fills while the searchers are made.
+      conditioner.emplace(&backend_, residual.conditioning(group), budget->conditioned_at_once,
+                          budget->threads, machine.timeline);
       banks.resize(budget->banks);
       for (auto& bank : banks) bank = backend_.make_bank(budget->bank_rows, group.shape.samples);
     } catch (const InputError& error) {

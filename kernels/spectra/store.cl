@@ -4,6 +4,7 @@
 // Set by the host:
 //   GROUP  work-items in a group: a power of two, up to TILE
 //   TILE   samples of a row that a group takes: a power of two, and at least a coadd
+//   ROWS   rows that a group adds a model to
 
 #define EACH (TILE / GROUP)
 
@@ -28,19 +29,18 @@ void add_component(ComponentRecord own, __global const float* restrict numbers, 
 
 // Adds `sign` times a model to the first `length` samples of each row. `places` has, for each row
 // and component, the sample of the series that the row starts on, and the row's sub-band or -1.
-// A group takes a tile of `rows_each` rows.
 __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void add_model(
-    __global short* restrict store, ulong pitch, ulong length, uint rows, uint rows_each,
+    __global short* restrict store, ulong pitch, ulong length, uint rows,
     __global const ComponentRecord* restrict components, uint count,
     __global const long2* restrict places, __global const float* restrict numbers, float unit,
     int sign) {
-  const uint groups_across = (rows + rows_each - 1) / rows_each;
-  const uint first_row = get_group_id(0) % groups_across * rows_each;
+  const uint groups_across = (rows + ROWS - 1) / ROWS;
+  const uint first_row = get_group_id(0) % groups_across * ROWS;
   const ulong first = get_group_id(0) / groups_across * (ulong)TILE;
   const int left = min(length - first, (ulong)TILE);
   int counts[EACH];
   __global const long2* counted = 0;
-  for (uint row = first_row; row < min(first_row + rows_each, rows); ++row) {
+  for (uint row = first_row; row < min(first_row + ROWS, rows); ++row) {
     __global const long2* own = places + (ulong)row * count;
     if (own[0].y < 0) continue;
     // With no sweep, the rows of a sub-band are alike.

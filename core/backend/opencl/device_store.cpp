@@ -20,7 +20,7 @@ DeviceStore::DeviceStore(Device& device, Dispatcher& dispatcher, Count rows, Cou
 void DeviceStore::build(auto& kernel, const char* name) {
   if (kernel.handle() != nullptr) return;
   ProgramSpec spec{.files = {"spectra/store.cl"}};
-  spec.define("GROUP", group_).define("TILE", kStoreTile);
+  spec.define("GROUP", group_).define("TILE", kStoreTile).define("ROWS", kModelRows);
   device_.build(kernel, spec, name, group_);
 }
 
@@ -36,17 +36,13 @@ void DeviceStore::add(const Components& model, const std::vector<ComponentPlace>
     numbers.insert(numbers.end(), own.values.begin(), own.values.end());
     numbers.insert(numbers.end(), own.weights.begin(), own.weights.end());
   }
-  // Rows share their work only where there is no sweep.
-  const Count rows_each =
-      std::ranges::count(model, 0.0, &Component::dm) == std::ssize(model) ? kModelRows : 1;
   explained("subtracting from spectra", [&] {
     build(add_model_, "add_model");
     dispatcher_.run(add_model_,
-                    {ceil_div(rows_, rows_each) * ceil_div(length, kStoreTile), group_, 1,
+                    {ceil_div(rows_, kModelRows) * ceil_div(length, kStoreTile), group_, 1,
                      bytes_of<cl_short>(2 * rows_ * length)},
-                    counts_, width_, length, rows_, rows_each, device_.table(records),
-                    records.size(), device_.table(places), device_.table(numbers),
-                    store_unit(rows_), sign);
+                    counts_, width_, length, rows_, device_.table(records), records.size(),
+                    device_.table(places), device_.table(numbers), store_unit(rows_), sign);
     dispatcher_.flush();
   });
 }

@@ -32,7 +32,7 @@ class DeviceStore {
   Buffer<float> coadds_;
   std::optional<PinnedMemory> fetched_;
   Count coadds_size_ = 0;
-  Kernel<Buffer<cl_short>, ulong, ulong, uint, uint, Buffer<ComponentRecord>, uint,
+  Kernel<Buffer<cl_short>, ulong, ulong, uint, Buffer<ComponentRecord>, uint,
          Buffer<ComponentPlace>, Buffer<float>, float, int>
       add_model_;
   Kernel<Buffer<cl_short>, ulong, ulong, ulong> clear_samples_;
