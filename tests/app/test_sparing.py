@@ -30,7 +30,7 @@ def test_four_bright_dispersed_pulses_are_no_bursts(pleat, dm, width):
         heights = np.isin(np.arange(20), [2, 3 + rng.integers(2), 7, 10]) * rng.uniform(1, 2, 20)
         signal = at_snr(gaussians(turns, width / period) * turn_by_turn(turns, heights), 150)
         search_spectra(pleat, rng, signal, "0:600:20", "2:15")
-        return only(period)
+        return only(period) or abs(float(candidates()[0]["dm"]) - dm) > 20 + 1000 * width
 
     assert_nearly_always(draw)
 

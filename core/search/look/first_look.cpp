@@ -278,6 +278,7 @@ class Look {
     const std::vector<TrialResult> results =
         search(trials_near(observation_, source.train, source.peaks.front()));
     gather_peaks(results, source);
+    if (observation_.is_filterbank() && !results.empty()) lead_with_nearest_dm(results, source);
     if (results.empty() || !found_.sources.empty()) return;
     if (const TrialResult& best = results.front(); best.overview)
       overview_ = {best.key.series, best.motion, *best.overview, best.noise};
@@ -303,6 +304,27 @@ class Look {
     std::ranges::stable_sort(peaks, std::greater(),
                              [](const SeriesPeak& own) { return own.peak.snr; });
     if (!peaks.empty()) source.peaks = std::move(peaks);
+  }
+
+  /// A few bright pulses raise the noise floor most at their own DM, which may leave no peak there.
+  /// The fold then stands in for it.
+  void lead_with_nearest_dm(std::span<const TrialResult> results, BrightSource& source) const {
+    const PulseTrain& train = source.train;
+    const Count series =
+        std::ranges::min_element(results, {}, [&](const TrialResult& own) {
+          return std::abs(observation_.inputs[own.key.series].value().dm.value_or(0) - train.dm);
+        })->key.series;
+    SeriesPeak own = source.peaks.front();
+    if (std::ranges::count(source.peaks, series, &SeriesPeak::series) > 0 ||
+        own.peak.snr > train.snr)
+      return;
+    const auto bins = static_cast<double>(own.peak.bins);
+    own.series = series;
+    own.peak.period = train.period;
+    own.peak.snr = static_cast<float>(train.snr);
+    own.peak.width = std::max<Count>(1, std::llround(train.ducy * bins));
+    own.peak.first_bin = std::llround((1 + train.phase - train.ducy / 2) * bins) % own.peak.bins;
+    source.peaks.insert(source.peaks.begin(), own);
   }
 
   const Residual& loaded_;
