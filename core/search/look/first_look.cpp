@@ -7,6 +7,7 @@
 #include "clean/spectra/undispersed.hpp"
 #include "pulses/trace.hpp"
 #include "residual/spectra_store.hpp"
+#include "search/look/own_peaks.hpp"
 #include "search/look/swept_model.hpp"
 #include "search/look/trial_choice.hpp"
 #include "search/peak_collector.hpp"
@@ -28,7 +29,6 @@ constexpr Count kMostSuspects = 16;
 constexpr Count kLookRows = 16;  // of a fold, in time and in frequency
 constexpr Count kMostBrightSources = 8;
 constexpr double kUndispersedWidths = 2;  // of sweep across the band
-constexpr double kOwnPeakRadius = 0.5;    // in units of 1/duration
 
 /// The S/N that a source would have if each pulse were weighted by its height.
 double strength_of(const Refinement& refined) {
@@ -277,54 +277,10 @@ class Look {
   void search_near(BrightSource& source) {
     const std::vector<TrialResult> results =
         search(trials_near(observation_, source.train, source.peaks.front()));
-    gather_peaks(results, source);
-    if (observation_.is_filterbank() && !results.empty()) lead_with_nearest_dm(results, source);
+    find_own_peaks(source, results, observation_);
     if (results.empty() || !found_.sources.empty()) return;
     if (const TrialResult& best = results.front(); best.overview)
       overview_ = {best.key.series, best.motion, *best.overview, best.noise};
-  }
-
-  void gather_peaks(std::span<const TrialResult> results, BrightSource& source) const {
-    const double duration = findings_.header(source.peaks.front().series).shape.duration();
-    const double radius = kOwnPeakRadius / duration;
-    const auto mean_frequency = [&](double period, const Motion& motion) {
-      return (1 - mean_slope(motion, duration)) / period;
-    };
-    const double frequency = mean_frequency(source.train.period, source.train.motion);
-    std::vector<SeriesPeak> peaks;
-    for (const TrialResult& result : results) {
-      const Peak* best = nullptr;
-      for (const Peak& peak : result.peaks) {
-        if (std::abs(mean_frequency(peak.period, result.motion) - frequency) < radius &&
-            (best == nullptr || peak.snr > best->snr))
-          best = &peak;
-      }
-      if (best != nullptr) peaks.push_back({result.key.series, *best, result.motion});
-    }
-    std::ranges::stable_sort(peaks, std::greater(),
-                             [](const SeriesPeak& own) { return own.peak.snr; });
-    if (!peaks.empty()) source.peaks = std::move(peaks);
-  }
-
-  /// A few bright pulses raise the noise floor most at their own DM, which may leave no peak there.
-  /// The fold then stands in for it.
-  void lead_with_nearest_dm(std::span<const TrialResult> results, BrightSource& source) const {
-    const PulseTrain& train = source.train;
-    const Count series =
-        std::ranges::min_element(results, {}, [&](const TrialResult& own) {
-          return std::abs(observation_.inputs[own.key.series].value().dm.value_or(0) - train.dm);
-        })->key.series;
-    SeriesPeak own = source.peaks.front();
-    if (std::ranges::count(source.peaks, series, &SeriesPeak::series) > 0 ||
-        own.peak.snr > train.snr)
-      return;
-    const auto bins = static_cast<double>(own.peak.bins);
-    own.series = series;
-    own.peak.period = train.period;
-    own.peak.snr = static_cast<float>(train.snr);
-    own.peak.width = std::max<Count>(1, std::llround(train.ducy * bins));
-    own.peak.first_bin = std::llround((1 + train.phase - train.ducy / 2) * bins) % own.peak.bins;
-    source.peaks.insert(source.peaks.begin(), own);
   }
 
   const Residual& loaded_;

@@ -1,0 +1,61 @@
+#include "search/look/own_peaks.hpp"
+
+#include "timing/source_clock.hpp"
+
+namespace pleat {
+namespace {
+
+void gather_peaks(std::span<const TrialResult> results, BrightSource& source,
+                  const Observation& observation) {
+  const double duration = observation.inputs[source.peaks.front().series].value().shape.duration();
+  const double radius = kOwnPeakRadius / duration;
+  const auto mean_frequency = [&](double period, const Motion& motion) {
+    return (1 - mean_slope(motion, duration)) / period;
+  };
+  const double frequency = mean_frequency(source.train.period, source.train.motion);
+  std::vector<SeriesPeak> peaks;
+  for (const TrialResult& result : results) {
+    const Peak* best = nullptr;
+    for (const Peak& peak : result.peaks) {
+      if (std::abs(mean_frequency(peak.period, result.motion) - frequency) < radius &&
+          (best == nullptr || peak.snr > best->snr))
+        best = &peak;
+    }
+    if (best != nullptr) peaks.push_back({result.key.series, *best, result.motion});
+  }
+  std::ranges::stable_sort(peaks, std::greater(),
+                           [](const SeriesPeak& own) { return own.peak.snr; });
+  if (!peaks.empty()) source.peaks = std::move(peaks);
+}
+
+/// A few bright pulses raise the noise floor most at their own DM, which may leave no peak there.
+/// The fold then stands in for it.
+void lead_with_nearest_dm(std::span<const TrialResult> results, BrightSource& source,
+                          const Observation& observation) {
+  const PulseTrain& train = source.train;
+  const Count series =
+      std::ranges::min_element(results, {}, [&](const TrialResult& own) {
+        return std::abs(observation.inputs[own.key.series].value().dm.value_or(0) - train.dm);
+      })->key.series;
+  SeriesPeak own = source.peaks.front();
+  if (std::ranges::count(source.peaks, series, &SeriesPeak::series) > 0 || own.peak.snr > train.snr)
+    return;
+  const auto bins = static_cast<double>(own.peak.bins);
+  own.series = series;
+  own.peak.period = train.period;
+  own.peak.snr = static_cast<float>(train.snr);
+  own.peak.width = std::max<Count>(1, std::llround(train.ducy * bins));
+  own.peak.first_bin = std::llround((1 + train.phase - train.ducy / 2) * bins) % own.peak.bins;
+  source.peaks.insert(source.peaks.begin(), own);
+}
+
+}  // namespace
+
+void find_own_peaks(BrightSource& source, std::span<const TrialResult> results,
+                    const Observation& observation) {
+  gather_peaks(results, source, observation);
+  if (observation.is_filterbank() && !results.empty())
+    lead_with_nearest_dm(results, source, observation);
+}
+
+}  // namespace pleat
