@@ -9,6 +9,7 @@
 #include "backend/host_passes.hpp"
 #include "base/maths/likelihood.hpp"
 #include "base/parallel.hpp"
+#include "clean/series/few_pulses.hpp"
 #include "clean/series/fill_value.hpp"
 #include "clean/series/mains.hpp"
 #include "clean/series/repeats.hpp"
@@ -20,6 +21,7 @@ namespace {
 /// Mending a large fault bares the smaller ones beside it.
 constexpr int kMendingRounds = 5;
 constexpr int kHidingRounds = 4;
+constexpr Count kFewestTurns = 3;
 /// Under this share of the variance, what is left between the lines is rounding and not noise.
 constexpr double kLeastNoise = 1e-11;
 constexpr double kLeastMissing = 0.01;  // share that makes the gaps worth following
@@ -35,7 +37,8 @@ struct Conditioner::Series : SeriesWork {
   std::vector<double> unhidden_levels;  // by band, before that, as the variance of a sample
   std::array<double, Trend::kTerms - 1> slow_powers{};
   double kept = 1;  // share of the samples; `present` may be that of the copy
-  std::optional<std::vector<SlowPower>> under_slow_source;  // the noise, if there is one
+  std::optional<SlowSource> slow_source;
+  std::optional<std::vector<SlowPower>> under_source;  // the slow noise, if a source hides it
   std::optional<NoiseFit> fit;
   std::optional<MainsFinder> mains;
   std::optional<LineFit> line_fit;
@@ -56,7 +59,7 @@ std::vector<Series*> those(std::span<Series* const> batch, const auto& is_wanted
   return chosen;
 }
 
-/// Whether the coarse nodes resolve it, so that it may be part of a slow source.
+/// Whether the coarse nodes resolve it, so that it may be part of a SlowSource.
 bool is_slow(const Event& event, const ConditioningPlan& plan) {
   return event.kind != Event::Kind::run &&
          event.samples.size() >= 4 * ConditioningPlan::node_samples(plan.coarse_level);
@@ -189,11 +192,11 @@ void Conditioner::find_events(Batch batch) {
              // The flanks of a broad pulse give events that are too ragged to show that they
              // repeat.
              const auto is_broad = [&](const Event& event) { return is_slow(event, *plan_); };
-             if (std::ranges::none_of(
-                     series.events,
-                     [&](const Event& event) { return is_broad(event) && !event.repeats; }) ||
-                 !noise_under_slow_source(series.coarse, std::pow(series.by_scale.white(), 2)))
-               return;
+             const Count broad = std::ranges::count_if(series.events, is_broad);
+             if (broad == 0) return;
+const double variance = std::pow(series.by_scale.white(), 2);
+const auto source = SlowSource::find(series.coarse, fit_trend(series.coarse, *plan_), variance);
+if (!(source && (broad >= kFewestTurns || source->is_certain())) && !noise_under_pulses(series.coarse, variance)) return;
              for (Event& event : series.events) event.repeats |= is_broad(event);
            });
 }
@@ -256,12 +259,13 @@ void Conditioner::detrend(Batch batch) {
     if (std::ranges::none_of(series.events, [&](const Event& event) {
           return event.repeats && !is_slow(event, *plan_);
         })) {
-      series.under_slow_source =
-          noise_under_slow_source(series.coarse, std::pow(series.by_scale.white(), 2));
+const double variance = std::pow(series.by_scale.white(), 2);
+series.slow_source = SlowSource::find(series.coarse, trend, variance);
+series.under_source = series.slow_source && series.slow_source->is_certain() ? series.slow_source->noise() : noise_under_pulses(series.coarse, variance);
     }
   });
   const std::vector<Series*> drifting = those(batch, [&](const Series& series) {
-    return (what_.whitens || what_.finds_mains) && !series.under_slow_source &&
+    return (what_.whitens || what_.finds_mains) && !series.slow_source && !series.under_source &&
            is_drift(std::ranges::max(series.slow_powers), series.by_scale);
   });
   run(*passes_, &SeriesPasses::edit, drifting);
@@ -332,19 +336,23 @@ void Conditioner::take_spectrum(Series& series) const {
   slow.reserve(series.slow_powers.size());
   for (const double power : series.slow_powers)
     slow.push_back({0.5 * static_cast<double>(slow.size() + 1), power, 0.5});
-  if (series.under_slow_source) slow = *series.under_slow_source;
+  if (series.under_source) slow = *series.under_source;
   for (SlowPower& own : slow) own.power *= series.power_unit();
   // Hiding only some pulses of a steady source spreads its lines over all frequencies.
   for (std::size_t i = 0; i < series.unhidden_levels.size(); ++i) {
     float& level = series.powers[i].level;
     level = std::min(level, static_cast<float>(series.unhidden_levels[i] * series.power_unit()));
   }
-  const NoiseFit& fit = series.fit.emplace(*plan_, series.powers, slow);
+  NoiseFit& fit = series.fit.emplace(*plan_, series.powers, slow);
 
   // The window favours the middle of the series. The bends show how the whole compares with that.
   const double variance = sums.squares / coadds / (1 - plan_->share_of(plan_->notches));
   const double of_spectrum =
       fit.white_level() * sums.bend_squares / (2 * sums.windowed_bend_squares);
+  if (!fit.is_white() && series.slow_source &&
+      series.slow_source->leaves_only(of_spectrum / series.power_unit())) {
+    fit.make_white();
+  }
   const bool is_measured =
       of_spectrum > kLeastNoise * variance && !std::isnan(series.by_scale.white());
   // The variance is the better figure, unless it shows a source or a line.

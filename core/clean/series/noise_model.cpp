@@ -23,8 +23,10 @@ constexpr double kMostDraws = 2000;
 constexpr double kUsualBend = 0.7;
 constexpr int kRounds = 12;
 constexpr double kSettled = 0.02;  // change in the logarithm of the curve
-/// A smaller departure from white costs less than whitening it would.
-constexpr double kLeastExcess = 1.15;
+/// The harmonics of a pulsar that has few turns crowd the lowest bins, and raise them a little. Red
+/// noise goes on rising. So over few bins, only a large excess counts.
+constexpr double kFewDraws = 3000;
+constexpr Bounds<double> kLeastExcess{1.15, 2};
 constexpr double kGreatestGain = 3;
 /// In turns over the series. Below, a dip in the curve is not sure enough to be made up for.
 constexpr double kLowestRaised = 200;
@@ -102,7 +104,8 @@ bool departs_from(std::span<const MeasuredBand> measured, double level) {
     if (own.is_line) continue;
     below.add(own.power, own.draws);
     const double ratio = below.mean() / level;
-    if (std::max(ratio, 1 / ratio) > kLeastExcess &&
+    const double least = below.count < kFewDraws ? kLeastExcess.max : kLeastExcess.min;
+    if (std::max(ratio, 1 / ratio) > least &&
         is_shown_in_series(gain_of(std::abs(deviate_of_ratio(ratio, below.count)))))
       return true;
   }

@@ -58,6 +58,9 @@ class NoiseFit {
   NoiseFit(const ConditioningPlan& plan, std::span<const BandPower> bands,
            std::span<const SlowPower> slow_powers);
 
+  /// For when something else is known to have raised the curve.
+  void make_white() { power_ = {}; }
+
   [[nodiscard]] bool is_white() const { return power_.logs.empty(); }
   /// At high frequencies.
   [[nodiscard]] double white_level() const { return white_level_; }

@@ -3,155 +3,145 @@
 #include <algorithm>
 #include <boost/math/tools/minima.hpp>
 #include <cmath>
-#include <map>
+#include <complex>
 #include <numbers>
 
-#include "base/maths/fft.hpp"
-#include "base/maths/likelihood.hpp"
 #include "base/maths/moments.hpp"
-#include "clean/series/pulse_pursuit.hpp"
 
 namespace pleat {
 namespace {
 
-/// The harmonics of more turns stand apart, and are passed over as lines.
-constexpr Count kFewTurns = 16;
-constexpr Count kCombHarmonics = 6;  // a sharper profile is fitted as pulses
+/// Lags, as shares of the series. Some multiple of any period up to the longest lies between them.
+constexpr Bounds<double> kLags{1 / 5.6, 1 / 2.7};
+constexpr Count kFewestSums = 16;
+constexpr double kSigmas = 3.5;
+/// Red noise has several times as much in its trend as in the rest.
+constexpr double kMostInTrend = 0.6;
+/// Of the excess, at the lag: for a source that is certain, and for any.
+constexpr Bounds<double> kMostLeft{0.1, 0.35};
+constexpr double kHighestFrequency = 1.0 / 16;  // turns in a node, at which the noise is measured
+/// Of the differences of neighbours, what interpolating between them may leave.
+constexpr double kInterpolationShare = 0.15;
 
-/// The squares of the cosine transform's terms, by octave from half a turn over the series.
-class Octaves {
- public:
-  explicit Octaves(const Wave& series) {
-    thread_local std::map<Count, RealFft>
-        plans;  // making one takes longer than most of these tests
-    const RealFft& fft = plans.try_emplace(series.size(), 2 * series.size()).first->second;
-    FftBuffer buffer(fft.size());
-    std::ranges::copy(series.values, buffer.values().begin());
-    std::ranges::copy(series.values, buffer.values().rbegin());
-    fft.forward(buffer);
-    const std::span<const std::complex<float>> terms = buffer.spectrum();
-    for (Count k = 1; k < series.size(); ++k) {
-      if (k >> all_.size() > 0) all_.emplace_back();
-      const double square =
-          std::norm(std::complex<double>(terms[k])) / static_cast<double>(fft.size());
-      all_.back().add(square);
-      if (k >= 4) strongest_ = std::max(strongest_, {square, static_cast<double>(k) / 2});
-    }
-  }
-
-  [[nodiscard]] const std::vector<WeightedMean>& all() const { return all_; }
-  /// In turns over the series, from two up.
-  [[nodiscard]] double strongest() const { return strongest_.second; }
-  /// Of noise that has any level in each octave, over white noise.
-  [[nodiscard]] double red_gain() const {
-    double gain = 0;
-    for (const WeightedMean& own : all_) {
-      const double cost = 1 + cost_of(std::sqrt(own.count));
-      gain += std::max(0.0, gain_of_variance(own.mean(), own.count) - cost);
-    }
-    return gain;
-  }
-  [[nodiscard]] double log_likelihood() const {
-    double squares = 0;
-    for (const WeightedMean& own : all_) squares += own.sum;
-    return red_gain() - squares / 2;
-  }
-
- private:
-  std::vector<WeightedMean> all_;
-  std::pair<double, double> strongest_;  // its square, and its turns
+/// Values whose variance in white noise is that of one sample over their weight.
+struct Weighted {
+  double value = 0;
+  double weight = 0;
 };
 
-/// A source, with noise of any spectrum.
-struct Rival {
-  double log_likelihood = -HUGE_VAL;  // less its cost
-  Wave left;
-  double highest = 0;  // turns over the series, beyond which it has no power
+/// The squares of sums, each scaled to the variance of a sample.
+struct Squares {
+  double sum = 0;
+  double count = 0;  // of independent ones
+
+  [[nodiscard]] double excess(double variance) const { return sum / variance - count; }
+  [[nodiscard]] double scatter() const { return std::sqrt(2 * count); }
 };
 
-/// One steady profile, of about so many turns.
-Rival as_comb(const Wave& data, const Wave& level, double turns) {
-  std::vector<Wave> waves(2 * kCombHarmonics + 1, level);
-  const auto fit_at = [&](double own) {
-    const double rate = 2 * std::numbers::pi * own / static_cast<double>(data.size());
-    for (Count i = 0; i < data.size(); ++i) {
-      const std::complex<double> step = std::polar(1.0, rate * static_cast<double>(i));
-      std::complex<double> value = level.values[i];
-      for (Count h = 0; h < kCombHarmonics; ++h) {
-        value *= step;
-        waves[2 * h].values[i] = value.real();
-        waves[2 * h + 1].values[i] = value.imag();
-      }
-    }
-    return fit_waves(data, std::ssize(waves), [&](Count i) -> const Wave& { return waves[i]; });
-  };
-  const auto squares_at = [&](double own) {
-    const Wave left = fit_at(own).left;
-    return left.dot(left);
-  };
-  turns =
-      boost::math::tools::brent_find_minima(squares_at, std::max(turns - 0.6, 2.0), turns + 0.6, 16)
-          .first;
-  const WaveFit fit = fit_at(turns);
-  double cost = cost_of(kFewTurns * std::sqrt(data.dot(data) - fit.left.dot(fit.left)));
-  for (Count i = 0; i < 2 * kCombHarmonics; i += 2)
-    cost += cost_of(std::max(
-        4.0, std::pow(std::hypot(fit.heights[i], fit.heights[i + 1]), 2) * waves[i].dot(waves[i])));
-  return {Octaves(fit.left).log_likelihood() - cost, fit.left, kCombHarmonics * turns};
+/// Of the sums of every `width` neighbours.
+Squares squares_of(std::span<const Weighted> values, Count width) {
+  Squares squares;
+  WeightedMean total;
+  for (Count i = 0; i < std::ssize(values); ++i) {
+    total.add(values[i].value, values[i].weight);
+    if (i >= width) total.add(values[i - width].value, -values[i - width].weight);
+    if (total.count < 0.25) continue;
+    squares = {squares.sum + total.sum * total.sum / total.count, squares.count + 1};
+  }
+  return {squares.sum / static_cast<double>(width), squares.count / static_cast<double>(width)};
 }
 
-/// Pulses that may each have another height, unless they are less likely than `least`.
-Rival as_pulses(const Wave& data, const Wave& level, double least) {
-  const auto size = static_cast<double>(data.size());
-  std::optional<PulsePursuit> best;
-  for (int step = 2; std::exp2(step / 2.0) < size / 4; ++step) {
-    PulsePursuit own(data, level, std::exp2(step / 2.0));
-    while (own.pulses() < kFewTurns && own.add_pulse()) {
-      const double likelihood =
-          Octaves(own.left()).log_likelihood() - own.cost() - cost_of(std::log2(size));
-      if (!(likelihood > least)) continue;
-      least = likelihood;
-      best = own;
-    }
+std::vector<Weighted> differences(std::span<const BlockMean> nodes, double lag) {
+  const auto whole = static_cast<Count>(lag);
+  const double beyond = lag - static_cast<double>(whole);
+  std::vector<Weighted> values;
+  values.reserve(nodes.size());
+  for (Count i = 0; i + whole + 1 < std::ssize(nodes); ++i) {
+    const BlockMean near = nodes[i + whole];
+    const BlockMean far = nodes[i + whole + 1];
+    const bool is_whole = nodes[i].count > 0 && near.count > 0 && far.count > 0;
+    values.push_back(
+        {std::lerp<double>(near.mean, far.mean, beyond) - nodes[i].mean,
+         is_whole ? 1 / (1 / nodes[i].count + (1 - beyond) / near.count + beyond / far.count) : 0});
   }
-  if (!best || !best->repeats()) return {};
-  return {least, best->left_by_finer_fit(), 2 * size / best->width()};
+  return values;
 }
 
 }  // namespace
 
-std::optional<std::vector<SlowPower>> noise_under_slow_source(std::span<const BlockMean> nodes,
-                                                              double variance) {
-  if (!(variance > 0)) return std::nullopt;
-  Wave level;
-  Wave data;
-  for (const BlockMean& node : nodes) {
-    level.values.push_back(std::sqrt(node.count / variance));
-    data.values.push_back(node.count > 0 ? level.values.back() * node.mean : 0);
+std::optional<SlowSource> SlowSource::find(std::vector<BlockMean> nodes, const Trend& trend,
+                                           double variance) {
+  const float mean = joined(nodes).mean;
+  std::vector<Weighted> values;
+  values.reserve(nodes.size());
+  for (const BlockMean& node : nodes) values.push_back({node.mean - mean, node.count});
+  Count width = 0;
+  Squares best{0, 1};
+  for (Count own = 1; own * kFewestSums <= std::ssize(nodes); own *= 4) {
+    const Squares squares = squares_of(values, own);
+    if (squares.excess(variance) / squares.scatter() > best.excess(variance) / best.scatter()) {
+      best = squares;
+      width = own;
+    }
   }
-  data.add(level, -data.dot(level) / level.dot(level));
-  const Octaves as_noise(data);
-  // Two turns or more have little of their power in the first two octaves. Drifts have most.
-  if (!is_shown(as_noise.red_gain()) || 2 * (as_noise.all()[0].sum + as_noise.all()[1].sum) >
-                                            data.dot(data) - static_cast<double>(data.size()))
+  const double excess = best.excess(variance);
+  const double in_trend = (trend.powers[0] + trend.powers[1] + trend.powers[2]) / variance;
+  if (!(excess > kSigmas * best.scatter() && in_trend < kMostInTrend * (excess - in_trend)))
     return std::nullopt;
 
-  const double least = as_noise.log_likelihood() + kMargin;
-  Rival best;
-  if (as_noise.strongest() <= kFewTurns) best = as_comb(data, level, as_noise.strongest());
-  if (Rival other = as_pulses(data, level, std::max(least, best.log_likelihood));
-      other.log_likelihood > best.log_likelihood)
-    best = std::move(other);
-  if (!(best.log_likelihood > least)) return std::nullopt;
-
-  std::vector<SlowPower> noise;
-  const Octaves left(best.left);
-  for (const auto& [sum, count] : left.all()) {
-    const double lowest = std::ldexp(0.5, static_cast<int>(noise.size()));
-    if (lowest > best.highest) break;
-    noise.push_back({lowest + count / 4, variance * shown_variance(sum, count), count / 2});
+  const auto left_at = [&](double lag) {
+    const Squares squares = squares_of(differences(nodes, lag), width);
+    return squares.count * 4 > best.count ? squares.sum / squares.count : HUGE_VAL;
+  };
+  const auto count = static_cast<double>(nodes.size());
+  const Count stride = ceil_div(width, 4);
+  std::pair<double, double> least{HUGE_VAL, kLags.max * count};
+  for (auto lag = static_cast<Count>(kLags.min * count);
+       static_cast<double>(lag) <= kLags.max * count; lag += stride) {
+    least = std::min(least, {left_at(static_cast<double>(lag)), static_cast<double>(lag)});
   }
-  return noise;
+  const auto reach = static_cast<double>(stride);
+  const auto [lag, left] = boost::math::tools::brent_find_minima(left_at, least.second - reach,
+                                                                 least.second + reach, 20);
+  const double share_left = (left / variance - 1) * best.count / excess;
+  if (!(share_left < kMostLeft.max)) return std::nullopt;
+  return SlowSource(std::move(nodes), lag, share_left < kMostLeft.min);
+}
+
+std::vector<SlowPower> SlowSource::noise() const {
+  const std::vector<Weighted> left = differences(nodes_, lag_);
+  std::vector<SlowPower> powers;
+  for (int harmonic = 0; harmonic < kHighestFrequency * lag_; ++harmonic) {
+    const double frequency = (harmonic + 0.5) / lag_;
+    std::complex<double> sum;
+    double squares = 0;
+    for (std::size_t i = 0; i < left.size(); ++i) {
+      const double time = static_cast<double>(i) + 0.5;
+      const double window = std::sin(std::numbers::pi * time / static_cast<double>(left.size()));
+      sum += window * left[i].value * left[i].weight *
+             std::polar(1.0, 2 * std::numbers::pi * frequency * time);
+      squares += window * window * left[i].weight;
+    }
+    // At these frequencies, the difference has twice the power that it has on average.
+    powers.push_back(
+        {frequency * static_cast<double>(nodes_.size()), std::norm(sum) / squares / 2, 1});
+  }
+  return powers;
+}
+
+bool SlowSource::leaves_only(double variance) const {
+  const std::vector<Weighted> left = differences(nodes_, lag_);
+  const double sharpness = std::max(0.0, squares_of(differences(nodes_, 1), 1).excess(variance));
+  for (Count width = 1; width * kFewestSums <= std::ssize(nodes_); width *= 4) {
+    const Squares squares = squares_of(left, width);
+    // Each node is in two differences, which widens the scatter.
+    const double allowed = kSigmas * (1.2 * squares.scatter() + 1) +
+                           kInterpolationShare * sharpness / static_cast<double>(width);
+    if (!(squares.excess(variance) < allowed) ||
+        squares.sum / variance < squares.count / 2 - squares.scatter())
+      return false;
+  }
+  return true;
 }
 
 }  // namespace pleat

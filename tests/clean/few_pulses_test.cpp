@@ -1,4 +1,4 @@
-#include "clean/series/slow_source.hpp"
+#include "clean/series/few_pulses.hpp"
 
 #include <gtest/gtest.h>
 
@@ -18,24 +18,20 @@ std::vector<BlockMean> nodes_with(unsigned seed, const std::function<double(doub
   return nodes;
 }
 
-TEST(SlowSource, LeavesWhiteNoiseWhetherItIsSteadyOrVaries) {
-  const auto steady = [](double time) {
-    return 9 * std::sin(time / 21) + 3 * std::cos(time / 10.5);
-  };
+TEST(FewPulses, LeaveWhiteNoiseThoughTheyVary) {
   const auto varying = [](double time) {
     const double turn = std::floor(time / 150);
     return (2 + std::sin(2 * turn)) * std::exp(-std::pow((time - 150 * turn - 60) / 12, 2));
   };
   for (unsigned seed = 1; seed <= 8; ++seed) {
-    for (const auto& nodes : {nodes_with(seed, steady), nodes_with(seed, varying)}) {
-      const std::vector<SlowPower> noise = noise_under_slow_source(nodes, 1).value();
-      for (const SlowPower& own : noise)
-        EXPECT_LT(own.power, 1 + 6 / std::sqrt(own.draws)) << seed << " " << own.turns;
-    }
+    const std::vector<SlowPower> noise = noise_under_pulses(nodes_with(seed, varying), 1).value();
+    ASSERT_FALSE(noise.empty());
+    for (const SlowPower& own : noise)
+      EXPECT_LT(own.power, 1 + 6 / std::sqrt(own.draws)) << seed << " " << own.turns;
   }
 }
 
-TEST(SlowSource, IsSeldomShownInRedNoise) {
+TEST(FewPulses, AreSeldomShownInRedNoise) {
   int found = 0;
   for (unsigned seed = 1; seed <= 60; ++seed) {
     std::mt19937 random(1000 + seed);
@@ -43,7 +39,7 @@ TEST(SlowSource, IsSeldomShownInRedNoise) {
     const double memory = 1 - 1 / (3.0 + seed);
     double level = 0;
     const auto red = [&](double) { return level = memory * level + 0.3 * normal(random); };
-    found += noise_under_slow_source(nodes_with(seed, red), 1) ? 1 : 0;
+    found += noise_under_pulses(nodes_with(seed, red), 1) ? 1 : 0;
   }
   EXPECT_LE(found, 2);
 }
