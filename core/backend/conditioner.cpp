@@ -194,9 +194,12 @@ void Conditioner::find_events(Batch batch) {
              const auto is_broad = [&](const Event& event) { return is_slow(event, *plan_); };
              const Count broad = std::ranges::count_if(series.events, is_broad);
              if (broad == 0) return;
-const double variance = std::pow(series.by_scale.white(), 2);
-const auto source = SlowSource::find(series.coarse, fit_trend(series.coarse, *plan_), variance);
-if (!(source && (broad >= kFewestTurns || source->is_certain())) && !noise_under_pulses(series.coarse, variance)) return;
+             const double variance = std::pow(series.by_scale.white(), 2);
+             const auto source =
+                 SlowSource::find(series.coarse, fit_trend(series.coarse, *plan_), variance);
+             if (!(source && (broad >= kFewestTurns || source->is_certain())) &&
+                 !noise_under_pulses(series.coarse, variance))
+               return;
              for (Event& event : series.events) event.repeats |= is_broad(event);
            });
 }
@@ -259,9 +262,11 @@ void Conditioner::detrend(Batch batch) {
     if (std::ranges::none_of(series.events, [&](const Event& event) {
           return event.repeats && !is_slow(event, *plan_);
         })) {
-const double variance = std::pow(series.by_scale.white(), 2);
-series.slow_source = SlowSource::find(series.coarse, trend, variance);
-series.under_source = series.slow_source && series.slow_source->is_certain() ? series.slow_source->noise() : noise_under_pulses(series.coarse, variance);
+      const double variance = std::pow(series.by_scale.white(), 2);
+      series.slow_source = SlowSource::find(series.coarse, trend, variance);
+      series.under_source = series.slow_source && series.slow_source->is_certain()
+                                ? series.slow_source->noise()
+                                : noise_under_pulses(series.coarse, variance);
     }
   });
   const std::vector<Series*> drifting = those(batch, [&](const Series& series) {

@@ -6,6 +6,7 @@ namespace pleat::pulses {
 
 /// The share of a source that its model may miss, or of another that it may take in.
 constexpr double kModelError = 0.3;
+constexpr Count kModelSubbands = 64;  // of a source in a filterbank
 
 /// A candidate's pulses in its own trace. The train's DM is the trace's.
 struct TracedSource {

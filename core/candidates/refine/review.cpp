@@ -57,8 +57,12 @@ void join_subtracted(std::span<Candidate> candidates, Count place,
         std::max(source.peak.duty_cycle() * period, own.peak.duty_cycle() * own.peak.period);
     const double smear = sweep * std::abs(seen.train.dm - source.refined->dm.value);
     // A harmonic that is left is nearly a sinusoid.
-    const double share = std::min({1.0, duty / drift, width / smear}) / std::sqrt(turns) *
-                         (harmonic > 1 ? 2 * duty / harmonic : 1);
+    double share = std::min({1.0, duty / drift, width / smear}) / std::sqrt(turns) *
+                   (harmonic > 1 ? 2 * duty / harmonic : 1);
+    // A model's errors differ between its sub-bands, so no DM smears one harmonic of them away.
+    if (harmonic > 1 && smear > 0)
+      share = std::max(share, std::min(1.0, duty / drift) *
+                                  std::sqrt(source.peak.duty_cycle() / pulses::kModelSubbands));
     if (drift > 1 || own.peak.snr > pulses::kModelError * source.peak.snr * share) continue;
     own.harmonic = Harmonic{i + 1, std::llround(harmonic), std::llround(turns)};
     return adopt_harmonics(candidates, place + 1, *own.harmonic);

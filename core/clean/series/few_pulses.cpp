@@ -62,7 +62,8 @@ std::optional<PulsePursuit> best_pulses(const Wave& data, const Wave& level, dou
   for (int step = 2; std::exp2(step / 2.0) < size / 4; ++step) {
     PulsePursuit own(data, level, std::exp2(step / 2.0));
     while (own.pulses() < kFewTurns && own.add_pulse()) {
-      const double likelihood = Octaves(own.left()).log_likelihood() - own.cost() - cost_of(std::log2(size));
+      const double likelihood =
+          Octaves(own.left()).log_likelihood() - own.cost() - cost_of(std::log2(size));
       if (!(likelihood > least)) continue;
       least = likelihood;
       best = own;
@@ -74,7 +75,7 @@ std::optional<PulsePursuit> best_pulses(const Wave& data, const Wave& level, dou
 }  // namespace
 
 std::optional<std::vector<SlowPower>> noise_under_pulses(std::span<const BlockMean> nodes,
-                                                              double variance) {
+                                                         double variance) {
   if (!(variance > 0)) return std::nullopt;
   Wave level;
   Wave data;
@@ -89,7 +90,8 @@ std::optional<std::vector<SlowPower>> noise_under_pulses(std::span<const BlockMe
                                             data.dot(data) - static_cast<double>(data.size()))
     return std::nullopt;
 
-  const std::optional<PulsePursuit> best = best_pulses(data, level, as_noise.log_likelihood() + kMargin);
+  const std::optional<PulsePursuit> best =
+      best_pulses(data, level, as_noise.log_likelihood() + kMargin);
   if (!best || !best->repeats()) return std::nullopt;
 
   std::vector<SlowPower> noise;

@@ -6,12 +6,12 @@
 #include "base/maths/likelihood.hpp"
 #include "base/parallel.hpp"
 #include "clean/spectra/row_set.hpp"
+#include "pulses/echoes.hpp"
 #include "pulses/source_model.hpp"
 
 namespace pleat {
 namespace {
 
-constexpr Count kModelSubbands = 64;
 constexpr Count kMostSpectra = 64;      // through the observation
 constexpr Count kProbePiece = 1 << 14;  // coadds that a thread takes at a time
 
@@ -36,7 +36,7 @@ class SweptFit {
         threads_(residual.machine().threads),
         layout_(residual.layout()),
         sums_(layout_.sums(
-            train.dm, kModelSubbands,
+            train.dm, pulses::kModelSubbands,
             std::min<Count>(ceil_log2(pulses::model_factor(train, layout_.shape().tsamp) + 1) - 1,
                             kMostCoaddBits))),
         live_(layout_.live_rows(sums_.subbands)),
