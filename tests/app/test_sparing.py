@@ -73,7 +73,9 @@ def test_dips_that_repeat_are_kept_without_invert(pleat, snr):
     assert_nearly_always(draw)
 
 
-@pytest.mark.parametrize(("turns", "duty", "snr"), [(4.4, 0.2, 25), (3.3, 0.06, 25), (6.5, 0.25, 60)])
+@pytest.mark.parametrize(
+    ("turns", "duty", "snr"), [(4.4, 0.2, 25), (3.3, 0.06, 25), (6.5, 0.25, 60)]
+)
 def test_a_few_broad_pulses_that_vary_are_no_red_noise(pleat, turns, duty, snr):
     def draw(rng):
         period = TIME[-1] / turns

@@ -12,9 +12,9 @@ namespace {
 std::vector<BlockMean> nodes_with(unsigned seed, const std::function<double(double)>& signal) {
   std::mt19937 random(seed);
   std::normal_distribution<double> normal;
-  std::vector<BlockMean> nodes;
-  for (double time = 0; time < 700; ++time)
-    nodes.push_back({.mean = static_cast<float>(signal(time) + normal(random)), .count = 1});
+  std::vector<BlockMean> nodes(700);
+  for (int time = 0; time < std::ssize(nodes); ++time)
+    nodes[time] = {.mean = static_cast<float>(signal(time) + normal(random)), .count = 1};
   return nodes;
 }
 

@@ -117,8 +117,8 @@ TEST(ModeFilter, ASlowPulsarDoesNotTakeItselfOutOfTheBandsSum) {
 /// more in each.
 bool hides_pulses(double lag, unsigned seed) {
   RowSet rows = white_rows(32, seed);
-  std::vector<Bounds<double>> delays;
-  for (double r = 0; r < 32; ++r) delays.push_back({8 * r, 8 * r + 8});
+  std::vector<Bounds<double>> delays(32);
+  for (int r = 0; r < 32; ++r) delays[r] = {8.0 * r, 8.0 * r + 8};
   std::mt19937 random(seed);
   for (Count pulse = 1; pulse <= 20; ++pulse) {
     const Count first = std::uniform_int_distribution<Count>(0, 24)(random);

@@ -58,11 +58,13 @@ std::vector<Interval> times_of_transmitters(const Findings& findings, double tsa
     if (own.is_trace() || !own.verdict.has(Reason::narrowband)) continue;
     const PulseTrain train = refine::guess_from(own.refined.value());
     const Frame frame = frame_of(findings.header(own.series));
-    const auto sample_at = [&](double turn) {
-      return std::llround(pulses::arrival(train, turn, frame) / tsamp);
-    };
-    for (double turn = -1; turn * train.period < frame.duration; ++turn)
-      times.push_back({sample_at(turn - train.ducy / 2), sample_at(turn + train.ducy / 2) + 1});
+    for (Count turn = -1; static_cast<double>(turn) * train.period < frame.duration; ++turn) {
+      const auto sample_at = [&](double phase) {
+        return std::llround(pulses::arrival(train, static_cast<double>(turn) + phase, frame) /
+                            tsamp);
+      };
+      times.push_back({sample_at(-train.ducy / 2), sample_at(train.ducy / 2) + 1});
+    }
   }
   return times;
 }
