@@ -122,6 +122,46 @@ typedef struct {
   uint unused;
 } DirectLaunch;
 
+// ---- fourier/. See FourierTrials.
+
+// One level of one range. Passed by value.
+typedef struct {
+  ulong oversampling;  // as in a SpectrumRuler, as is `shift`
+  ulong word_pitch;    // amplitudes from one plane to the next
+  ulong cell_pitch;    // and these three from one series to the next
+  ulong sample_pitch;
+  ulong kept_pitch;  // 0 unless every S/N is kept
+  ulong first_kept;
+  long cell_origin;  // where cell 0 would be
+  uint shift;
+  uint level, levels;
+  uint cell_bits;  // a cell has 2^cell_bits trials
+  uint first_trial, trials;
+  uint first_sample, samples;  // of the noise floor; their trials of level 0 are listed
+  uint first_value;            // of the range's samples, which have one for each level
+  uint series;
+  float limit;
+  uint unused;
+} ScreenLaunch;
+
+typedef struct {
+  ulong oversampling;
+  ulong least_step, most_step;
+  ulong end_cell;  // among those of all ranges
+  long cell_origin;
+  uint shift;
+  uint bins;
+  uint chained;  // the entry of a cell at the threshold
+  float snr_min;
+} FourierRangeRecord;
+
+typedef struct {
+  ulong step;
+  uint series, range;
+  ushort centre, width;
+  float snr;
+} PolishedRecord;
+
 // ---- ffa/. Offsets are in words within one plane of the workspace.
 
 // The work of one group in one pass: some neighbouring profiles of one node.

@@ -11,8 +11,12 @@
 
 #if HALF
 typedef uint Word;
+typedef uint2 Word2;
+typedef uint4 Word4;
 #else
 typedef float Word;
+typedef float2 Word2;
+typedef float4 Word4;
 #endif
 
 #if HALF && HALF_PTX
@@ -79,10 +83,22 @@ INLINE float value_of(__global const Word* words, ulong index, uint series) {
 
 WORD_OF_2(plus, "add.rn.f16x2", a + b)
 WORD_OF_2(minus, "sub.rn.f16x2", a - b)
+WORD_OF_2(times, "mul.rn.f16x2", a* b)
 WORD_OF_2(greater, "max.f16x2", fmax(a, b))
 WORD_OF_2(lesser, "min.f16x2", fmin(a, b))
 WORD_OF_3(times_plus, "fma.rn.f16x2", fma(a, b, c))
 WORD_OF_3(times_plus_or_0, "fma.rn.relu.f16x2", fmax(fma(a, b, c), 0.0f))
+
+INLINE Word negated(Word word) {
+#if HALF && HALF_PTX
+  asm("neg.f16x2 %0, %0;" : "+r"(word));
+  return word;
+#elif HALF
+  return word ^ 0x80008000;
+#else
+  return -word;
+#endif
+}
 
 // The greater of `largest`, which is not negative, and the size of `word`.
 INLINE Word larger(Word largest, Word word) {

@@ -51,6 +51,7 @@ int bench(const Options& options) {
     red_ms = time(other).median * 1e3;
     other.red_knee = 0;
     apply_config(other.settings, "plain");
+    if (plan.ranges.front().is_fourier()) other.settings.method = Method::fourier;
     other.settings.machine = workload.settings.machine;
     plain_ms = time(other).median * 1e3;
   }

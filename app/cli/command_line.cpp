@@ -154,7 +154,8 @@ void add_backend_flags(CLI::App& command, Options& options) {
 
 void add_settings_flags(CLI::App& command, Options& options) {
   command
-      .add_option("-c,--config", options.configs, "Config file, or preset: survey, coarse, short")
+      .add_option("-c,--config", options.configs,
+                  "Config file, or preset: survey, coarse, short, fast")
       ->type_name("FILE")
       ->allow_extra_args(false);
   command
@@ -192,7 +193,7 @@ void add_search_flags(CLI::App& command, Options& options) {
   add_key_option(command, options, "--orbit", "orbit", "PB_MIN:PB_MAX:X_MAX",
                  "Circular orbits to search, in seconds and light-seconds");
   add_key_option(command, options, "--method", "method", "NAME", "Search method")
-      ->transform(one_of({"ffa", "direct"}));
+      ->transform(one_of({"auto", "fourier", "ffa", "direct"}));
   command.add_flag("--force", options.force, "Run a direct search however long it would take");
   add_range_flags(command, options);
 }
@@ -442,7 +443,7 @@ int run_command_line(int argc, const char* const* argv) {
   CLI::App& timing = add("bench", "Check a standard workload, then time it", bench);
   timing.add_option("--workload", options.workload, "What to time")
       ->required()
-      ->transform(one_of({"survey", "coarse", "short", "direct", "dedisperse"}));
+      ->transform(one_of({"survey", "coarse", "short", "fast", "direct", "dedisperse"}));
   add_timing_flags(timing, options);
   add_settings_flags(timing, options);
 

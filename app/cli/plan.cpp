@@ -25,6 +25,7 @@ Json range_json(const RangeEstimate& estimate) {
             {"detrend_width", range.detrend_width},
             {"trials", range.trials},
             {"range", range.range},
+            {"method", method_name(range.method)},
             {"series", group.series.size()},
             {"decimation", group.decimation}};
   for (std::size_t i = 0; i < group.motions.size(); i += group.motions.size() / range.accels)
@@ -34,18 +35,24 @@ Json range_json(const RangeEstimate& estimate) {
   return json;
 }
 
+const char* common_method(const std::vector<RangeEstimate>& ranges) {
+  const Method first = ranges.front().range.method;
+  const auto is_like = [&](const RangeEstimate& own) { return own.range.method == first; };
+  return std::ranges::all_of(ranges, is_like) ? method_name(first) : "auto";
+}
+
 void print_ranges(const std::vector<RangeEstimate>& ranges) {
   const bool has_only_accels = std::ranges::all_of(
       ranges, [](const RangeEstimate& own) { return own.range.motions == own.range.accels; });
-  fmt::print("{:>5} {:>23} {:>11} {:>7} {:>12} {:>12} {:>7} {:>7} {:>6}\n", "range", "periods (s)",
-             "bins", "widths", "detrend (s)", "trials", "series",
-             has_only_accels ? "accels" : "motions", "decim");
+  fmt::print("{:>5} {:>23} {:>11} {:>7} {:>12} {:>12} {:>7} {:>7} {:>6}  {}\n", "range",
+             "periods (s)", "bins", "widths", "detrend (s)", "trials", "series",
+             has_only_accels ? "accels" : "motions", "decim", "method");
   for (const auto& [range, widths, group] : ranges) {
-    fmt::print("{:>5} {:>23} {:>11} {:>7} {:>12.4g} {:>12} {:>7} {:>7} {:>6}\n", range.range,
+    fmt::print("{:>5} {:>23} {:>11} {:>7} {:>12.4g} {:>12} {:>7} {:>7} {:>6}  {}\n", range.range,
                fmt::format("{:.6g}-{:.6g}", range.period_min, range.period_max),
                fmt::format("{}-{}", range.bins_min, range.bins_max), widths.size(),
                range.detrend_width, range.trials, group.series.size(), range.motions,
-               group.decimation);
+               group.decimation, method_name(range.method));
   }
 }
 
@@ -75,7 +82,7 @@ int plan(const Options& options) {
     Json ranges = Json::array();
     for (const RangeEstimate& range : estimate.ranges) ranges.push_back(range_json(range));
     print_json({{"file", observation.files.front()},
-                {"method", direct ? "direct" : "ffa"},
+                {"method", common_method(estimate.ranges)},
                 {"backend", backend.name()},
                 {"device", backend.device()},
                 {"ranges", ranges},

@@ -14,7 +14,8 @@ void apply_range_flags(Settings& settings, const Options& options) {
   }
   if (options.bins.empty()) return;
   if (settings.method == Method::direct) {
-    throw InputError("--bins is for the ffa method; direct profiles have one bin for each sample");
+    throw InputError(
+        "--bins is for the fourier and ffa methods; direct profiles have one bin for each sample");
   }
   if (settings.ranges.size() > 1) {
     throw InputError("--bins is for one range; give --period too, or set bins in the config");

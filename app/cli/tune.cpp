@@ -58,7 +58,7 @@ int tune(const Options& options) {
   const Session session(request);
   const DeviceInfo& device = session.device().value();
   TuningJob job{
-      .space = load_tuning_space(options.configs.empty() ? "ffa" : options.configs.front()),
+      .space = load_tuning_space(options.configs.empty() ? "fourier" : options.configs.front()),
       .base = session.configure(with_configs({}, options.overrides)).settings,
       .samples = options.samples,
       .budget = options.budget,

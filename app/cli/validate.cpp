@@ -1,5 +1,7 @@
 #include <fmt/ranges.h>
 
+#include <set>
+
 #include "base/log.hpp"
 #include "config/config_keys.hpp"
 #include "printing.hpp"
@@ -13,12 +15,17 @@ namespace {
 /// The keys for kernels that did not run, where they have been changed.
 std::vector<std::string> unused_keys(const Observation& observation, const std::string& backend) {
   const Settings& settings = observation.settings;
-  const bool is_direct = settings.method == Method::direct;
+  std::set<std::string> idle{"dedisperse", "direct", "ffa", "fourier"};
+  if (observation.is_filterbank()) idle.erase("dedisperse");
+  for (const ScheduledGroup& group : observation.groups) {
+    for (const SearchedRange& range : group.described) idle.erase(method_name(range.method));
+  }
   const auto is_used = [&](const std::string& key) {
     if (key.starts_with("cpu.")) return backend == "cpu";
     if (!key.starts_with("opencl.")) return true;
-    return backend == "opencl" && !key.starts_with(is_direct ? "opencl.ffa." : "opencl.direct.") &&
-           (observation.is_filterbank() || !key.starts_with("opencl.dedisperse."));
+    return backend == "opencl" && std::ranges::none_of(idle, [&](const std::string& kernels) {
+             return key.starts_with("opencl." + kernels + ".");
+           });
   };
   std::vector<std::string> keys;
   for (const ConfigKey& key : config_keys()) {

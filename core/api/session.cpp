@@ -66,6 +66,8 @@ Settings going_on_from(const Settings& earlier, const Settings& device,
   if (!machine.cpu.precision) machine.cpu.precision = earlier.machine.cpu.precision;
   if (!machine.opencl.ffa.precision)
     machine.opencl.ffa.precision = earlier.machine.opencl.ffa.precision;
+  if (!machine.opencl.fourier.precision)
+    machine.opencl.fourier.precision = earlier.machine.opencl.fourier.precision;
   configure(settings);
   return settings;
 }

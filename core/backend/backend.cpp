@@ -26,7 +26,7 @@ std::vector<float> envelope_of(const Plan& plan, const SeriesResult& result) {
   std::vector<float> envelope;
   for (std::size_t range = 0; range < plan.ranges.size(); ++range) {
     const Periodogram& snrs = result.periodograms.at(range);
-    const Count widths = std::ssize(plan.ranges[range].ffa.widths);
+    const Count widths = std::ssize(plan.ranges[range].widths());
     for (auto row = snrs.begin(); row != snrs.end(); row += widths)
       envelope.push_back(*std::max_element(row, row + widths));
   }

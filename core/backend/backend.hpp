@@ -27,6 +27,13 @@ struct Usage {
   Timeline* timeline = nullptr;
   /// Told of each further piece of work that is done, in series. May be called from any thread.
   std::function<void(double)> progress;
+
+  /// For a part of a plan that has this share of its work.
+  [[nodiscard]] Usage for_share(double share) const {
+    Usage part = *this;
+    if (progress) part.progress = [whole = progress, share](double done) { whole(share * done); };
+    return part;
+  }
 };
 
 /// How a back end lays a plan out in memory.

@@ -25,6 +25,8 @@ constexpr Count kFewestTurns = 3;
 /// Under this share of the variance, what is left between the lines is rounding and not noise.
 constexpr double kLeastNoise = 1e-11;
 constexpr double kLeastMissing = 0.01;  // share that makes the gaps worth following
+/// Of the coadds' rate. Noise with a higher knee may not yet be white at their Nyquist frequency.
+constexpr double kMostRoughKnee = 1.0 / 16;
 
 }  // namespace
 
@@ -70,6 +72,18 @@ bool is_drift(double power, const NoiseByScale& noise) {
   return is_shown_in_series(power / std::pow(noise.white(), 2) / 2, Trend::kTerms);
 }
 
+/// The second time finds the faults mended and the noise white.
+Conditioned after_both(Conditioned first, Conditioned second) {
+  const Condition& before = first.condition.value();
+  Condition& all = second.condition.value();
+  all.outliers += before.outliers;
+  all.runs += before.runs;
+  all.steps += before.steps;
+  all.knee = std::max(all.knee, before.knee);
+  second.noise = std::move(first.noise);
+  return second;
+}
+
 /// A pass takes no empty batch.
 void run(SeriesPasses& passes, void (SeriesPasses::*pass)(Works), const auto& batch) {
   if (!batch.empty()) (passes.*pass)(std::vector<SeriesWork*>(batch.begin(), batch.end()));
@@ -79,9 +93,12 @@ void run(SeriesPasses& passes, void (SeriesPasses::*pass)(Works), const auto& ba
 
 Conditioner::Conditioner(Backend* backend, const Conditioning& what, Count places, int threads,
                          Timeline* timeline)
-    : what_(what), places_(places), threads_(threads), timeline_(timeline) {
+    : backend_(backend), what_(what), places_(places), threads_(threads), timeline_(timeline) {
   if (what.is_idle()) return;
-  const PassesJob job{plan_.emplace(what), places, threads, timeline};
+  if (const std::optional<Conditioning> rough = what.rough()) {
+    finer_what_.emplace(std::exchange(what_, *rough)).may_be_rough = false;
+  }
+  const PassesJob job{plan_.emplace(what_), places, threads, timeline};
   passes_ = backend != nullptr ? backend->make_passes(job) : make_host_passes(job);
 }
 
@@ -92,7 +109,10 @@ Count Conditioner::ample_places(const Shape& shape, const Backend& backend, int 
 }
 
 Count Conditioner::place_bytes(const Conditioning& what) {
-  return what.is_idle() ? 0 : passes_bytes(ConditioningPlan(what));
+  if (what.is_idle()) return 0;
+  const std::optional<Conditioning> rough = what.rough();
+  return passes_bytes(ConditioningPlan(what)) +
+         (rough ? passes_bytes(ConditioningPlan(*rough)) : 0);
 }
 
 std::vector<Conditioned> Conditioner::apply(SeriesBank& bank, std::span<const SampleScale> scales) {
@@ -100,15 +120,39 @@ std::vector<Conditioned> Conditioner::apply(SeriesBank& bank, std::span<const Sa
   for (const SampleScale& scale : scales) results.push_back({scale});
   if (!passes_) return results;
   const ScopedSpan span(timeline_, "condition");
+  std::vector<Count> rows(scales.size());
+  std::iota(rows.begin(), rows.end(), 0);
+  condition(bank, rows, results);
+
+  std::erase_if(rows, [&](Count row) { return !needs_finer(results[row]); });
+  if (rows.empty()) return results;
+  if (!finer_)
+    finer_ =
+        std::make_unique<Conditioner>(backend_, finer_what_.value(), places_, threads_, timeline_);
+  std::vector<Conditioned> again = results;
+  for (const Count row : rows) again[row] = {{results[row].scale.pivot, results[row].scale.gain}};
+  finer_->condition(bank, rows, again);
+  for (const Count row : rows)
+    results[row] = after_both(std::move(results[row]), std::move(again[row]));
+  return results;
+}
+
+bool Conditioner::needs_finer(const Conditioned& series) const {
+  return finer_what_ && ((finer_what_->removes_mains && !series.mains.empty()) ||
+                         series.condition.value().knee > kMostRoughKnee * plan_->coadd_rate());
+}
+
+void Conditioner::condition(SeriesBank& bank, std::span<const Count> rows,
+                            std::span<Conditioned> results) {
   passes_->use(bank);
-  for (Count first = 0; first < std::ssize(scales); first += places_) {
-    std::vector<Series> all(std::min(places_, std::ssize(scales) - first));
+  for (Count first = 0; first < std::ssize(rows); first += places_) {
+    std::vector<Series> all(std::min(places_, std::ssize(rows) - first));
     std::vector<Series*> batch;
     for (Series& series : all) {
       series.place = std::ssize(batch);
-      series.row = first + series.place;
-      series.pivot = scales[series.row].pivot;
+      series.row = rows[first + series.place];
       series.result = &results[series.row];
+      series.pivot = series.result->scale.pivot;
       batch.push_back(&series);
     }
     survey(batch);
@@ -128,7 +172,6 @@ std::vector<Conditioned> Conditioner::apply(SeriesBank& bank, std::span<const Sa
     filter(batch);
     for (Series& series : all) conclude(series);
   }
-  return results;
 }
 
 void Conditioner::for_each(Batch batch, const std::function<void(Series&)>& decide) const {

@@ -43,6 +43,9 @@ class Conditioner {
   struct Series;
   using Batch = std::span<Series* const>;
 
+  /// Those of `rows`, whose results hold their scales.
+  void condition(SeriesBank& bank, std::span<const Count> rows, std::span<Conditioned> results);
+  [[nodiscard]] bool needs_finer(const Conditioned& series) const;
   void survey(Batch batch);
   void drop_fill_values(Batch batch);
   void find_events(Batch batch);
@@ -56,7 +59,10 @@ class Conditioner {
   void conclude(Series& series);
   void for_each(Batch batch, const std::function<void(Series&)>& decide) const;
 
+  Backend* backend_;
   Conditioning what_;
+  std::optional<Conditioning> finer_what_;  // if that is only rough
+  std::unique_ptr<Conditioner> finer_;      // once a series has needed it
   Count places_;
   int threads_;
   Timeline* timeline_;

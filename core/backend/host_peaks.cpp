@@ -47,7 +47,7 @@ void finish_direct_result(const Plan& plan, SeriesResult& result) {
           *value += static_cast<float>(summed);
         }
       }
-      if (hit->snr < plan.settings.threshold.snr_min) continue;
+      if (hit->snr < plan.settings.threshold.least_snr()) continue;
       reportable.push_back({.range = range,
                             .trial = axes.row_of(hit->trial, hit->halvings),
                             .period = hit->period,

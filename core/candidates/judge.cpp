@@ -74,7 +74,7 @@ Verdict Judge::operator()(const Candidate& candidate) const {
     return verdict;
   // A real pulse gains from an exact fold. The best of a search's chance peaks loses. Jerks, orbits
   // and a stack's trials are so many that chance passes the threshold there.
-  const bool is_faint = refined.snr < settings_.threshold.snr_min;
+  const bool is_faint = refined.snr < settings_.threshold.least_snr();
   const bool is_chance = refined.log10_false_alarm > std::log10(kLikelyChance);
   if (asked.harmonics && !is_stack && (is_faint || is_chance) && is_echo(candidate, findings_))
     return verdict.with(Reason::unconfirmed);

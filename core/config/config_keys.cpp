@@ -210,7 +210,7 @@ Bounds<T> parse_bounds(std::string_view text, Bounds<double> allowed) {
 
 const std::vector<ConfigKey>& config_keys() {
   static const std::vector<ConfigKey> keys{
-      PLEAT_KEY(method, (Choice<Method>{{"ffa", "direct"}})),
+      PLEAT_KEY(method, or_auto(Choice<Method>{{kMethodNames.begin(), kMethodNames.end()}})),
       PLEAT_KEY(period_grid, (Choice<PeriodGrid>{{"tiered", "riptide"}})),
       key("detrend.width", PLEAT_FIELD(detrend_width), or_auto(real(0, kHuge))),
       PLEAT_KEY(dm, or_auto(Trials{{0, 1e6}})),
@@ -221,6 +221,7 @@ const std::vector<ConfigKey>& config_keys() {
       PLEAT_KEY(barycentre, or_auto(Switch())),
       key("site", PLEAT_FIELD(site), Place(), ','),
       PLEAT_KEY(par, Path()),
+      PLEAT_KEY(reach.period, or_auto(real(1e-18, kHuge))),
       PLEAT_KEY(reach.turns, real(2, 1e6)),
       PLEAT_KEY(reach.dm, real(1, 1e5)),
       PLEAT_KEY(stack.pdot, or_auto(Trials{{-1e-3, 1e-3}, 1e-30})),
@@ -242,7 +243,7 @@ const std::vector<ConfigKey>& config_keys() {
       PLEAT_KEY(score.scale, (Choice<Scale>{{"exact", "riptide"}})),
       PLEAT_KEY(score.width_growth, real(1, 100)),
       PLEAT_KEY(score.max_duty, or_auto(real(0, 0.5))),
-      PLEAT_KEY(threshold.snr_min, real(0, kHuge)),
+      PLEAT_KEY(threshold.snr_min, or_auto(real(0, kHuge))),
       PLEAT_KEY(threshold.floor_sigma, real(0, 1000)),
       PLEAT_KEY(threshold.peak_radius, real(0.01, 1000)),
       PLEAT_KEY(sift.radius, real(0, 1e6)),
@@ -287,6 +288,11 @@ const std::vector<ConfigKey>& config_keys() {
                         (Choice<Instructions>{{"portable", "ptx", "ptx_sm90"}})),
       PLEAT_MACHINE_KEY(opencl.ffa.fold_registers, or_auto(whole(32, 255))),
       PLEAT_MACHINE_KEY(opencl.ffa.screen_registers, or_auto(whole(32, 255))),
+      PLEAT_MACHINE_KEY(opencl.fourier.precision, or_auto(Choice<Precision>{{"half", "single"}})),
+      PLEAT_MACHINE_KEY(opencl.fourier.instructions,
+                        or_auto(Choice<Instructions>{{"portable", "ptx"}})),
+      PLEAT_MACHINE_KEY(opencl.fourier.group, (PowerOfTwo{whole(16, 256)})),
+      PLEAT_MACHINE_KEY(opencl.fourier.registers, or_auto(whole(64, 255))),
       PLEAT_MACHINE_KEY(opencl.direct.trials_per_launch, whole(1, 1e9)),
       PLEAT_MACHINE_KEY(opencl.direct.levels_per_launch, whole(0, 1000)),
       PLEAT_MACHINE_KEY(opencl.direct.vector_width, (PowerOfTwo{whole(1, 8)})),

@@ -172,7 +172,7 @@ void apply_general(const Values& values, Settings& settings, Warnings& warnings)
   settings.sift.radius = given(values, "clustering.radius").value_or(settings.sift.radius);
 
   const double snr_min = given(values, "candidate_filters.snr_min").value_or(0);
-  if (snr_min > settings.threshold.snr_min) {
+  if (snr_min > settings.threshold.least_snr()) {
     settings.threshold.snr_min = snr_min;
     warnings.push_back(fmt::format(
         "find_peaks.smin is raised to candidate_filters.snr_min, {}: there is one limit for both",

@@ -33,6 +33,7 @@ struct SearchedRange {
   double orbit_min = 0;  // as in an OrbitSpan; 0 for none
   double orbit_max = 0;
   double orbit_size = 0;
+  Method method = Method::ffa;  // files that do not say have it only in their settings
 };
 
 struct SeriesPeak {
@@ -121,6 +122,16 @@ struct Findings {
   std::vector<Member> members;  // of a stack, by date, or of a short list
 
   [[nodiscard]] const SeriesHeader& header(Count series) const { return inputs.at(series).value(); }
+  /// Null if there is no record of it.
+  [[nodiscard]] const SearchedRange* range(Count series, Count number) const {
+    const auto key_of = [](const SearchedRange& own) { return std::pair(own.series, own.range); };
+    const auto own = std::ranges::lower_bound(ranges, std::pair(series, number), {}, key_of);
+    return own != ranges.end() && key_of(*own) == std::pair(series, number) ? &*own : nullptr;
+  }
+  [[nodiscard]] bool is_polished(Count series, const Peak& peak) const {
+    const SearchedRange* own = range(series, peak.range);
+    return kind == FindingsOf::search && own != nullptr && own->method == Method::fourier;
+  }
   /// Null if the series was not measured.
   [[nodiscard]] const Condition* condition(Count series) const {
     const auto own = std::ranges::lower_bound(conditions, series, {}, &SeriesCondition::series);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 #include <vector>
@@ -9,12 +10,18 @@
 // Every default is defined here. docs/configuration.md explains each setting.
 namespace pleat {
 
-enum class Method { ffa, direct };
+enum class Method { ffa, direct, fourier };
 enum class Scale { exact, riptide };
 enum class PeriodGrid { tiered, riptide };
 enum class NoiseModel { gaussian, power };
 
+constexpr std::array kMethodNames{"ffa", "direct", "fourier"};
+constexpr const char* method_name(Method method) {
+  return kMethodNames.at(static_cast<std::size_t>(method));
+}
+
 constexpr Bounds<Count> kBinLimits{2, 8192};
+constexpr double kUsualSnrMin = 7;
 
 struct RangeSettings {
   std::optional<Bounds<double>> period;  // seconds; derived from the data when absent
@@ -37,6 +44,7 @@ struct OrbitSpan {
 
 struct StackSettings {
   std::optional<TrialSpan> pdot;  // s/s
+  bool is_stack = false;          // the command says so, and no key
 };
 
 struct DedisperseSettings {
@@ -74,10 +82,11 @@ struct ScoreSettings {
 };
 
 struct ThresholdSettings {
-  double snr_min = 7;
-  double floor_sigma = 8;    // 0 for no noise floor
-  double peak_radius = 0.2;  // in units of 1/duration
+  std::optional<double> snr_min;  // if absent, higher in ranges that have more trials
+  double floor_sigma = 8;         // 0 for no noise floor
+  double peak_radius = 0.2;       // in units of 1/duration
 
+  [[nodiscard]] double least_snr() const { return snr_min.value_or(kUsualSnrMin); }
   friend bool operator==(const ThresholdSettings&, const ThresholdSettings&) = default;
 };
 
@@ -136,6 +145,15 @@ struct FfaKernelSettings {
   friend bool operator==(const FfaKernelSettings&, const FfaKernelSettings&) = default;
 };
 
+struct FourierKernelSettings {
+  std::optional<Precision> precision;
+  std::optional<Instructions> instructions;
+  Count group = 128;
+  std::optional<Count> registers;
+
+  friend bool operator==(const FourierKernelSettings&, const FourierKernelSettings&) = default;
+};
+
 struct DirectKernelSettings {
   Count trials_per_launch = 1 << 20;
   Count levels_per_launch = 0;  // 0 for all of them
@@ -163,6 +181,7 @@ struct OpenclSettings {
   std::optional<BufferKind> buffers;
   double spot_check = 0.005;  // share of the time; 1 for every batch
   FfaKernelSettings ffa;
+  FourierKernelSettings fourier;
   DirectKernelSettings direct;
   DedisperseKernelSettings dedisperse;
 
@@ -186,12 +205,13 @@ struct MachineSettings {
 
 /// How far a search goes where no range is given.
 struct ReachSettings {
-  double turns = 2;  // of the longest period, in the observation
-  double dm = 3000;  // pc/cm^3
+  std::optional<double> period;  // seconds: the shortest. If absent, what the search can afford
+  double turns = 2;              // of the longest period, in the observation
+  double dm = 3000;              // pc/cm^3
 };
 
 struct Settings {
-  Method method = Method::ffa;
+  std::optional<Method> method;  // if absent, each range gets the faster
   std::vector<RangeSettings> ranges = {RangeSettings{}};
   PeriodGrid period_grid = PeriodGrid::tiered;
   std::optional<double> detrend_width;  // seconds; 0 for none
@@ -217,7 +237,7 @@ struct Settings {
   MachineSettings machine;
 
   /// The direct search's hits are its result, so it keeps its sources.
-  [[nodiscard]] bool subtracts() const { return method == Method::ffa && subtract.snr > 0; }
+  [[nodiscard]] bool subtracts() const { return method != Method::direct && subtract.snr > 0; }
 };
 
 }  // namespace pleat

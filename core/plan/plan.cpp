@@ -10,7 +10,7 @@ namespace {
 
 void require_foldable_length(const Range& range, const Settings& settings, const Shape& shape) {
   const double factor =
-      settings.method == Method::direct
+      range.method == Method::direct
           ? static_cast<double>(settings.direct.downsample)
           : range.period.min / (shape.tsamp * static_cast<double>(range.bins.min));
   const double samples = static_cast<double>(shape.samples) / (range.native ? 1 : factor);
@@ -22,46 +22,70 @@ void require_foldable_length(const Range& range, const Settings& settings, const
   }
 }
 
+/// Of the ranges that go together with this one.
+SpectrumShape spectrum_for(std::span<const Range> ranges, const Range& range, const Shape& shape) {
+  std::vector<Range> sharing;
+  std::ranges::copy_if(ranges, std::back_inserter(sharing),
+                       [&](const Range& other) { return go_together(range, other); });
+  const SpectrumShape spectrum = make_spectrum_shape(sharing, shape);
+  if (spectrum.size > kMostSpectrumSize) {
+    throw LimitError(
+        "folding at {:g} s takes a spectrum of {} samples, over the limit of {}; search longer "
+        "periods, with fewer bins, or a shorter series",
+        sharing.front().period.min, spectrum.size, kMostSpectrumSize);
+  }
+  return spectrum;
+}
+
 }  // namespace
 
 std::vector<double> Plan::least_snrs(Count range, double skew) const {
+  const RangePlan& part = ranges[range];
+  const Count bins = part.is_fourier() ? part.fourier.lattice_bins() : part.range.bins.min;
   std::vector<double> snrs;
-  for (const Count width : ranges[range].ffa.widths) {
-    const double duty =
-        static_cast<double>(width) / static_cast<double>(ranges[range].range.bins.min);
-    snrs.push_back(snr_as_rare_as(settings.threshold.snr_min, boxcar_skew(skew, duty)));
+  for (const Count width : part.widths()) {
+    const double duty = static_cast<double>(width) / static_cast<double>(bins);
+    snrs.push_back(snr_as_rare_as(least_snr(range), boxcar_skew(skew, duty)));
   }
   return snrs;
 }
 
 Count Plan::trials() const {
   Count trials = 0;
-  for (const RangePlan& range : ranges) trials += range.ffa.count + std::ssize(range.direct.trials);
+  for (const RangePlan& range : ranges) trials += range.trials();
   return trials;
 }
 
 Count Plan::work() const {
   Count work = 0;
-  for (const RangePlan& range : ranges) work += range.ffa.folded_bins() + range.direct.additions;
+  for (const RangePlan& range : ranges)
+    work += range.ffa.folded_bins() + range.fourier.folded_bins() + range.direct.additions;
   return work;
 }
 
 Plan make_plan(const Settings& settings, const Shape& shape, const std::vector<Range>& ranges) {
-  Plan plan{.settings = {settings.method, settings.score, settings.threshold, settings.direct},
+  Plan plan{.settings = {settings.score, settings.threshold, settings.direct},
             .machine = settings.machine,
             .shape = shape};
   for (Range range : ranges) {
     range.period.max = std::min(range.period.max, shape.duration() / 2);
     if (range.period.min >= range.period.max) continue;
-    require_foldable_length(range, settings, shape);
     RangePlan part{.range = range, .detrend = make_detrend(range.detrend_width, shape)};
-    if (plan.is_direct()) {
-      part.direct = make_direct_trials(range, shape, settings.direct);
+    if (part.is_fourier()) {
+      part.fourier =
+          make_fourier_trials(range, spectrum_for(ranges, range, shape), settings.threshold);
+    } else if (require_foldable_length(range, settings, shape); range.method == Method::direct) {
+      plan.ranges.emplace_back(part).direct = make_direct_trials(range, shape, settings.direct);
+      continue;
     } else {
       part.ffa = make_ffa_trials(range, shape, settings.score);
       if (part.ffa.count == 0) continue;
-      part.floor = make_floor_plan(part.ffa, shape.duration(), settings.threshold.floor_sigma);
     }
+    const auto period_of = [&](Count row) {
+      return part.is_fourier() ? part.fourier.period(row) : part.ffa.period(row);
+    };
+    part.floor =
+        make_floor_plan(part.trials(), period_of, shape.duration(), settings.threshold.floor_sigma);
     plan.ranges.push_back(std::move(part));
   }
   return plan;
@@ -81,8 +105,8 @@ Plan make_plan(const Settings& settings, const Shape& shape) {
 PeriodogramAxes::PeriodogramAxes(const Plan& plan, Count range)
     : range_(plan.ranges[range]),
       direct_(plan.is_direct()),
-      rows_(range_.ffa.count),
-      widths_(range_.ffa.widths) {
+      rows_(range_.trials()),
+      widths_(range_.widths()) {
   if (!direct_) return;
   // Trials span one octave at most, so their halvings differ by one at most.
   const DirectTrials& list = range_.direct;
@@ -97,12 +121,14 @@ PeriodogramAxes::PeriodogramAxes(const Plan& plan, Count range)
 }
 
 double PeriodogramAxes::period(Count row) const {
+  if (range_.is_fourier()) return range_.fourier.period(row);
   if (!direct_) return range_.ffa.period(row);
   const auto [trial, halvings] = trial_and_halvings(row);
   return range_.direct.period(trial, halvings);
 }
 
 Count PeriodogramAxes::bins(Count row) const {
+  if (range_.is_fourier()) return range_.fourier.lattice_bins();
   if (!direct_) return range_.ffa.transform_of(row).bins;
   const auto [trial, halvings] = trial_and_halvings(row);
   return range_.direct.ladder_of(trial).bins >> halvings;

@@ -5,7 +5,8 @@
 
 #include "plan/direct/direct_trials.hpp"
 #include "plan/ffa/ffa_trials.hpp"
-#include "plan/ffa/noise_floor.hpp"
+#include "plan/fourier/fourier_trials.hpp"
+#include "plan/noise_floor.hpp"
 
 namespace pleat {
 
@@ -15,14 +16,24 @@ constexpr Count kMaxFoldedSamples = (Count{1} << 31) - 1;
 struct RangePlan {
   Range range;
   Detrend detrend;
-  FfaTrials ffa;  // method ffa only
-  FloorPlan floor;
-  DirectTrials direct;  // method direct only
+  // Only its own method has any trials.
+  FfaTrials ffa;
+  FourierTrials fourier;
+  DirectTrials direct;
+  FloorPlan floor;  // none for the direct search
+
+  [[nodiscard]] bool is_fourier() const { return range.method == Method::fourier; }
+  [[nodiscard]] Count trials() const {
+    return ffa.count + fourier.rows() + std::ssize(direct.trials);
+  }
+  /// Not for the direct search.
+  [[nodiscard]] const std::vector<Count>& widths() const {
+    return is_fourier() ? fourier.widths : ffa.widths;
+  }
 };
 
 /// The settings that say what a searcher computes for its ranges.
 struct MethodSettings {
-  Method method = Method::ffa;
   ScoreSettings score;
   ThresholdSettings threshold;
   DirectSettings direct;
@@ -38,7 +49,7 @@ struct Plan {
   std::vector<RangePlan> ranges;
   std::vector<std::string> warnings;
 
-  [[nodiscard]] bool is_direct() const { return settings.method == Method::direct; }
+  [[nodiscard]] bool is_direct() const { return ranges.front().range.method == Method::direct; }
   [[nodiscard]] bool is_raw_power() const {
     return is_direct() && settings.direct.noise == NoiseModel::power;
   }
@@ -46,11 +57,15 @@ struct Plan {
   [[nodiscard]] double peak_radius() const {
     return settings.threshold.peak_radius / shape.duration();
   }
-  /// By width of a range: the S/N that is as rare in noise of this skew as snr_min is in Gaussian
+  [[nodiscard]] double least_snr(Count range) const {
+    return ranges[range].is_fourier() ? ranges[range].fourier.snr_min
+                                      : settings.threshold.least_snr();
+  }
+  /// By width of a range: the S/N that is as rare in noise of this skew as its least is in Gaussian
   /// noise.
   [[nodiscard]] std::vector<double> least_snrs(Count range, double skew) const;
   [[nodiscard]] Count trials() const;
-  /// Folded bins for the tree, additions for the direct search.
+  /// Folded bins, or additions for the direct search.
   [[nodiscard]] Count work() const;
 };
 
@@ -62,7 +77,8 @@ Plan make_plan(const Settings& settings, const Shape& shape);
 Plan make_plan(const Settings& settings, const Shape& shape, const std::vector<Range>& ranges);
 
 /// How a range's S/N values are laid out in a Periodogram. The tree has a row for each trial and a
-/// column for each width. The direct search has a row for each trial of each halving, shortest
+/// column for each width. In the Fourier domain, a wider template has fewer trials, and a row takes
+/// the nearest. The direct search has a row for each trial of each halving, shortest
 /// period first, and a column for each coadd level, with NaN where a profile has no such level.
 class PeriodogramAxes {
  public:

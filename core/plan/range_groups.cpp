@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "base/errors.hpp"
+#include "plan/fourier/fourier_ranges.hpp"
+#include "plan/reach.hpp"
 #include "plan/trial_lists.hpp"
 #include "timing/dispersion.hpp"
 
@@ -17,23 +20,32 @@ constexpr double kMostDecimation = 4096;
 /// left, decimation costs under 2% that way up to an S/N of 140.
 constexpr Count kFewestDecimatedSamples = Count{1} << 19;
 
+constexpr double kUsualBins = 240;
+/// Samples that the smearing in a channel must cover. Decimating to that costs at most 1.5%.
+constexpr double kSamplesInSmearing = 4;
+constexpr Count kFewestSmearedSamples = Count{1} << 15;
+/// A fast range takes the trials of a finer one, and shares its spectrum, if that has at most so
+/// many times its own motions.
+constexpr double kMostSharedMotions = 1.5;
+
 /// Ranges whose trials are the same.
 struct LikeRanges {
   std::vector<Range> ranges;
   std::vector<double> dms;
   std::vector<Motion> motions;
   double resolution = 0;  // seconds: the finest phase bin
+  Count least_decimation = 1;
 };
 
 double finest_bin(const Range& range, const Plan& whole) {
   if (whole.is_direct()) {
     return whole.shape.tsamp * static_cast<double>(whole.settings.direct.downsample);
   }
-  return range.native ? whole.shape.tsamp : range.period.min / static_cast<double>(range.bins.min);
+  return range.finest_bin(whole.shape.tsamp);
 }
 
-double step_smearing(const Settings& settings, double resolution, double tsamp) {
-  return std::max(settings.step_smearing * resolution, tsamp);
+bool is_fast(const Range& range) {
+  return range.method == Method::fourier && range.period.max <= kFastPeriod;
 }
 
 /// `band` is null for series.
@@ -46,7 +58,11 @@ std::vector<LikeRanges> ranges_by_trials(const Settings& settings, const Plan& w
     if (band != nullptr) own.dms = dm_trials(dms, *band, smearing);
     own.motions = motion_trials(settings, duration, smearing);
     const auto twin = std::find_if(sets.begin(), sets.end(), [&](const LikeRanges& like) {
-      return like.dms == own.dms && like.motions == own.motions;
+      if (like.dms == own.dms && like.motions == own.motions) return true;
+      return is_fast(part.range) && is_fast(like.ranges.front()) &&
+             like.resolution <= own.resolution &&
+             static_cast<double>(like.motions.size()) <=
+                 kMostSharedMotions * static_cast<double>(own.motions.size());
     });
     if (twin == sets.end()) {
       sets.push_back(std::move(own));
@@ -71,7 +87,8 @@ Count decimation_for(const LikeRanges& like, const Settings& settings, const Pla
   if (whole.is_direct()) return 1;
   const auto by_bin = static_cast<Count>(std::min(kDecimatedShare * samples, kMostDecimation));
   return chosen.value_or(
-      std::max<Count>(1, std::min(by_bin, whole.shape.samples / kFewestDecimatedSamples)));
+      std::max({Count{1}, like.least_decimation,
+                std::min(by_bin, whole.shape.samples / kFewestDecimatedSamples)}));
 }
 
 TrialSpan checked_dms(const SpectraHeader& header, const Settings& settings) {
@@ -108,6 +125,40 @@ void add_dm_groups(const SpectraHeader& header, const Settings& settings, RangeG
     groups.push_back(model);
     first = last;
   }
+}
+
+/// Cuts the DMs where the smearing within a channel doubles. Fast ranges then need only half the
+/// samples, and often half the bins.
+std::vector<LikeRanges> by_smearing(const LikeRanges& like, const Settings& settings,
+                                    const Plan& whole, const Band& band) {
+  const auto has_bins = [](const RangeSettings& asked) { return asked.bins.has_value(); };
+  if (!is_fast(like.ranges.front()) || settings.dedisperse.decimation ||
+      std::ranges::any_of(settings.ranges, has_bins))
+    return {like};
+  const double tsamp = whole.shape.tsamp;
+  std::vector<LikeRanges> stretches;
+  auto first = like.dms.begin();
+  for (Count samples = 1; first != like.dms.end(); samples *= 2) {
+    const double smearing = kSamplesInSmearing * static_cast<double>(samples) * tsamp;
+    const auto last = std::partition_point(first, like.dms.end(), [&](double dm) {
+      return channel_smearing(band, dm) < 2 * smearing;
+    });
+    LikeRanges own{.dms = {first, last}, .motions = like.motions, .resolution = like.resolution};
+    first = last;
+    own.least_decimation = std::min(samples, whole.shape.samples / kFewestSmearedSamples);
+    for (const Range& range : like.ranges) {
+      if (!is_fast(range)) {
+        own.least_decimation =
+            std::min(own.least_decimation,
+                     static_cast<Count>(kDecimatedShare * range.finest_bin(tsamp) / tsamp));
+      }
+      const auto left = samples > 1 && is_fast(range) ? under_smearing(range, smearing) : range;
+      if (left) own.ranges.push_back(*left);
+    }
+    if (own.dms.empty() || own.ranges.empty()) continue;
+    stretches.push_back(std::move(own));
+  }
+  return stretches;
 }
 
 bool is_too_short(const RangeGroup& group, const Settings& settings) {
@@ -161,14 +212,23 @@ DmSchedule search_groups(const SpectraHeader& header, const Settings& settings,
                          std::vector<std::string>& warnings) {
   const SeriesHeader& observation = header.observation;
   const TrialSpan span = checked_dms(header, settings);
-  const Plan whole = make_plan(settings, {spectra_left(header, span.min), observation.shape.tsamp});
+  const Band& band = observation.band.value();
+  const Shape shape{spectra_left(header, span.min), observation.shape.tsamp};
+  const Count dms = std::ssize(dm_trials(span, band, kFastPeriod / kUsualBins));
+  const Plan whole = make_plan(within_reach(settings, shape, dms, warnings), shape);
   if (whole.is_raw_power()) throw InputError("dedispersed data are not raw powers");
   warnings.insert(warnings.end(), whole.warnings.begin(), whole.warnings.end());
 
-  const std::vector<LikeRanges> sets = ranges_by_trials(
-      settings, whole, observation.shape.duration(), &observation.band.value(), span);
-  const Count stored =
-      decimation_for(*std::ranges::min_element(sets, {}, &LikeRanges::resolution), settings, whole);
+  std::vector<LikeRanges> sets;
+  Count stored = std::numeric_limits<Count>::max();
+  for (const LikeRanges& like :
+       ranges_by_trials(settings, whole, observation.shape.duration(), &band, span)) {
+    for (const LikeRanges& own : by_smearing(like, settings, whole, band))
+      stored = std::min(stored, decimation_for(sets.emplace_back(own), settings, whole));
+  }
+  if (sets.empty())
+    throw InputError("from DM {:g}, the smearing within a channel is longer than these periods",
+                     span.min);
   std::vector<RangeGroup> groups;
   for (const LikeRanges& like : sets) {
     add_dm_groups(header, settings, {.motions = like.motions, .ranges = like.ranges},

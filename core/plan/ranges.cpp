@@ -6,7 +6,8 @@
 #include <span>
 
 #include "base/errors.hpp"
-#include "plan/ffa/noise_floor.hpp"
+#include "plan/fourier/fourier_ranges.hpp"
+#include "plan/noise_floor.hpp"
 
 namespace pleat {
 namespace {
@@ -33,8 +34,14 @@ Count whole_samples(double period, double tsamp) {
   return static_cast<Count>(period / tsamp * (1 + kRoundingSlack));
 }
 
-Bounds<double> default_periods(const Shape& shape, double tsamp, double turns) {
-  Bounds<double> period{std::max(0.1, 8 * tsamp), shape.duration() / turns};
+Bounds<double> default_periods(const Settings& settings, const Shape& shape, double tsamp) {
+  // riptide's noise floor needs eight turns.
+  const double turns =
+      std::max(settings.reach.turns, settings.period_grid == PeriodGrid::riptide ? 8.0 : 0.0);
+  const double shortest =
+      settings.reach.period.value_or(allows_fourier(settings) ? kShortestPeriod : kFastPeriod);
+  Bounds<double> period{std::max(shortest, kFewestSamplesInPeriod * tsamp),
+                        shape.duration() / turns};
   if (period.max < 2 * period.min) period.min = std::max(2 * tsamp, period.max / 8);
   if (period.max < 2 * period.min) period.max = std::min(2 * period.min, shape.duration() / 2);
   return period;
@@ -77,15 +84,40 @@ void append_fitted_to_resolution(Range range, double tsamp, bool by_octaves,
   ranges.push_back(range);
 }
 
+/// Gives each part of some periods its bins and its method.
+void append_binned(Bounds<double> period, const RangeSettings& asked, const Settings& settings,
+                   const Shape& shape, std::vector<Range>& ranges) {
+  const bool as_riptide = settings.period_grid == PeriodGrid::riptide;
+  const bool has_tiers = !asked.bins && !(asked.period && as_riptide);
+  std::vector<Range> tiers;
+  if (has_tiers && allows_fourier(settings)) {
+    tiers = fast_tiers(period);
+    period.min = std::max(period.min, kFastPeriod);
+  }
+  if (!has_tiers) {
+    tiers = {{.period = period, .bins = asked.bins.value_or(kTiers[0].bins)}};
+  } else if (period.min < period.max) {
+    std::ranges::copy(split_into_tiers(period, shape, as_riptide), std::back_inserter(tiers));
+  }
+  for (Range& tier : tiers) {
+    if (allows_fourier(settings) && (settings.method || suits_fourier(tier, settings, shape))) {
+      std::ranges::copy(as_fourier(tier, shape.tsamp), std::back_inserter(ranges));
+      continue;
+    }
+    if (has_tiers && tier.period.min < kFastPeriod) tier.bins = kTiers[0].bins;
+    append_fitted_to_resolution(tier, shape.tsamp, as_riptide || !has_tiers, ranges);
+  }
+}
+
 /// Empty if the whole range lies beyond half the observation.
-std::optional<Bounds<double>> fit_periods(const RangeSettings& asked, const Shape& shape,
-                                          double tsamp, double turns,
+std::optional<Bounds<double>> fit_periods(const RangeSettings& asked, const Settings& settings,
+                                          const Shape& shape, double tsamp,
                                           std::vector<std::string>& warnings) {
   const double longest = shape.duration() / 2;
   if (2 * tsamp >= longest) {
     throw InputError("{} samples are too few to fold", shape.samples);
   }
-  if (!asked.period) return default_periods(shape, tsamp, turns);
+  if (!asked.period) return default_periods(settings, shape, tsamp);
 
   Bounds<double> period = *asked.period;
   if (period.min >= longest) return std::nullopt;
@@ -141,13 +173,10 @@ std::vector<Range> resolve_ranges(const Settings& settings, const Shape& shape,
   const double tsamp = shape.tsamp * static_cast<double>(direct ? settings.direct.downsample : 1);
   const bool raw_power = direct && settings.direct.noise == NoiseModel::power;
 
-  const bool as_riptide = settings.period_grid == PeriodGrid::riptide;
-  // riptide's noise floor needs eight turns.
-  const double turns = std::max(settings.reach.turns, as_riptide ? 8.0 : 0.0);
   std::vector<Range> ranges;
   std::string too_long;
   for (const RangeSettings& asked : settings.ranges) {
-    const auto period = fit_periods(asked, shape, tsamp, turns, warnings);
+    const auto period = fit_periods(asked, settings, shape, tsamp, warnings);
     if (!period) {
       too_long = fmt::format("periods of {:g}-{:g} s are longer than half the observation ({:g} s)",
                              asked.period->min, asked.period->max, shape.duration() / 2);
@@ -157,14 +186,9 @@ std::vector<Range> resolve_ranges(const Settings& settings, const Shape& shape,
 
     const auto first = std::ssize(ranges);
     if (direct) {
-      ranges.push_back({.period = *period});
-    } else if (asked.bins || (asked.period && as_riptide)) {
-      append_fitted_to_resolution({.period = *period, .bins = asked.bins.value_or(kTiers[0].bins)},
-                                  tsamp, true, ranges);
+      ranges.push_back({.period = *period, .method = Method::direct});
     } else {
-      for (const Range& tier : split_into_tiers(*period, shape, as_riptide)) {
-        append_fitted_to_resolution(tier, tsamp, as_riptide, ranges);
-      }
+      append_binned(*period, asked, settings, shape, ranges);
     }
 
     const auto chosen = asked.detrend_width ? asked.detrend_width : settings.detrend_width;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "model/series.hpp"
@@ -29,5 +30,10 @@ std::vector<double> jerk_trials(const TrialSpan& span, double duration, double s
 
 /// All that the settings ask for: orbits, or else each acceleration with each jerk.
 std::vector<Motion> motion_trials(const Settings& settings, double duration, double smearing);
+
+/// Seconds that a derived step in DM or motion may smear a pulse by, for bins of `resolution`.
+inline double step_smearing(const Settings& settings, double resolution, double tsamp) {
+  return std::max(settings.step_smearing * resolution, tsamp);
+}
 
 }  // namespace pleat

@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "base/errors.hpp"
 #include "model/columns.hpp"
 
 // The tables of results.h5 besides the peaks and candidates, listed as model/columns.hpp lists
@@ -153,6 +154,14 @@ void list_columns(auto& add, std::type_identity<SearchedRange> /*row*/) {
   add_member<Row>(add, {"orbit_period_min", "{}", Column::kAdded}, &Row::orbit_min);
   add_member<Row>(add, {"orbit_period_max", "{}", Column::kAdded}, &Row::orbit_max);
   add_member<Row>(add, {"orbit_x_max", "{}", Column::kAdded}, &Row::orbit_size);
+  add(
+      {"method", "{}", Column::kAdded},
+      [](const Row& row) { return std::string(method_name(row.method)); },
+      [](Row& row, const std::string& name) {
+        const auto* known = std::ranges::find(kMethodNames, name);
+        if (known == kMethodNames.end()) throw InputError("a range has the method '{}'", name);
+        row.method = static_cast<Method>(known - kMethodNames.begin());
+      });
 }
 
 void list_columns(auto& add, std::type_identity<Bounds<double>> /*row*/) {

@@ -26,8 +26,7 @@ std::vector<OverviewPoint> overview_of(const Plan& plan, const SeriesResult& res
         if (values[i] > values[best]) best = i;
       }
       const double period = axes.period(whole ? best / widths : part.floor.trials[best / widths]);
-      const double threshold =
-          std::max(plan.settings.threshold.snr_min, floor.at(1 / period, best % widths));
+      const double threshold = std::max(plan.least_snr(range), floor.at(1 / period, best % widths));
       points.push_back({part.range.number, period, values[best], static_cast<float>(threshold)});
     }
     // The floor is sampled by rising frequency.
@@ -38,17 +37,11 @@ std::vector<OverviewPoint> overview_of(const Plan& plan, const SeriesResult& res
 
 }  // namespace
 
-Plan PeakDetector::plan(const Observation& observation, const RangeGroup& group) const {
-  Settings settings = observation.settings;
-  settings.method = method_;
-  return make_plan(settings, group.shape, group.ranges);
-}
-
 void PeakDetector::take(const SearchedTrial& trial, TrialResult& result) {
   const Plan& plan = trial.plan;
   const Conditioned& series = trial.series;
   SeriesResult& found = trial.found;
-  calibrate_peaks(found.peaks, series.exposure, series.scale.skew, plan.settings.threshold.snr_min);
+  calibrate_peaks(found.peaks, series.exposure, series.scale.skew, plan);
   result.condition = series.condition;
   result.found_lines = series.lines;
   for (const Peak& peak : found.peaks)

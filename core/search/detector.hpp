@@ -36,18 +36,15 @@ class Detector {
 
 using Detectors = std::vector<Detector*>;
 
-/// Periodic peaks, by the FFA or the direct search.
+/// Periodic peaks, by the method of each range.
 class PeakDetector : public Detector {
  public:
-  explicit PeakDetector(Method method, bool periodograms = false)
-      : method_(method), periodograms_(periodograms) {}
+  explicit PeakDetector(bool periodograms = false) : periodograms_(periodograms) {}
 
-  [[nodiscard]] Plan plan(const Observation& observation, const RangeGroup& group) const override;
   [[nodiscard]] Usage usage() const override { return {.periodograms = periodograms_}; }
   void take(const SearchedTrial& trial, TrialResult& result) override;
 
  private:
-  Method method_;
   bool periodograms_;
   std::mutex mutex_;
   std::optional<std::pair<float, TrialKey>> best_;

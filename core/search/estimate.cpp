@@ -43,7 +43,7 @@ Estimate estimate_search(const Observation& observation, const Machine& machine,
       most.device_bytes = std::max(most.device_bytes, on_device);
     };
 
-    PeakDetector peaks(observation.settings.method, periodograms);
+    PeakDetector peaks(periodograms);
     const bool subtracts = observation.settings.subtracts() && !periodograms;
     Count searcher_bytes = 0;
     for (const ScheduledGroup& group : observation.groups) {

@@ -50,7 +50,7 @@ Pipeline::Pipeline(const Observation& observation, Engine& engine, SearchJob job
 Residual Pipeline::load() {
   // Series of their own fail one by one.
   if (observation_.is_filterbank() && total_work_ > 0) {
-    PeakDetector peaks(observation_.settings.method, job_.periodograms);
+    PeakDetector peaks(job_.periodograms);
     naming_file(observation_.files.front(), [&] {
       for (const Machine& machine : machines_) {
         for (const RangeGroup& group : observation_.groups)
@@ -98,7 +98,7 @@ Findings Pipeline::scan(const Residual& residual, const std::optional<Overview>&
   TrialQueue queue = queue_for([&](const TrialKey& key) {
     return is_wanted(key, residual.subtraction()) && !known.contains(key);
   });
-  PeakDetector peaks(observation_.settings.method, job_.periodograms);
+  PeakDetector peaks(job_.periodograms);
   run({residual, queue, {&peaks}, [&](TrialResult result) { take(std::move(result)); }}, 0);
   job_.sinks.pop_back();
 
@@ -168,7 +168,7 @@ std::vector<TrialResult> Pipeline::run_round(const Residual& residual, const Tri
   Trials found;
   TrialQueue queue =
       queue_for([&](const TrialKey& key) { return wanted(key) && !trials.contains(key); });
-  PeakDetector peaks(observation_.settings.method);
+  PeakDetector peaks;
   run({residual,
        queue,
        {&peaks},

@@ -44,8 +44,8 @@ ClaimsByTrial claims_in(const Plan& plan, Count index, const SeriesResult& resul
   if (plan.is_direct()) return claims;
 
   const RangePlan& range = plan.ranges[index];
-  const std::vector<Count>& widths = range.ffa.widths;
-  if (const Peak* peak = best_in(result.peaks, index)) {
+  const std::vector<Count>& widths = range.widths();
+  if (const Peak* peak = best_in(result.peaks, index); peak != nullptr && !range.is_fourier()) {
     claims[peak->trial].push_back(
         {0, std::ranges::find(widths, peak->width) - widths.begin(), peak->snr});
   }
@@ -59,19 +59,28 @@ ClaimsByTrial claims_in(const Plan& plan, Count index, const SeriesResult& resul
   return claims;
 }
 
-/// For just those trials of one range, in single precision.
-Plan plan_for(const Plan& whole, const RangePlan& range, const ClaimsByTrial& claims) {
+/// For just those trials of one range, in single precision. In the Fourier domain each trial is a
+/// range, and so is the polished peak, if there is one.
+Plan plan_for(const Plan& whole, const RangePlan& range, const ClaimsByTrial& claims,
+              const Peak* polished) {
   Plan plan{.settings = whole.settings,
             .machine = {.cpu = {.precision = Precision::single}},
-            .shape = whole.shape,
-            .ranges = {{.range = range.range, .detrend = range.detrend}}};
+            .shape = whole.shape};
+  const auto add = [&]() -> RangePlan& {
+    return plan.ranges.emplace_back(RangePlan{.range = range.range, .detrend = range.detrend});
+  };
   std::vector<Count> trials;
   for (const auto& [trial, values] : claims) trials.push_back(trial);
   if (whole.is_direct()) {
-    plan.ranges[0].direct = range.direct.only(trials.front());
+    add().direct = range.direct.only(trials.front());
+  } else if (!range.is_fourier()) {
+    add().ffa = range.ffa.only(trials);
   } else {
-    plan.ranges[0].ffa = range.ffa.only(trials);
+    for (const Count trial : trials) add().fourier = range.fourier.only(trial);
   }
+  if (polished != nullptr)
+    (add().fourier = range.fourier.only(polished->trial)).pinned =
+        range.fourier.point_of(*polished);
   return plan;
 }
 
@@ -89,30 +98,38 @@ void SpotCheck::offer(const Plan& plan, Searcher& searcher, Count slot,
   const auto range = static_cast<Count>(random_() % plan.ranges.size());
   if (results[series].flat) return;
   const ClaimsByTrial claims = claims_in(plan, range, results[series], random_);
-  if (claims.empty()) return;
+  const bool is_fourier = plan.ranges[range].is_fourier();
+  const Peak* polished = is_fourier ? best_in(results[series].peaks, range) : nullptr;
+  if (claims.empty() && polished == nullptr) return;
 
-  const Plan few = plan_for(plan, plan.ranges[range], claims);
+  const Plan few = plan_for(plan, plan.ranges[range], claims, polished);
   const auto again = host_->prepare(few, {.periodograms = true});
   searcher.fetch(slot, series, again->samples(0));
   again->upload(0, scales.subspan(series, 1));
   again->launch(0);
   const SeriesResult expected = std::move(again->collect(0).front());
 
-  const PeriodogramAxes axes(few, 0);
+  const auto compare = [&](float claimed, float snr, double period) {
+    if (!is_mismatch(snr, claimed)) return;
+    throw RunError(
+        "{} computed wrongly: it gave an S/N of {:.3f} at a period of {:.9g} s, where the host "
+        "gives {:.3f}. Its earlier results may be wrong too, so search again from the start, on "
+        "another device",
+        backend_.device(), claimed, period, snr);
+  };
   Count trial = 0;
   for (auto checked = claims.begin(); checked != claims.end() && !expected.flat;
        ++checked, ++trial) {
+    const Count own = is_fourier ? trial : 0;
+    const PeriodogramAxes axes(few, own);
     for (const Claim& claim : checked->second) {
-      const Count row = few.is_direct() ? axes.row_of(trial, claim.halvings) : trial;
-      const float snr = expected.periodograms[0][row * std::ssize(axes.widths()) + claim.column];
-      if (!is_mismatch(snr, claim.snr)) continue;
-      throw RunError(
-          "{} computed wrongly: it gave an S/N of {:.3f} at a period of {:.9g} s, where the host "
-          "gives {:.3f}. Its earlier results may be wrong too, so search again from the start, on "
-          "another device",
-          backend_.device(), claim.snr, axes.period(row), snr);
+      const Count row = few.is_direct() ? axes.row_of(trial, claim.halvings) : trial - own;
+      compare(claim.snr, expected.periodograms[own][row * std::ssize(axes.widths()) + claim.column],
+              axes.period(row));
     }
   }
+  if (polished != nullptr && !expected.flat)
+    compare(polished->snr, expected.peaks.back().snr, polished->period);
 
   counted_until_ = now();
   allowance_ -= counted_until_ - start;

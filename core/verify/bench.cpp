@@ -139,7 +139,7 @@ void time_dedispersion(Backend& backend, const Observation& observation, int thr
   const DedispersionPlan& plan = *group.dedispersion;
   timing.trials = group.trials();
   timing.work = std::llround(plan.additions() * static_cast<double>(group.shape.samples));
-  PeakDetector peaks(observation.settings.method);
+  PeakDetector peaks;
   timing.batch = budget_group({observation, group, timing.trials, {&peaks}}, machine).bank_rows;
   const auto bank = backend.make_bank(timing.batch, group.shape.samples);
 
@@ -163,14 +163,15 @@ Workload make_workload(const std::string& name, Settings base, std::optional<Cou
     workload.shape = {Count{1} << 16, 1e-3};
     workload.settings.method = Method::direct;
     workload.settings.ranges = {{.period = Bounds<double>{0.004, 0.48}}};
-  } else if (name == "survey" || name == "coarse" || name == "short") {
+  } else if (name == "survey" || name == "coarse" || name == "short" || name == "fast") {
     apply_config(workload.settings, name);
     if (name == "coarse") workload.shape = {Count{1} << 19, 1.31072e-3};
   } else if (name == "dedisperse") {
     workload.shape.samples = Count{1} << 19;
   } else {
     throw InputError(
-        "there is no workload '{}'; there are survey, coarse, short, direct and dedisperse", name);
+        "there is no workload '{}'; there are survey, coarse, short, fast, direct and dedisperse",
+        name);
   }
   workload.shape.samples = samples.value_or(workload.shape.samples);
   Ledger().lease(Memory::host, bytes_of<float>(workload.shape.samples));

@@ -51,7 +51,7 @@ class RangeComparison {
     const double own = plan_.is_direct()
                            ? direct_hit_threshold(plan_.settings, axes_.bins(row) >> width_index)
                            : floor_.at(1 / axes_.period(row), width_index);
-    return std::max(plan_.settings.threshold.snr_min, own);
+    return std::max(plan_.settings.threshold.least_snr(), own);
   }
 
   void add_if_possible(Count row) {
@@ -59,7 +59,7 @@ class RangeComparison {
     bool possible = false;
     for (Count w = 0; w < widths_; ++w) {
       const double snr = expected_[row * widths_ + w];
-      if (!(snr + tolerance_.at(snr) >= plan_.settings.threshold.snr_min)) continue;
+      if (!(snr + tolerance_.at(snr) >= plan_.settings.threshold.least_snr())) continue;
       const double margin = snr - threshold(row, w);
       possible |= margin >= -tolerance_.at(snr);
       if (margin > tolerance_.at(snr)) hit.sure_snr = std::max(hit.sure_snr, snr);
@@ -129,7 +129,7 @@ class RangeComparison {
 
   void fault(double period, std::string_view what) {
     validation_.add_fault(fmt::format("range {}, period {:.9g} s, threshold {:.3g}: {}", range_,
-                                      period, plan_.settings.threshold.snr_min, what));
+                                      period, plan_.settings.threshold.least_snr(), what));
   }
 
   const Plan& plan_;
@@ -151,7 +151,7 @@ void compare_range_peaks(const Plan& plan, Count range, const Periodogram& expec
 }
 
 double direct_hit_threshold(const MethodSettings& settings, Count profile_bins) {
-  if (settings.direct.noise == NoiseModel::gaussian) return settings.threshold.snr_min;
+  if (settings.direct.noise == NoiseModel::gaussian) return settings.threshold.least_snr();
   // One exponential sample passes -ln(chance) with just that chance.
   const double chance = settings.direct.false_alarm / static_cast<double>(profile_bins);
   return gaussian_equivalent(NoiseModel::power, 1, -std::log(chance) - 1);

@@ -61,6 +61,15 @@ bool ranks_before(const Variant& a, const Variant& b) {
   return std::pair(a.outcome, a.merit()) < std::pair(b.outcome, b.merit());
 }
 
+/// The one whose kernels a space varies, as the workloads might not choose it.
+std::optional<Method> tuned_method(const TuningSpace& space) {
+  for (const TuningSpace::Axis& axis : space.axes) {
+    if (axis.key.starts_with("opencl.ffa.")) return Method::ffa;
+    if (axis.key.starts_with("opencl.fourier.")) return Method::fourier;
+  }
+  return std::nullopt;
+}
+
 class Tuner {
  public:
   Tuner(const TuningJob& job, Backend& backend) : job_(job), backend_(backend) {}
@@ -69,7 +78,9 @@ class Tuner {
     Variant variant{.values = values};
     try {
       for (const std::string& name : job_.space.workloads) {
-        const Workload workload = make_workload(name, with_variant(job_, variant), job_.samples);
+        Settings settings = with_variant(job_, variant);
+        if (!settings.method) settings.method = tuned_method(job_.space);
+        const Workload workload = make_workload(name, settings, job_.samples);
         require_runnable(backend_, workload);
         const Validation check = oracle(workload).validate(backend_, workload.settings.machine);
         if (!check.passed()) {

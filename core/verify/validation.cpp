@@ -11,6 +11,7 @@
 #include "base/parallel.hpp"
 #include "verify/evidence_check.hpp"
 #include "verify/peak_comparison.hpp"
+#include "verify/polishing_check.hpp"
 
 namespace pleat {
 namespace {
@@ -30,9 +31,9 @@ double Tolerance::share(double expected, double found) const {
   return std::abs(found - expected) / at(expected);
 }
 
-Tolerance Validation::tolerance_for(const SeriesResult& result) {
+Tolerance Validation::tolerance_for(const SeriesResult& result, Method method) {
   if (result.precision == Precision::half) precision = Precision::half;
-  return Tolerance::of(result.precision);
+  return Tolerance::of(result.precision, method);
 }
 
 void Validation::add_fault(std::string fault) {
@@ -55,9 +56,22 @@ Oracle::Oracle(Plan plan, std::vector<float> samples, const SampleScale& scale, 
   expected_ =
       search_series(*backend->prepare(unlimited, {.periodograms = true}), resampled, scale_);
   prepared_.resize(plan_.is_direct() ? 0 : plan_.ranges.size());
+  amplitudes_.resize(prepared_.size());
+  const auto shares_spectrum = [&](Count range) {
+    return range > 0 && plan_.ranges[range].is_fourier() &&
+           go_together(plan_.ranges[range - 1].range, plan_.ranges[range].range);
+  };
   parallel_for(std::ssize(prepared_), threads, [&](Count range, int) {
-    prepared_[range] = reference::prepare(resampled, scale_, plan_, plan_.ranges[range].detrend);
+    const RangePlan& part = plan_.ranges[range];
+    if (shares_spectrum(range)) return;
+    prepared_[range] = reference::prepare(resampled, scale_, plan_, part.detrend);
+    if (!part.is_fourier() || prepared_[range].empty()) return;
+    amplitudes_[range] = std::make_shared<const reference::Amplitudes>(
+        reference::amplitudes_of(std::exchange(prepared_[range], {}), part.fourier.spectrum));
   });
+  for (Count range = 0; range < std::ssize(amplitudes_); ++range) {
+    if (shares_spectrum(range)) amplitudes_[range] = amplitudes_[range - 1];
+  }
 }
 
 Validation Oracle::validate(Backend& backend, const MachineSettings& variant) const {
@@ -95,9 +109,10 @@ void Oracle::validate(Backend& backend, const MachineSettings& variant,
   check_search(plan);
   if (!plan.is_direct()) {
     ThresholdSettings& threshold = plan.settings.threshold;
-    threshold.snr_min = std::min(threshold.snr_min, low_threshold());
+    threshold.snr_min = std::min(threshold.least_snr(), low_threshold());
     threshold.floor_sigma = std::min(threshold.floor_sigma, 2.0);
     for (RangePlan& range : plan.ranges) {
+      range.fourier.snr_min = threshold.least_snr();
       if (range.floor.segments() > 0) range.floor.sigmas = threshold.floor_sigma;
     }
     check_search(plan);
@@ -123,11 +138,11 @@ double Oracle::low_threshold() const {
 }
 
 void Oracle::compare_periodograms(const SeriesResult& result, Validation& validation) const {
-  const Tolerance tolerance = validation.tolerance_for(result);
   if (result.periodograms.size() != expected_.periodograms.size()) {
     return validation.add_fault("the periodogram is missing");
   }
   for (Count range = 0; range < std::ssize(expected_.periodograms); ++range) {
+    const Tolerance tolerance = validation.tolerance_for(result, plan_.ranges[range].range.method);
     const Periodogram& expected = expected_.periodograms[range];
     const Periodogram& found = result.periodograms[range];
     const PeriodogramAxes axes(plan_, range);
@@ -149,6 +164,12 @@ void Oracle::compare_peaks(const Plan& plan, const SeriesResult& result,
                            Validation& validation) const {
   validation.peaks += std::ssize(result.peaks);
   for (Count range = 0; range < std::ssize(plan.ranges); ++range) {
+    if (plan.ranges[range].is_fourier()) {
+      compare_polished_peaks(plan, range,
+                             {*amplitudes_[range], expected_.periodograms[range], scale_.skew},
+                             result, threads_, validation);
+      continue;
+    }
     compare_range_peaks(plan, range, expected_.periodograms[range], scale_.skew, result.peaks,
                         validation.tolerance_for(result), validation);
   }
@@ -194,9 +215,11 @@ void Oracle::compare_hits(const SeriesResult& result, Validation& validation) co
 void Oracle::compare_phases(const SeriesResult& result, Validation& validation) const {
   const Tolerance tolerance = validation.tolerance_for(result);
   if (plan_.is_direct()) return;  // a hit's bin is its phase
-  std::vector<Peak> best(std::min(kPhasesChecked, std::ssize(result.peaks)));
-  std::partial_sort_copy(result.peaks.begin(), result.peaks.end(), best.begin(), best.end(),
-                         [](const Peak& a, const Peak& b) { return a.snr > b.snr; });
+  std::vector<Peak> best = result.peaks;
+  // A polished peak's S/N has been checked at its own phase.
+  std::erase_if(best, [&](const Peak& peak) { return plan_.ranges[peak.range].is_fourier(); });
+  std::ranges::sort(best, std::greater(), &Peak::snr);
+  best.resize(std::min(kPhasesChecked, std::ssize(best)));
   std::vector<double> shares(best.size());
   parallel_for(std::ssize(best), threads_, [&](Count i, int) {
     const Peak& peak = best[i];

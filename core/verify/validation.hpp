@@ -1,7 +1,7 @@
 #pragma once
 
 #include "backend/backend.hpp"
-#include "backend/reference/preparation.hpp"
+#include "backend/reference/fourier.hpp"
 
 namespace pleat {
 
@@ -10,8 +10,9 @@ struct Tolerance {
   double absolute;
   double relative;
 
-  static constexpr Tolerance of(Precision precision) {
-    return precision == Precision::half ? Tolerance{0.01, 1e-3} : Tolerance{2e-3, 1e-4};
+  static constexpr Tolerance of(Precision precision, Method method = Method::ffa) {
+    if (precision == Precision::single) return {2e-3, 1e-4};
+    return method == Method::fourier ? Tolerance{0.02, 4e-3} : Tolerance{0.01, 1e-3};
   }
   [[nodiscard]] constexpr double at(double expected) const {
     return absolute + relative * (expected < 0 ? -expected : expected);
@@ -52,7 +53,7 @@ struct Validation {
 
   [[nodiscard]] bool passed() const { return values_outside == 0 && fault_count == 0; }
   /// Notes that it is applied.
-  Tolerance tolerance_for(const SeriesResult& result);
+  Tolerance tolerance_for(const SeriesResult& result, Method method = Method::ffa);
   void add_fault(std::string fault);
 };
 
@@ -95,7 +96,8 @@ class Oracle {
   int threads_;
   Resampling resampling_;
   SeriesResult expected_;
-  std::vector<reference::Series> prepared_;  // by range
+  std::vector<reference::Series> prepared_;                               // by range, for the tree
+  std::vector<std::shared_ptr<const reference::Amplitudes>> amplitudes_;  // and for the others
 };
 
 }  // namespace pleat

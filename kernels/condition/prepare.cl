@@ -182,6 +182,32 @@ __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void total_moments(
   if (!usable) flat[first_series + series] = 1;
 }
 
+// The prepared series in sums of `factor` samples, for a transform of `size` whose time 0 is coadd
+// `middle`. It writes one 0 after them, which completes the last pair.
+__kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void centre_coadds(
+    __global const float* restrict samples, ulong length, __global const ScaleRecord* scales,
+    uint first_series, __global const float* restrict medians, ulong block, ulong blocks,
+    __global const float2* normalisers, ulong factor, uint coadds, uint middle, uint size,
+    __global float* restrict frames) {
+  const float2 normaliser = normalisers[get_group_id(1)];
+  const float gain = normaliser.y * sqrt(2.0f / (coadds * factor));
+#pragma unroll
+  for (uint i = 0; i < 4; ++i) {
+    const uint coadd = (4 * get_group_id(0) + i) * GROUP + get_local_id(0);
+    float sum = 0;
+    for (ulong done = 0; done < factor && coadd < coadds; done += SPAN) {
+      const Detrended from = detrended_from(coadd * factor + done, samples, length, scales,
+                                            first_series, medians, block, blocks);
+      for (uint j = 0; j < min(factor - done, (ulong)SPAN); ++j) {
+        const float value = detrended(&from, j);
+        sum += isnan(value) ? 0 : value - normaliser.x;
+      }
+    }
+    if (coadd <= coadds)
+      frames[get_group_id(1) * size + ((coadd - middle) & (size - 1))] = sum * gain;
+  }
+}
+
 // The running sum of the prepared series restarts in each segment, which keeps floats precise.
 __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void running_sums(
     __global const float* restrict samples, ulong length, __global const ScaleRecord* scales,

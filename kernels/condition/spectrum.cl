@@ -1,4 +1,5 @@
-// The passes of conditioning that work on a series' coadds and their spectrum. Follows pyramid.cl.
+// The passes of conditioning that work on a series' coadds and their spectrum. Follows pyramid.cl
+// and fft.cl.
 //
 // Each place has two frames of fft_size floats, which the transform goes to and fro between. It
 // takes them for half as many complex numbers.
@@ -97,76 +98,11 @@ __kernel void frame_coadds(SERIES_PARAMETERS, __global const float* restrict coa
   }
 }
 
-float2 cmul(float2 a, float2 b) {
-  return (float2)(a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x);
-}
-
-float2 conjugate(float2 a) {
-  return (float2)(a.x, -a.y);
-}
-
-// exp(-pi i x)
-float2 twiddle(float x) {
-  return (float2)(cospi(x), -sinpi(x));
-}
-
-// One pass of Stockham's transform, which makes transforms 2^bits times as long as `done`.
-static inline __attribute__((always_inline)) void butterfly(__global const float2* restrict from,
-                                                            __global float2* restrict to,
-                                                            ulong size, ulong done,
-                                                            const int bits) {
-  const int radix = 1 << bits;
-  const ulong index = get_global_id(0);
-  if (index >= size >> bits) return;
-  const ulong within = index & (done - 1);
-  float2 values[16];
-  float2 factors[16];
-  factors[0] = (float2)(1, 0);
-  factors[1] = twiddle(ldexp((float)within, 1 - bits - (int)(63 - clz(done))));
-#pragma unroll
-  for (int r = 0; r < radix; ++r) {
-    if (r > 1) factors[r] = cmul(factors[r / 2], factors[r - r / 2]);
-    values[r] = cmul(from[index + r * (size >> bits)], factors[r]);
-  }
-  const float cosines[9] = {
-      1, 0.92387953f, 0.70710678f, 0.38268343f, 0, -0.38268343f, -0.70710678f, -0.92387953f, -1};
-#pragma unroll
-  for (int bit = bits - 1; bit >= 0; --bit) {
-#pragma unroll
-    for (int r = 0; r < radix; ++r) {
-      if (r >> bit & 1) continue;
-      const int sixteenths = (r & ((1 << bit) - 1)) << (3 - bit);
-      const float2 root =
-          (float2)(cosines[sixteenths], -cosines[sixteenths < 4 ? 4 - sixteenths : sixteenths - 4]);
-      const float2 other = values[r + (1 << bit)];
-      values[r + (1 << bit)] = cmul(values[r] - other, root);
-      values[r] += other;
-    }
-  }
-#pragma unroll
-  for (int r = 0; r < radix; ++r) {
-    const int reversed = ((r & 1) << 3 | (r & 2) << 1 | (r & 4) >> 1 | (r & 8) >> 3) >> (4 - bits);
-    to[((index - within) << bits) + within + reversed * done] = values[r];
-  }
-}
-
-__kernel void fft_pass(__global const WorkRecord* restrict works,
-                       __global const float2* restrict from, __global float2* restrict to,
-                       ulong size, ulong done, uint bits) {
-  from = OWN_FRAME(from, size);
-  to = OWN_FRAME(to, size);
-  if (bits == 4) butterfly(from, to, size, done, 4);
-  if (bits == 2) butterfly(from, to, size, done, 2);
-  if (bits == 1) butterfly(from, to, size, done, 1);
-}
-
-// Bins k and size - k of the real series, from the transform of its pairs.
-float4 unpacked(__global const float2* pairs, ulong size, ulong k) {
-  const float2 own = pairs[k];
-  const float2 mirrored = conjugate(pairs[(size - k) & (size - 1)]);
-  const float2 even = (own + mirrored) / 2;
-  const float2 odd = cmul((own - mirrored) / 2, cmul((float2)(0, -1), twiddle((float)k / size)));
-  return (float4)(even + odd, conjugate(even - odd));
+__kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void fft_pass(
+    __global const WorkRecord* restrict works, __global const float2* restrict from,
+    __global float2* restrict to, uint size, uint done, uint bits) {
+  __local float2 tile[FFT_TILE];
+  stockham_pass(OWN_FRAME(from, size), OWN_FRAME(to, size), size, done, bits, (uint2)0, tile);
 }
 
 __kernel void find_powers(__constant PyramidRecord* plan, __global const WorkRecord* restrict works,

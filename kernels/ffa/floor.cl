@@ -15,7 +15,7 @@ float snr_as_rare_as(float deviate, float skew) {
   return snr;
 }
 
-// A group fits the parabola for one width of one range, as core/plan/ffa/noise_floor.cpp does.
+// A group fits the parabola for one width of one range, as core/plan/noise_floor.cpp does.
 // After its three coefficients comes the least S/N of a hit.
 __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void fit_floors(
     __global const RangeRecord* ranges, Pitches pitches, __global const float* floor_snrs,

@@ -4,12 +4,16 @@
 #include <hwy/targets.h>
 
 #include <algorithm>
+#include <array>
+#include <list>
 
 #include "backend/cpu/direct/direct_search.hpp"
 #include "backend/cpu/ffa/ffa_search.hpp"
+#include "backend/cpu/fourier/fourier_search.hpp"
 #include "backend/cpu/spectra/cpu_spectra.hpp"
 #include "base/memory.hpp"
 #include "base/parallel.hpp"
+#include "plan/plan_parts.hpp"
 
 namespace pleat {
 namespace {
@@ -21,12 +25,30 @@ constexpr double kLeastShare = 4e-3;
 /// Series in a batch for each thread, when each takes its own.
 constexpr Count kSeriesPerThread = 4;
 
-/// Measured on one AVX2 core.
+struct MethodEntry {
+  std::unique_ptr<cpu::MethodSearch> (*make)(const Plan&, const Usage&, const Layout&);
+  Count (*bytes)(const Plan&, const Layout&);
+  double seconds_per_unit;  // of work, measured on one AVX2 core
+};
+
+const MethodEntry& entry_of(Method method) {
+  static const std::array<MethodEntry, kMethodNames.size()> entries{
+      {{cpu::make_ffa_search, cpu::ffa_search_bytes, 1e-9},
+       {cpu::make_direct_search, cpu::direct_search_bytes, 4e-11},
+       {cpu::make_fourier_search, cpu::fourier_search_bytes, 6e-10}}};
+  return entries.at(static_cast<std::size_t>(method));
+}
+
 double seconds_on_one_thread(const Plan& plan) {
   constexpr double kPerSample = 3e-9;
-  const double per_unit = plan.is_direct() ? 4e-11 : 1e-9;
-  return per_unit * static_cast<double>(plan.work()) +
-         kPerSample * static_cast<double>(plan.shape.samples * std::ssize(plan.ranges));
+  constexpr double kPerTransformedSample = 1e-8;
+  double seconds = kPerSample * static_cast<double>(plan.shape.samples * std::ssize(plan.ranges));
+  for (const PlanPart& part : parts_of(plan)) {
+    seconds += entry_of(part.method()).seconds_per_unit * static_cast<double>(part.plan().work()) +
+               kPerTransformedSample *
+                   static_cast<double>(part.plan().ranges.front().fourier.spectrum.size);
+  }
+  return seconds;
 }
 
 struct Arrangement {
@@ -41,9 +63,11 @@ std::vector<Arrangement> arrangements(const Plan& plan, const Usage& usage, int 
     if (usage.series > batch) list.push_back({layout, {.batch = batch, .slots = 2}});
     list.push_back({layout, {.batch = batch}});
   };
-  if (threads > 1 && usage.series >= threads &&
-      seconds_on_one_thread(plan) < kLeastShare * threads) {
-    add({.workspaces = threads}, std::min(usage.series, kSeriesPerThread * threads));
+  const bool is_short = seconds_on_one_thread(plan) < kLeastShare * threads;
+  // A series' FFT takes only one thread.
+  if (threads > 1 && usage.series >= threads && (is_short || plan.ranges.front().is_fourier())) {
+    add({.workspaces = threads},
+        std::min(usage.series, (is_short ? kSeriesPerThread : 1) * threads));
   }
   add({.threads = threads}, 1);
   for (int fewer = threads; fewer >= 1; fewer -= std::max(1, fewer / 4)) {
@@ -54,9 +78,10 @@ std::vector<Arrangement> arrangements(const Plan& plan, const Usage& usage, int 
 
 Count bytes_for(const Plan& plan, const Usage& usage, const Arrangement& arrangement) {
   const Count per_series = bytes_of<float>(plan.shape.samples) + periodogram_bytes(plan, usage);
-  return arrangement.footprint.slots * arrangement.footprint.batch * per_series +
-         (plan.is_direct() ? cpu::direct_search_bytes(plan, arrangement.layout)
-                           : cpu::ffa_search_bytes(plan, arrangement.layout));
+  Count bytes = arrangement.footprint.slots * arrangement.footprint.batch * per_series;
+  for (const PlanPart& part : parts_of(plan))
+    bytes += entry_of(part.method()).bytes(part.plan(), arrangement.layout);
+  return bytes;
 }
 
 /// The fastest arrangement that fits. Throws a LimitError if none does.
@@ -74,29 +99,39 @@ Arrangement arrange(const Plan& plan, const Usage& usage, int threads) {
 
 class CpuSearcher : public HostSearcher {
  public:
-  CpuSearcher(const Plan& plan, Usage usage, const Arrangement& arrangement)
+  CpuSearcher(const Plan& plan, const Usage& usage, const Arrangement& arrangement)
       : HostSearcher(plan, arrangement.footprint),
-        usage_(std::move(usage)),
         length_(plan.shape.samples),
-        workspaces_(arrangement.layout.workspaces),
-        method_(plan.is_direct() ? cpu::make_direct_search(plan, usage_, arrangement.layout)
-                                 : cpu::make_ffa_search(plan, usage_, arrangement.layout)) {}
+        workspaces_(arrangement.layout.workspaces) {
+    for (const PlanPart& own : parts_of(plan)) {
+      Part& part = parts_.emplace_back(Part{own, usage.for_share(own.share())});
+      part.search = entry_of(own.method()).make(own.plan(), part.usage, arrangement.layout);
+    }
+  }
 
  private:
+  struct Part {
+    PlanPart of_plan;
+    Usage usage;
+    std::unique_ptr<cpu::MethodSearch> search;
+  };
+
   std::vector<SeriesResult> search(std::span<const float> samples,
                                    std::span<const SampleScale> scales) override {
     std::vector<SeriesResult> results(scales.size());
     parallel_for(std::ssize(scales), workspaces_, [&](Count series, int workspace) {
-      results[series] =
-          method_->search(samples.subspan(series * length_, length_), scales[series], workspace);
+      for (const Part& part : parts_) {
+        part.of_plan.add_to(results[series],
+                            part.search->search(samples.subspan(series * length_, length_),
+                                                scales[series], workspace));
+      }
     });
     return results;
   }
 
-  Usage usage_;
   Count length_;
   int workspaces_;
-  std::unique_ptr<cpu::MethodSearch> method_;
+  std::list<Part> parts_;
 };
 
 class CpuBackend : public Backend {

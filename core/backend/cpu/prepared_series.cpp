@@ -212,7 +212,8 @@ void PreparedSeries::integrate(std::span<StageSums> stages) {
   });
 }
 
-void PreparedSeries::downsample(const Stage& stage, float* samples) {
+void PreparedSeries::downsample(const Stage& stage, float* samples, double gain) {
+  const double scale = gain / deviation_;
   const auto factor = static_cast<Count>(stage.factor);
   const Count size = ceil_div(kChunk, factor);
   parallel_pieces(stage.samples, size, threads_, [&](Interval part, int thread) {
@@ -226,7 +227,7 @@ void PreparedSeries::downsample(const Stage& stage, float* samples) {
       for (Count i = 0; i < piece.size(); ++i) {
         sum += values[i];
         if (++summed < factor) continue;
-        *next++ = static_cast<float>(sum / deviation_);
+        *next++ = static_cast<float>(sum * scale);
         sum = 0;
         summed = 0;
       }

@@ -36,8 +36,8 @@ class PreparedSeries {
                              const Detrend& detrend);
   /// Fills in all the stages in one pass over the series. Not for raw power.
   void integrate(std::span<StageSums> stages);
-  /// Writes the samples of a stage whose factor is whole.
-  void downsample(const Stage& stage, float* samples);
+  /// Writes the samples of a stage whose factor is whole, times `gain`.
+  void downsample(const Stage& stage, float* samples, double gain = 1);
 
  private:
   void find_trend();

@@ -4,7 +4,9 @@
 #include "backend/opencl/direct_search.hpp"
 #include "backend/opencl/ffa/needs.hpp"
 #include "backend/opencl/ffa/precision.hpp"
+#include "backend/opencl/fourier/fourier_search.hpp"
 #include "base/memory.hpp"
+#include "plan/plan_parts.hpp"
 
 namespace pleat::opencl {
 namespace {
@@ -17,7 +19,9 @@ constexpr Count kMostSlots = 3;
 Count preferred_batch(const Plan& plan, const Usage& usage, const DeviceInfo& device) {
   const Count on_gpu = (plan.is_direct() ? Count{400} : Count{6}) * 1'000'000'000;
   const Count work = device.is_gpu ? on_gpu : (plan.is_direct() ? 100 : 20) * 1'000'000;
-  const Count sharing = series_per_word(first_precision(plan, device));
+  const Count sharing =
+      series_per_word(plan.ranges.front().is_fourier() ? fourier_precision(plan, device)
+                                                       : first_precision(plan, device));
   const Count by_work = sharing * ceil_div(work, plan.work());
   const Count series_bytes = bytes_of<float>(plan.shape.samples);
   // Pinning the host memory for a series takes as long as searching ten, so only a long run can
@@ -45,11 +49,18 @@ Demand demand_of(const Plan& plan, const Usage& usage, const DeviceInfo& device,
       !usage.from_bank && buffer_kind(plan.machine.opencl, device) != BufferKind::mapped;
   const Count slot_bytes =
       series_bytes + (usage.from_bank ? Resampler::bytes_per_series(plan.shape.samples) : 0);
-  const Needs needs = plan.is_direct() ? direct_needs(plan, usage, device, slots)
-                                       : ffa_needs(plan, usage, device, slots);
+  Needs needs;
+  Count workspaces = 0;
+  for (const PlanPart& part : parts_of(plan)) {
+    const auto needs_of = std::array{ffa_needs, direct_needs, fourier_needs}.at(
+        static_cast<std::size_t>(part.method()));
+    const Needs own = needs_of(part.plan(), usage, device, slots);
+    needs.add(own);
+    if (part.method() != Method::fourier) workspaces += ceil_div(batch, own.series_per_workspace);
+  }
+  workspaces = std::max<Count>(workspaces, 1);
   const Count fixed = needs.shared + batch * (needs.per_series + slots * slot_bytes +
                                               Preparation::bytes_per_series(plan));
-  const Count workspaces = ceil_div(batch, needs.series_per_workspace);
   return {
       .needs = needs,
       .workspaces = workspaces,

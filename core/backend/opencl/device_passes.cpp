@@ -4,6 +4,7 @@
 #include <array>
 
 #include "backend/opencl/device_bank.hpp"
+#include "backend/opencl/fft.hpp"
 
 namespace pleat::opencl {
 namespace {
@@ -41,7 +42,7 @@ std::vector<ulong> probed_nodes(const ConditioningPlan& plan) {
 
 ProgramSpec passes_program(Count group) {
   ProgramSpec spec{
-      .files = {"condition/pyramid.cl", "condition/spectrum.cl", "condition/lines.cl"}};
+      .files = {"fft.cl", "condition/pyramid.cl", "condition/spectrum.cl", "condition/lines.cl"}};
   spec.define("GROUP", group).define("SPAN", kItemsEach * group).define("PROBES", kLevelProbes);
   spec.define("BAND_PROBES", kBandProbes).define("BAND_ROUNDS", kBandRounds);
   for (const auto& [name, value] : {std::pair("LINE_POWER", kLinePower),
@@ -67,7 +68,7 @@ class DevicePasses : public SeriesPasses {
       : device_(device),
         plan_(job.plan),
         places_(job.places),
-        group_(fitting_group(device.info(), 256)),
+        group_(fft_group(device.info())),
         record_(device.table(std::vector{pyramid_record(plan_)})),
         probed_nodes_(device.table(probed_nodes(plan_))),
         works_(device.allocate<WorkRecord>(places_)),
@@ -363,11 +364,10 @@ class DevicePasses : public SeriesPasses {
 
   void run_fft() {
     const Count size = plan_.fft_size / 2;
-    for (Count done = 1; done < size; swap_frames()) {
-      const int bits = size / done >= 16 ? 4 : size / done >= 4 ? 2 : 1;
-      dispatcher_.run(fft_pass_, grid(size >> bits), works_, frames_[0].as<cl_float2>(),
-                      frames_[1].as<cl_float2>(), size, done, bits);
-      done <<= bits;
+    for (const FftPass& pass : fft_passes(size)) {
+      dispatcher_.run(fft_pass_, grid(size / kFftPointsInItem), works_, frames_[0].as<cl_float2>(),
+                      frames_[1].as<cl_float2>(), size, pass.done, pass.bits);
+      swap_frames();
     }
   }
 
@@ -406,7 +406,7 @@ class DevicePasses : public SeriesPasses {
   SeriesKernel<Floats> make_coadds_;
   Kernel<Plan, Records, Floats, Floats, Buffer<cl_float4>> window_coadds_;
   SeriesKernel<Floats, Floats> frame_coadds_;
-  Kernel<Records, Pairs, Pairs, ulong, ulong, uint> fft_pass_;
+  Kernel<Records, Pairs, Pairs, uint, uint, uint> fft_pass_;
   Kernel<Plan, Records, Pairs, Floats> find_powers_;
   Kernel<Plan, Records, Floats, Spans, Floats> measure_bands_;
   Kernel<Plan, Records, Spans, Pairs, Pairs> keep_removed_;

@@ -21,6 +21,8 @@ OpenclSettings within_groups(OpenclSettings settings, Count most) {
   if (shrink(ffa, usual.ffa) && ffa.tile_rows == usual.ffa.tile_rows)
     ffa.tile_rows = std::min<Count>(ffa.tile_rows, most / kMaxChords / 2 * 2);
   shrink(settings.direct, usual.direct);
+  if (settings.fourier.group == usual.fourier.group)
+    settings.fourier.group = std::min(settings.fourier.group, most);
   if (settings.dedisperse.group == usual.dedisperse.group)
     settings.dedisperse.group = std::min(settings.dedisperse.group, most);
   return settings;

@@ -15,6 +15,15 @@ struct Needs {
   Count least_work = 0;   // for each workspace, when the work is cut as fine as it can be
   Count useful_work = 0;  // and when it is not cut at all
   Count more_hits = 0;    // for each series: what a bright source may need besides
+
+  /// Of another part of the plan. Each part that has workspaces gets them of one size.
+  void add(const Needs& other) {
+    shared += other.shared;
+    per_series += other.per_series;
+    more_hits += other.more_hits;
+    least_work = std::max(least_work, other.least_work);
+    useful_work = std::max(useful_work, other.useful_work);
+  }
 };
 
 /// What a search method is given.
@@ -27,9 +36,14 @@ struct Resources {
   Footprint footprint;
   Count work_bytes;   // for each workspace
   Count spare_bytes;  // of the memory budget, for more hits
+  /// The plan may be only a part of the search's, whose envelopes have all ranges.
+  struct {
+    Count first;
+    Count pitch;
+  } envelope;
 };
 
-/// The part of the OpenCL back end that differs between the tree and the direct search.
+/// The part of the OpenCL back end that differs between the methods.
 class SearchMethod {
  public:
   virtual ~SearchMethod() = default;

@@ -1,6 +1,8 @@
 #include "backend/opencl/opencl_backend.hpp"
 
 #include <algorithm>
+#include <array>
+#include <list>
 
 #include "backend/opencl/allotment.hpp"
 #include "backend/opencl/device_bank.hpp"
@@ -9,8 +11,10 @@
 #include "backend/opencl/direct_search.hpp"
 #include "backend/opencl/ffa/ffa_search.hpp"
 #include "backend/opencl/ffa/stacker.hpp"
+#include "backend/opencl/fourier/fourier_search.hpp"
 #include "backend/opencl/group_limits.hpp"
 #include "backend/opencl/runtime/input_buffer.hpp"
+#include "plan/plan_parts.hpp"
 
 namespace pleat {
 namespace opencl {
@@ -42,9 +46,20 @@ class DeviceSearcher : public Searcher {
         footprint_(allotment.footprint),
         dispatcher_(device, plan_.machine.opencl, usage_.timeline),
         preparation_(device, dispatcher_, plan_, footprint_.batch) {
-    const Resources resources{device, dispatcher_, preparation_,         plan_,
-                              usage_, footprint_,  allotment.work_bytes, allotment.spare_bytes};
-    method_ = plan_.is_direct() ? make_direct_search(resources) : make_ffa_search(resources);
+    for (const PlanPart& own : parts_of(plan_)) {
+      Part& part = parts_.emplace_back(Part{own, usage_.for_share(own.share())});
+      const auto make = std::array{make_ffa_search, make_direct_search, make_fourier_search}.at(
+          static_cast<std::size_t>(own.method()));
+      part.search = make({device,
+                          dispatcher_,
+                          preparation_,
+                          own.plan(),
+                          part.usage,
+                          footprint_,
+                          allotment.work_bytes,
+                          allotment.spare_bytes,
+                          {own.first_trial(), plan_.trials()}});
+    }
     if (usage_.envelopes) stacker_.emplace(device, dispatcher_);
     for (Count slot = 0; slot < footprint_.slots; ++slot) {
       slots_.push_back(std::make_unique<Slot>(device, dispatcher_, plan_, footprint_.batch));
@@ -100,7 +115,7 @@ class DeviceSearcher : public Searcher {
       for (const cl::Event& upload : std::exchange(slot.uploads, {})) dispatcher_.follow(upload);
 
       dispatcher_.clear(slot.batch.flat, slot.batch.series);
-      method_->launch(index, slot.batch);
+      for (const Part& part : parts_) part.search->launch(index, slot.batch);
       slot.done = dispatcher_.read(slot.batch.flat, 0, slot.batch.series, slot.flat.as<uint>());
       dispatcher_.flush();
     });
@@ -113,7 +128,7 @@ class DeviceSearcher : public Searcher {
       for (;; launch(index)) {
         dispatcher_.wait(slot.done);
         const ScopedSpan span(usage_.timeline, "collect");
-        if (method_->collect(index, results)) break;
+        if (collect_parts(index, results)) break;
         if (usage_.progress) usage_.progress(-static_cast<double>(slot.batch.series));
       }
     });
@@ -144,6 +159,12 @@ class DeviceSearcher : public Searcher {
   }
 
  private:
+  struct Part {
+    PlanPart of_plan;
+    Usage usage;
+    std::unique_ptr<SearchMethod> search;
+  };
+
   struct Slot {
     Slot(const Device& device, Dispatcher& dispatcher, const Plan& plan, Count series)
         : samples(device, dispatcher, buffer_kind(plan.machine.opencl, device.info()),
@@ -164,10 +185,22 @@ class DeviceSearcher : public Searcher {
     cl::Event done;
   };
 
+  bool collect_parts(Count slot, std::vector<SeriesResult>& results) {
+    return std::ranges::all_of(parts_, [&](const Part& part) {
+      std::vector<SeriesResult> found(results.size());
+      if (!part.search->collect(slot, found)) return false;
+      for (std::size_t i = 0; i < results.size(); ++i)
+        part.of_plan.add_to(results[i], std::move(found[i]));
+      return true;
+    });
+  }
+
   void send_scales(Slot& slot, std::span<const SampleScale> scales) const {
     slot.batch.series = std::ssize(scales);
     std::transform(scales.begin(), scales.end(), static_cast<ScaleRecord*>(slot.scales.host()),
                    [&](const SampleScale& scale) { return scale_record(scale, plan_); });
+    slot.batch.skews.resize(scales.size());
+    std::ranges::transform(scales, slot.batch.skews.begin(), &SampleScale::skew);
     slot.uploads = {slot.scales.send(bytes_of<ScaleRecord>(slot.batch.series))};
   }
 
@@ -177,7 +210,7 @@ class DeviceSearcher : public Searcher {
   Footprint footprint_;
   Dispatcher dispatcher_;
   Preparation preparation_;
-  std::unique_ptr<SearchMethod> method_;
+  std::list<Part> parts_;
   std::optional<Stacker> stacker_;
   std::vector<std::unique_ptr<Slot>> slots_;
 };
@@ -199,10 +232,17 @@ class OpenclBackend : public Backend {
 
   /// Scaled by compute units from an H100, or from PoCL on a processor.
   [[nodiscard]] double estimate_seconds(const Plan& plan) const override {
-    const double on_gpu = plan.is_direct() ? 5e-11 : 8e-10;
-    const double on_processor = plan.is_direct() ? 1e-9 : 2e-8;
-    return static_cast<double>(plan.work()) * (info_.is_gpu ? on_gpu : on_processor) /
-           static_cast<double>(info_.compute_units);
+    // By method, for a unit of work; a transformed sample counts as so many of those.
+    constexpr std::array kOnGpu{8e-10, 5e-11, 1.5e-10};
+    constexpr std::array kOnProcessor{2e-8, 1e-9, 2e-8};
+    constexpr Count kTransformWork = 16;
+    double seconds = 0;
+    for (const PlanPart& part : parts_of(plan)) {
+      const Count transformed = part.plan().ranges.front().fourier.spectrum.size;
+      seconds += static_cast<double>(part.plan().work() + kTransformWork * transformed) *
+                 (info_.is_gpu ? kOnGpu : kOnProcessor).at(static_cast<std::size_t>(part.method()));
+    }
+    return seconds / static_cast<double>(info_.compute_units);
   }
 
   std::unique_ptr<Searcher> prepare(const Plan& plan, const Usage& usage) override {

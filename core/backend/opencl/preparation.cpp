@@ -23,6 +23,10 @@ Count most_blocks(const Plan& plan) {
   return blocks;
 }
 
+bool needs_running_sums(const Plan& plan) {
+  return !std::ranges::all_of(plan.ranges, &RangePlan::is_fourier);
+}
+
 Count power_of_two_within(Count value, Count least, Count most) {
   return static_cast<Count>(std::bit_floor<std::uint64_t>(std::clamp(value, least, most)));
 }
@@ -51,11 +55,11 @@ StageRecord stage_record(const Stage& stage, Count target) {
 }
 
 ProgramSpec word_program(std::vector<std::string> files, Precision precision,
-                         const FfaKernelSettings& settings, const DeviceInfo& device) {
+                         bool has_half_instructions) {
   files.insert(files.begin(), "word.cl");
   ProgramSpec spec{.files = std::move(files)};
   return spec.define("HALF", precision == Precision::half ? 1 : 0)
-      .define("HALF_PTX", has_half_instructions(settings, device) ? 1 : 0);
+      .define("HALF_PTX", has_half_instructions ? 1 : 0);
 }
 
 Preparation::Preparation(Device& device, Dispatcher& dispatcher, const Plan& plan, Count batch)
@@ -70,7 +74,7 @@ Preparation::Preparation(Device& device, Dispatcher& dispatcher, const Plan& pla
       medians_(device.allocate<cl_float>(batch * most_blocks(plan))),
       partials_(device.allocate<cl_float4>(batch * spans_)),
       normalisers_(device.allocate<cl_float2>(batch)),
-      sums_(device.allocate<float>(4 * batch * segments_ * group_)),
+      sums_(device.allocate<float>(needs_running_sums(plan) ? 4 * batch * segments_ * group_ : 0)),
       totals_(device.allocate<cl_long>(batch * segments_)),
       starts_(device.allocate<cl_long>(batch * segments_)) {
   const ProgramSpec spec = program(first_precision(plan, device.info()));
@@ -79,22 +83,25 @@ Preparation::Preparation(Device& device, Dispatcher& dispatcher, const Plan& pla
   device.build(partial_moments_, spec, "partial_moments", group_);
   device.build(total_moments_, spec, "total_moments", group_);
   device.build(running_sums_, spec, "running_sums", group_);
+  device.build(centre_coadds_, spec, "centre_coadds", group_);
   device.build(join_segments_, spec, "join_segments", group_);
   device.build(leading_sums_, spec, "leading_sums", group_);
 }
 
 ProgramSpec Preparation::program(Precision precision) const {
-  ProgramSpec spec = word_program({"condition/prepare.cl"}, precision, settings_, device_.info());
+  ProgramSpec spec = word_program({"condition/prepare.cl"}, precision,
+                                  has_half_instructions(settings_.instructions, device_.info()));
   spec.define("GROUP", group_).define("SEGMENT", 4 * group_).define("SPAN", kSpan);
   return spec.define("FLATNESS", fmt::format("{:e}f", kFlatness));
 }
 
 Count Preparation::bytes_per_series(const Plan& plan) {
   const Count length = plan.shape.samples + 4 * kMostGroup;
-  return bytes_of<cl_float>(length + length / 16 + 2 * most_blocks(plan));
+  return bytes_of<cl_float>((needs_running_sums(plan) ? length : 0) + length / 16 +
+                            2 * most_blocks(plan));
 }
 
-void Preparation::prepare(const Batch& batch, const Detrend& detrend) {
+Count Preparation::measure(const Batch& batch, const Detrend& detrend) {
   const Count blocks = blocks_of(detrend, length_);
   const Count bytes = bytes_of<cl_float>(length_);
   if (blocks > 0) {
@@ -109,9 +116,25 @@ void Preparation::prepare(const Batch& batch, const Detrend& detrend) {
                   batch.scales, batch.first, medians_, detrend.block, blocks, partials_);
   dispatcher_.run(total_moments_, {1, group_, batch.series}, partials_, spans_, batch.scales,
                   batch.first, normalisers_, batch.flat);
-  dispatcher_.run(running_sums_, {segments_, group_, batch.series, 2 * bytes}, batch.samples,
-                  length_, batch.scales, batch.first, medians_, detrend.block, blocks, normalisers_,
-                  sums_, totals_);
+  return blocks;
+}
+
+void Preparation::centre_coadds(const Batch& batch, const Detrend& detrend,
+                                const SpectrumShape& shape, const Buffer<float>& frames) {
+  const Count blocks = measure(batch, detrend);
+  dispatcher_.run(centre_coadds_,
+                  {ceil_div(shape.coadds + 1, 4 * group_), group_, batch.series,
+                   bytes_of<float>(length_ + shape.coadds)},
+                  batch.samples, length_, batch.scales, batch.first, medians_, detrend.block,
+                  blocks, normalisers_, shape.factor, shape.coadds, shape.middle(), shape.size,
+                  frames);
+}
+
+void Preparation::prepare(const Batch& batch, const Detrend& detrend) {
+  const Count blocks = measure(batch, detrend);
+  dispatcher_.run(running_sums_, {segments_, group_, batch.series, bytes_of<float>(2 * length_)},
+                  batch.samples, length_, batch.scales, batch.first, medians_, detrend.block,
+                  blocks, normalisers_, sums_, totals_);
   dispatcher_.run(join_segments_, {1, group_, batch.series}, totals_, segments_, starts_);
 }
 

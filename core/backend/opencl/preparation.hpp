@@ -18,7 +18,8 @@ struct Batch {
   Count series = 0;
   Count first = 0;  // in those buffers; all others count from 0
   Precision precision = Precision::single;
-  Buffer<float> envelopes;  // counted from `first` too; a stand-in unless they are wanted
+  Buffer<float> envelopes;   // counted from `first` too; a stand-in unless they are wanted
+  std::vector<float> skews;  // likewise; as in their scales
 
   [[nodiscard]] Count planes() const { return ceil_div(series, series_per_word(precision)); }
 };
@@ -31,7 +32,7 @@ struct SeriesBuffer {
 
 /// A program that starts with word.cl.
 ProgramSpec word_program(std::vector<std::string> files, Precision precision,
-                         const FfaKernelSettings& settings, const DeviceInfo& device);
+                         bool has_half_instructions);
 
 /// The host side of prepare.cl: from raw samples to the stages that are folded.
 class Preparation {
@@ -40,7 +41,10 @@ class Preparation {
 
   static Count bytes_per_series(const Plan& plan);
 
-  /// Detrends and normalises. The other calls work on the last result of this one.
+  /// Detrends, normalises and coadds, into frames that are ready for the FFT but for their zeros.
+  void centre_coadds(const Batch& batch, const Detrend& detrend, const SpectrumShape& shape,
+                     const Buffer<float>& frames);
+  /// Detrends and normalises. The calls below work on the last result of this one.
   void prepare(const Batch& batch, const Detrend& detrend);
   void downsample(const Batch& batch, const Buffer<StageRecord>& stages, Interval which,
                   Count samples_made, const SeriesBuffer& workspace,
@@ -51,6 +55,8 @@ class Preparation {
 
  private:
   [[nodiscard]] ProgramSpec program(Precision precision) const;
+  /// Finds the trend and the scale. Returns the blocks of the trend.
+  Count measure(const Batch& batch, const Detrend& detrend);
 
   Device& device_;
   const FfaKernelSettings& settings_;
@@ -69,6 +75,9 @@ class Preparation {
   Kernel<Buffer<cl_float4>, ulong, Scales, uint, Buffer<cl_float2>, Buffer<uint>> total_moments_;
   Kernel<Floats, ulong, Scales, uint, Floats, ulong, ulong, Buffer<cl_float2>, Floats, Starts>
       running_sums_;
+  Kernel<Floats, ulong, Scales, uint, Floats, ulong, ulong, Buffer<cl_float2>, ulong, uint, uint,
+         uint, Floats>
+      centre_coadds_;
   Kernel<Starts, ulong, Starts> join_segments_;
   std::map<Precision, Kernel<Floats, Starts, ulong, uint, Buffer<StageRecord>, uint, uint, uint,
                              Floats, ulong, Buffer<Unfit>>>

@@ -79,7 +79,7 @@ void direct_search(const Series& prepared, const Plan& plan, Count range, int th
       const auto is_hit = [&](double value) {
         const double deviate = gaussian_equivalent(settings.noise, c, value);
         return settings.noise == NoiseModel::gaussian
-                   ? deviate >= plan.settings.threshold.snr_min
+                   ? deviate >= plan.settings.threshold.least_snr()
                    : std::erfc(deviate / std::sqrt(2)) / 2 <= chance;
       };
       if (!is_hit(greatest)) return;

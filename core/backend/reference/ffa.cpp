@@ -126,7 +126,7 @@ Series ffa_snr_by_bin(const Series& stage_samples, const Scorer& scorer, const F
 }
 
 Periodogram floor_samples(const Periodogram& snr, const RangePlan& range) {
-  const Count widths = std::ssize(range.ffa.widths);
+  const Count widths = std::ssize(range.widths());
   std::vector<float> samples;
   for (const Count trial : range.floor.trials) {
     samples.insert(samples.end(), snr.begin() + trial * widths, snr.begin() + (trial + 1) * widths);
@@ -136,7 +136,7 @@ Periodogram floor_samples(const Periodogram& snr, const RangePlan& range) {
 
 NoiseFloor fit_noise_floor(const Periodogram& snr, const Plan& plan, Count index, double skew) {
   const RangePlan& range = plan.ranges[index];
-  return {range.floor, floor_samples(snr, range), std::ssize(range.ffa.widths),
+  return {range.floor, floor_samples(snr, range), std::ssize(range.widths()),
           plan.least_snrs(index, skew)};
 }
 

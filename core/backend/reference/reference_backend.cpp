@@ -9,6 +9,7 @@
 #include "backend/reference/brute_force.hpp"
 #include "backend/reference/direct.hpp"
 #include "backend/reference/ffa.hpp"
+#include "backend/reference/fourier.hpp"
 #include "base/memory.hpp"
 #include "base/parallel.hpp"
 
@@ -38,6 +39,8 @@ class ReferenceSearcher : public HostSearcher {
       if (prepared.empty()) return {{.flat = true}};
       if (plan_.is_direct()) {
         reference::direct_search(prepared, plan_, range, threads_, progress, result);
+      } else if (plan_.ranges[range].is_fourier()) {
+        search_spectrum(prepared, range, scales[0].skew, progress, result);
       } else {
         result.periodograms.push_back(reference::ffa_periodogram(
             prepared, plan_.ranges[range].ffa, plan_.settings.score.scale, threads_, progress));
@@ -52,6 +55,26 @@ class ReferenceSearcher : public HostSearcher {
     if (plan_.is_direct()) finish_direct_result(plan_, result);
     if (!usage_.periodograms) result.periodograms.clear();
     return results;
+  }
+
+  void search_spectrum(const Series& prepared, Count range, double skew,
+                       const std::function<void(Count)>& progress, SeriesResult& result) {
+    const RangePlan& part = plan_.ranges[range];
+    const FourierTrials& trials = part.fourier;
+    if (range == 0 || !go_together(plan_.ranges[range - 1].range, part.range))
+      amplitudes_ = reference::amplitudes_of(prepared, trials.spectrum);
+    const Periodogram& snrs = result.periodograms.emplace_back(
+        reference::screened(amplitudes_, trials, threads_, progress));
+    result.floor_samples.push_back(reference::floor_samples(snrs, part));
+
+    const std::vector<Nominee> nominees = reference::nominees_in(snrs, trials);
+    std::vector<Peak> peaks(nominees.size());
+    parallel_for(std::ssize(nominees), threads_, [&](Count i, int) {
+      const Polished own = reference::polish(amplitudes_, trials, nominees[i]);
+      peaks[i] = trials.peak(range, own.point, static_cast<float>(own.snr));
+    });
+    std::ranges::copy(fourier_peaks(plan_, range, peaks, result.floor_samples.back(), skew),
+                      std::back_inserter(result.peaks));
   }
 
   void find_phases(const Series& prepared, const FfaTrials& trials,
@@ -76,6 +99,7 @@ class ReferenceSearcher : public HostSearcher {
   const Plan& plan_;
   Usage usage_;
   int threads_;
+  reference::Amplitudes amplitudes_;  // of the last Fourier range
 };
 
 class ReferenceBackend : public Backend {
@@ -90,11 +114,13 @@ class ReferenceBackend : public Backend {
 
   [[nodiscard]] Count least_bytes(const Plan& plan, const Usage& /*usage*/) const override {
     Count longest_stage = 0;
+    Count spectrum = 0;
     for (const RangePlan& range : plan.ranges) {
-      if (!plan.is_direct()) longest_stage = std::max(longest_stage, range.ffa.stages[0].samples);
+      if (range.ffa.count > 0) longest_stage = std::max(longest_stage, range.ffa.stages[0].samples);
+      spectrum = std::max(spectrum, range.fourier.spectrum.size);
     }
     return bytes_of<float>(plan.shape.samples) +
-           bytes_of<double>(3 * plan.shape.samples + 2 * longest_stage * threads_) +
+           bytes_of<double>(3 * plan.shape.samples + 2 * longest_stage * threads_ + 6 * spectrum) +
            periodogram_bytes(plan, {.periodograms = true});
   }
 

@@ -25,7 +25,11 @@ class TextbookFft {
     std::vector<std::complex<double>> spectrum_;
   };
 
-  explicit TextbookFft(Count size) : size_(size) {}
+  explicit TextbookFft(Count size) : size_(size), factors_(size / 2) {
+    for (Count k = 0; k < size / 2; ++k)
+      factors_[k] = std::polar(
+          1.0, -2 * std::numbers::pi * static_cast<double>(k) / static_cast<double>(size));
+  }
 
   void forward(Buffer& buffer) const {
     std::ranges::copy(buffer.values(), buffer.spectrum().begin());
@@ -46,15 +50,11 @@ class TextbookFft {
       for (Count bit = size_ / 2; ((reversed ^= bit) & bit) == 0;) bit /= 2;
       if (i < reversed) std::swap(values[i], values[reversed]);
     }
-    std::vector<std::complex<double>> factors;
     for (Count half = 1; half < size_; half *= 2) {
-      factors.resize(half);
-      for (Count k = 0; k < half; ++k)
-        factors[k] =
-            std::polar(1.0, -std::numbers::pi * static_cast<double>(k) / static_cast<double>(half));
+      const Count stride = size_ / 2 / half;
       for (Count first = 0; first < size_; first += 2 * half) {
         for (Count k = 0; k < half; ++k) {
-          const std::complex<double> turned = factors[k] * values[first + half + k];
+          const std::complex<double> turned = factors_[k * stride] * values[first + half + k];
           values[first + half + k] = values[first + k] - turned;
           values[first + k] += turned;
         }
@@ -63,6 +63,7 @@ class TextbookFft {
   }
 
   Count size_;
+  std::vector<std::complex<double>> factors_;
 };
 
 }  // namespace pleat

@@ -81,7 +81,7 @@ std::vector<SearchedSpace> searched_spaces(const Findings& findings, const Setti
                   .duration = header.shape.duration(),
                   .tsamp = header.shape.tsamp,
                   .bins =
-                      settings.method == Method::ffa ? (range.bins_min + range.bins_max) / 2 : 0,
+                      settings.method == Method::direct ? 0 : (range.bins_min + range.bins_max) / 2,
                   .series = 0},
         .dm = {dm, dm}};
     auto& [space, dms] = groups.try_emplace({range.range, header.shape}, first).first->second;

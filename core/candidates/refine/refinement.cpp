@@ -152,7 +152,7 @@ class Refiner {
   [[nodiscard]] std::optional<Peak> companion_of(const Candidate& own,
                                                  const Refinement& refined) const {
     const double least =
-        std::max(settings_.threshold.snr_min, least_shown(std::pow(refined.profile.size(), 3)));
+        std::max(settings_.threshold.least_snr(), least_shown(std::pow(refined.profile.size(), 3)));
     if (!options_.is_shown || own.subtracted || !(refined.snr > least)) return std::nullopt;
     std::optional<Peak> peak =
         refine::find_companion(refined, findings_.header(own.series).shape.duration(), least);

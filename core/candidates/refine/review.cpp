@@ -161,14 +161,14 @@ void EchoSifter::test(std::span<Candidate> candidates, Count place, const PulseV
   const pulses::Remainder rest = sources_.remainder(view.traced, view.meter);
   const double left = rest.share * candidate.peak.snr;
   const double least =
-      std::clamp(settings_.threshold.snr_min - 1, kVanishedSnr.min, kVanishedSnr.max);
+      std::clamp(settings_.threshold.least_snr() - 1, kVanishedSnr.min, kVanishedSnr.max);
   const auto is_gone = [&](double share, double error) {
     return (share * candidate.peak.snr < least || share < pulses::kModelError) &&
            (1 - share) * candidate.peak.snr > kLeastFall + 2.5 * error;
   };
   const bool vanishes = is_gone(rest.with_all_turns, 0) || is_gone(rest.share, rest.error);
   const bool survives = rest.is_exact && rest.share > 1 - pulses::kModelError &&
-                        left > settings_.threshold.snr_min &&
+                        left > settings_.threshold.least_snr() &&
                         is_shown(-std::numbers::ln10 * candidate.refined.value().log10_false_alarm);
   if (candidate.harmonic && survives && clearing_.contains(candidate.harmonic->parent) &&
       (!candidate.is_repeat() ||

@@ -4,6 +4,7 @@
 #include <bit>
 #include <tuple>
 
+#include "plan/fourier/fourier_trials.hpp"
 #include "timing/source_clock.hpp"
 
 namespace pleat {
@@ -88,9 +89,10 @@ Count valley_in(DmCurve curve, const std::vector<float>& searched, float snr_min
   return cut;
 }
 
-PeakGroup group_of(std::span<const Spot> spots, DmCurve curve) {
+PeakGroup group_of(std::span<const Spot> spots, DmCurve curve, const Findings& findings) {
   const Spot& best = *std::min_element(spots.begin(), spots.end(), better_spot);
   const Peak& peak = best.peak->peak;
+  const Count in_bin = findings.is_polished(best.peak->series, peak) ? kLatticeBins : 1;
   return {.best = best.peak,
           .frequency = best.frequency,
           .snr = best.snr,
@@ -98,7 +100,7 @@ PeakGroup group_of(std::span<const Spot> spots, DmCurve curve) {
           .accel = static_cast<float>(best.peak->motion.accel),
           .is_parabolic = best.peak->motion.is_parabolic(),
           .width = static_cast<float>(peak.period * peak.duty_cycle()),
-          .width_bins = static_cast<float>(peak.width),
+          .width_bins = static_cast<float>(peak.width) / static_cast<float>(in_bin),
           .series = best.peak->series,
           .peaks = std::ssize(spots),
           .curve = curve};
@@ -136,7 +138,7 @@ PeakGroups::PeakGroups(const Findings& findings, double radius, double snr_min) 
       }
     }
     const DmCurve curve = DmCurve(curves_).subspan(first);
-    const PeakGroup whole = group_of(run, curve);
+    const PeakGroup whole = group_of(run, curve, findings);
     const Count range = whole.best->peak.range;
     if (range >= std::ssize(searched)) searched.resize(range + 1);
     const Count cut = valley_in(curve, searched[range], static_cast<float>(snr_min));
@@ -146,8 +148,8 @@ PeakGroups::PeakGroups(const Findings& findings, double radius, double snr_min) 
     }
     const auto upper = std::partition_point(
         run.begin(), run.end(), [&](const Spot& spot) { return spot.dm < curve[cut].first; });
-    groups_.push_back(group_of({run.begin(), upper}, curve.first(cut)));
-    groups_.push_back(group_of({upper, run.end()}, curve.subspan(cut)));
+    groups_.push_back(group_of({run.begin(), upper}, curve.first(cut), findings));
+    groups_.push_back(group_of({upper, run.end()}, curve.subspan(cut), findings));
     if (groups_.back().frequency < groups_.end()[-2].frequency) {
       std::swap(groups_.back(), groups_.end()[-2]);
     }

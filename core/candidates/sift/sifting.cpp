@@ -16,7 +16,7 @@ std::vector<Candidate> sift_as_gaussian(const Findings& findings, const Settings
   // The search cannot tell closer peaks apart. The lower limit bounds the groups within a radius.
   const double radius = settings.sift.radius;
   const double core = std::clamp(settings.threshold.peak_radius, radius / 20, radius);
-  const PeakGroups groups(findings, core, settings.threshold.snr_min);
+  const PeakGroups groups(findings, core, settings.threshold.least_snr());
   std::vector<Candidate> candidates = find_families(groups, findings, settings);
   flag_known(candidates, findings, catalogue);
   return candidates;

@@ -43,7 +43,7 @@ double leniency(Count complexity) {
 }  // namespace
 
 SourceResponse::SourceResponse(const PeakGroup& source, const SeriesHeader& header,
-                               const Condition* condition, Method method)
+                               const Condition* condition, std::optional<Method> method)
     : source_(source),
       duration_(header.shape.duration()),
       on_grid_(method == Method::direct),

@@ -12,7 +12,7 @@ class SourceResponse {
   /// Keeps a reference to `source`, which was found in the series of `header`.
   /// `condition` tells of gaps that the header does not. It may be null.
   SourceResponse(const PeakGroup& source, const SeriesHeader& header, const Condition* condition,
-                 Method method);
+                 std::optional<Method> method);
 
   /// Whether the group is no stronger than the source would be there.
   [[nodiscard]] bool has_sidelobe(const PeakGroup& other) const;

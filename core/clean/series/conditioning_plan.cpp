@@ -19,6 +19,9 @@ constexpr Count kMostExposureNodes = 1 << 16;
 constexpr double kLowestBand = 2.3;
 /// Coadds must resolve so many harmonics of named mains, as later ones are faint.
 constexpr double kResolvedHarmonics = 24;
+constexpr double kRoughCoaddRate = 800;  // Hz
+/// They give the noise's level to 0.15%.
+constexpr double kFewestRoughCoadds = 2e5;
 constexpr double kMostRemovedShare = 0.9;
 constexpr Count kLeastBaselineCycles = 4;  // of a line, in a node
 
@@ -61,11 +64,21 @@ Conditioning conditioning_of(const Observation& observation, const RangeGroup& g
       is_of_mission(observation.inputs[group.series.front()].value()))
     what.mains.clear();
   for (const Range& range : group.ranges) {
+    what.may_be_rough |= range.method == Method::fourier;
     what.longest_period = std::max(what.longest_period, range.period.max);
     what.finest_bin = std::min(
         what.finest_bin, range.native ? 0 : range.period.min / static_cast<double>(range.bins.min));
   }
   return what;
+}
+
+std::optional<Conditioning> Conditioning::rough() const {
+  if (!may_be_rough || !lines.empty() || !measures()) return std::nullopt;
+  Conditioning other = *this;
+  other.may_be_rough = other.removes_mains = false;
+  other.finest_bin = 2 * std::min(1 / kRoughCoaddRate, shape.duration() / kFewestRoughCoadds);
+  if (2 * ConditioningPlan(other).fft_size > ConditioningPlan(*this).fft_size) return std::nullopt;
+  return other;
 }
 
 ConditioningPlan::ConditioningPlan(const Conditioning& conditioning)

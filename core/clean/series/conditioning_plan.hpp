@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -29,6 +30,7 @@ struct Conditioning {
   bool removes_mains = true;                                         // that it finds
   std::vector<Mains> mains{{50, {49.8, 50.2}}, {60, {59.8, 60.2}}};  // that it looks for
   double finest_bin = 0;  // seconds; the noise is measured up to the frequencies that this resolves
+  bool may_be_rough = false;
   double longest_period = 0;          // seconds, that is searched
   std::vector<Bounds<double>> lines;  // Hz, sorted: those that the user has named
   double line_rate = 0;               // Hz; coadds at this rate resolve those that matter
@@ -38,6 +40,9 @@ struct Conditioning {
     return (mends || whitens || finds_mains) && shape.samples >= 256;
   }
   [[nodiscard]] bool is_idle() const { return lines.empty() && !measures(); }
+  /// The same on longer coadds, if that saves much. It will do for a series that has no hum, and
+  /// whose noise is white well under their Nyquist frequency.
+  [[nodiscard]] std::optional<Conditioning> rough() const;
 };
 
 /// What is done to a group's series. With no ranges, they are only written out, and get just what

@@ -10,6 +10,8 @@ namespace {
 
 /// A boxcar with few samples in it would otherwise get an S/N from next to nothing.
 constexpr double kLeastCovered = 0.25;
+/// The weight of a count at the middle of a Gaussian template, over that in its boxcar.
+constexpr double kTemplateSkew = 1.25;
 
 }  // namespace
 
@@ -35,8 +37,15 @@ double Exposure::count_before(double time) const {
                    place - static_cast<double>(node));
 }
 
-double Exposure::share_in(const Peak& peak) const {
+double Exposure::share_in(const Peak& peak, double duration) const {
   const double duty = peak.duty_cycle();
+  if (counts_before_.empty() && duration > 0) {
+    const auto covered_by = [&](double turns) {
+      const double since_edge = turns + duty / 2 - peak.phase();
+      return std::floor(since_edge) * duty + std::min(since_edge - std::floor(since_edge), duty);
+    };
+    return (covered_by(duration / peak.period) - covered_by(0)) * peak.period / duration;
+  }
   if (counts_before_.empty() || peak.period < 2 * node_seconds_) return duty;
   double count = 0;
   const auto turns = static_cast<Count>(duration_ / peak.period);
@@ -48,15 +57,18 @@ double Exposure::share_in(const Peak& peak) const {
 }
 
 void calibrate_peaks(std::vector<Peak>& peaks, const Exposure& exposure, double skew,
-                     double snr_min) {
+                     const Plan& plan) {
   std::vector<Peak> kept;
   for (Peak& peak : peaks) {
     const double even = peak.duty_cycle();
-    const double share = exposure.share_in(peak);
+    const bool is_fourier = plan.ranges[peak.range].is_fourier();
+    const double share = exposure.share_in(peak, is_fourier ? plan.shape.duration() : 0);
     const double variance = std::max(share * (1 - share), kLeastCovered * even * (1 - even));
     peak.snr *= static_cast<float>(std::sqrt(even * (1 - even) / variance));
-    const double own_skew = boxcar_skew(skew, std::clamp(share, kLeastCovered * even, 0.5));
-    if ((share == even && skew == 0) || deviate_of(peak.snr, own_skew) >= snr_min)
+    const double own_skew = boxcar_skew(is_fourier ? kTemplateSkew * skew : skew,
+                                        std::clamp(share, kLeastCovered * even, 0.5));
+    if ((share == even && skew == 0) ||
+        deviate_of(peak.snr, own_skew) >= plan.least_snr(peak.range))
       kept.push_back(peak);
   }
   peaks = std::move(kept);

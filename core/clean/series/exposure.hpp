@@ -19,8 +19,9 @@ class Exposure {
 
   /// Those that are at least 1/1024 of the series.
   [[nodiscard]] Count long_gaps() const { return long_gaps_; }
-  /// The share of the samples that fell in a peak's boxcar.
-  [[nodiscard]] double share_in(const Peak& peak) const;
+  /// The share of the samples that fell in a peak's boxcar. `duration` is the series' if its last
+  /// part of a turn was folded too, and else 0.
+  [[nodiscard]] double share_in(const Peak& peak, double duration = 0) const;
 
  private:
   [[nodiscard]] double count_before(double time) const;
@@ -32,8 +33,8 @@ class Exposure {
 };
 
 /// Gives each peak the S/N that the samples in its boxcar call for, and drops those that are then
-/// not as rare as `snr_min` is in Gaussian noise. `skew` is as in a Condition.
+/// not as rare as their range's least S/N is in Gaussian noise. `skew` is as in a Condition.
 void calibrate_peaks(std::vector<Peak>& peaks, const Exposure& exposure, double skew,
-                     double snr_min);
+                     const Plan& plan);
 
 }  // namespace pleat

@@ -70,7 +70,7 @@ std::vector<double> rung_thresholds(const DirectTrials& trials, const MethodSett
       const auto c = static_cast<double>(summed);
       const double chance = settings.direct.false_alarm / static_cast<double>(rung.bins);
       thresholds[place++] = settings.direct.noise == NoiseModel::gaussian
-                                ? settings.threshold.snr_min * std::sqrt(c)
+                                ? settings.threshold.least_snr() * std::sqrt(c)
                                 : gamma_threshold(summed, chance) - c;
     }
   });
@@ -87,7 +87,7 @@ double chance_hits(const DirectTrials& trials, const MethodSettings& settings) {
   }
   double all = 0;
   for (const DirectTrial& trial : trials.trials) all += bins[trial.ladder];
-  return all * std::erfc(settings.threshold.snr_min / std::numbers::sqrt2) / 2;
+  return all * std::erfc(settings.threshold.least_snr() / std::numbers::sqrt2) / 2;
 }
 
 }  // namespace pleat

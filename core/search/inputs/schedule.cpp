@@ -29,6 +29,8 @@ Bounds<double> duty_cycles(const RangePlan& range) {
   for (const Transform& transform : range.ffa.transforms) {
     add(range.ffa.widths.front(), range.ffa.widths.back(), transform.bins);
   }
+  if (range.is_fourier())
+    add(kNarrowestWidth, range.fourier.lattice_bins() / 2, range.fourier.lattice_bins());
   for (const Ladder& ladder : range.direct.ladders) {
     for (Count halvings = 0; halvings <= ladder.halvings; ++halvings) {
       const Count bins = ladder.bins >> halvings;  // coadded in pairs for as long as two are left
@@ -116,7 +118,7 @@ ScheduledGroup scheduled(RangeGroup group, const Plan& plan, const Settings& set
                                 .period_max = part.range.period.max,
                                 .bins_min = bins.min,
                                 .bins_max = bins.max,
-                                .trials = part.ffa.count + std::ssize(part.direct.trials),
+                                .trials = part.trials(),
                                 .detrend_width = part.range.detrend_width,
                                 .tsamp = plan.shape.tsamp,
                                 .samples = plan.shape.samples,
@@ -130,7 +132,8 @@ ScheduledGroup scheduled(RangeGroup group, const Plan& plan, const Settings& set
                                 .jerk_max = last.jerk,
                                 .orbit_min = orbits.period.min,
                                 .orbit_max = orbits.period.max,
-                                .orbit_size = orbits.size});
+                                .orbit_size = orbits.size,
+                                .method = part.range.method});
   }
   return result;
 }

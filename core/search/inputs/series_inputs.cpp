@@ -5,6 +5,7 @@
 
 #include "base/log.hpp"
 #include "formats/series/samples.hpp"
+#include "plan/reach.hpp"
 
 namespace pleat {
 namespace {
@@ -83,8 +84,11 @@ void schedule_series(Observation& observation, const ObserveOptions& how) {
       continue;
     }
     try {
-      const Plan whole = make_plan(settings, shape);
-      for (const std::string& warning : whole.warnings) {
+      std::vector<std::string> warnings;
+      const Plan whole =
+          make_plan(within_reach(settings, shape, std::ssize(members), warnings), shape);
+      warnings.insert(warnings.end(), whole.warnings.begin(), whole.warnings.end());
+      for (const std::string& warning : warnings) {
         if (warned.insert(warning).second) {
           log::warning("{}: {}", observation.files[members.front()], warning);
         }

@@ -15,7 +15,7 @@ constexpr double kSweepMargin = 1.1;
 void add_look(Observation& observation) {
   const SpectraHeader& header = observation.spectra->header();
   Settings& settings = observation.settings;
-  settings.method = Method::ffa;
+  if (settings.method == Method::direct) settings.method.reset();
   if (settings.subtract.modes == 0 || !can_suppress(header)) return;
   try {
     for (const RangeGroup& group : look_groups(header, settings, observation.outputs))

@@ -39,10 +39,12 @@ void require_one_place(const SeriesHeader& a, const SeriesHeader& b) {
 std::vector<Epoch> open_epochs(const std::vector<InputFiles>& inputs, const Settings& settings,
                                Timeline* timeline) {
   if (inputs.size() < 2) throw InputError("a stack takes at least two observations");
+  Settings stacked = settings;
+  stacked.stack.is_stack = true;
   std::vector<Epoch> epochs;
   std::vector<FileMark> marks;  // of their samples
   for (const InputFiles& files : inputs) {
-    const Epoch& epoch = epochs.emplace_back(Epoch{observe(files, {settings}, timeline)});
+    const Epoch& epoch = epochs.emplace_back(Epoch{observe(files, {stacked}, timeline)});
     if (!epoch.observation.failures.empty())
       throw InputError("{}", epoch.observation.failures.begin()->second);
     const SeriesHeader& header = epoch.header();

@@ -33,11 +33,11 @@ std::vector<double> spin_downs_for(const std::optional<TrialSpan>& pdot, const S
   return values;
 }
 
-/// All the series that have the first range of this group.
+/// All the series that have the last range of this group.
 std::vector<Count> fellow_series(const Observation& observation, const ScheduledGroup& group) {
   std::vector<Count> series;
   for (const ScheduledGroup& other : observation.groups) {
-    if (other.described.front().range == group.described.front().range)
+    if (other.ranges.back().number == group.ranges.back().number)
       series.insert(series.end(), other.series.begin(), other.series.end());
   }
   return series;
@@ -111,6 +111,15 @@ EvidenceMap Grid::map_of(const Sheet& sheet, const Plan& plan, const Epoch& epoc
   for (const RangePlan& range : plan.ranges) {
     // Each transform reaches down to the next, so that every column is covered, and only once.
     Count end = column_above(1 / range.range.period.min);
+    if (const FourierTrials& trials = range.fourier; range.is_fourier()) {
+      const double spacing = 1 / trials.period_of(FourierTrials::step_of(0, 1));
+      for (const Count begin = column_above(1 / range.range.period.max); end > begin; --end) {
+        map.trials.resize(size, -1);
+        const Count own = std::lrint((first + static_cast<double>(end - 1) * step) / spacing);
+        map.trials[end - 1] = static_cast<std::int32_t>(
+            before + std::clamp<Count>(trials.finest.end - 1 - own, 0, trials.rows() - 1));
+      }
+    }
     for (const Transform& transform : range.ffa.transforms) {
       const double highest = 1 / range.ffa.period(transform, transform.first_shift);
       const double spacing = highest - 1 / range.ffa.period(transform, transform.first_shift + 1);
@@ -126,7 +135,7 @@ EvidenceMap Grid::map_of(const Sheet& sheet, const Plan& plan, const Epoch& epoc
             std::clamp<Count>(std::lrint(place), 0, transform.trials - 1));
       }
     }
-    before += range.ffa.count;
+    before += range.trials();
   }
   if (static_cast<double>(before) > kMostColumns)
     throw LimitError("a stack has at most 2^30 trial periods; search longer periods or fewer bins");

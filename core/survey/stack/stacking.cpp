@@ -29,10 +29,11 @@ constexpr double kSavingShare = 0.05;
 constexpr double kUsualDiskRate = 1e9;  // bytes a second
 
 void refuse_other_searches(const Settings& settings) {
-  if (settings.accel || settings.jerk || settings.orbit || settings.method != Method::ffa) {
+  if (settings.accel || settings.jerk || settings.orbit || settings.method == Method::direct) {
     throw InputError(
-        "a stack is of the ffa method, without accelerations, jerks or orbits; --par can give it a "
-        "known orbit");
+        "a stack is of the fourier or ffa method, without accelerations, jerks or orbits; --par "
+        "can "
+        "give it a known orbit");
   }
 }
 
@@ -155,8 +156,8 @@ class Stack {
     engine_.drop_searchers();
     grid.gather();
     const ScopedSpan span(job_.timeline, "find peaks");
-    findings_.peaks = grid.peaks(std::ssize(epochs_), settings_.threshold.snr_min - kEstimateSlack,
-                                 engine_.threads());
+    findings_.peaks = grid.peaks(
+        std::ssize(epochs_), settings_.threshold.least_snr() - kEstimateSlack, engine_.threads());
   }
 
   /// A source that was subtracted from an epoch is not on the grid, and is folded all the same.
@@ -276,7 +277,7 @@ class Stack {
     }
     if (chosen.size() < candidates.size() && !chosen.empty()) {
       const Candidate& last = candidates[chosen.back()];
-      if (!last.harmonic && last.peak.snr >= settings_.threshold.snr_min)
+      if (!last.harmonic && last.peak.snr >= settings_.threshold.least_snr())
         log::warning("only the best {} peaks were folded and listed; raise refine.candidates",
                      chosen.size());
     }
@@ -287,7 +288,7 @@ class Stack {
   void keep_those_over_threshold(bool only_folded) {
     std::vector<Candidate> all = std::exchange(findings_.candidates, {});
     const auto is_kept = [&](const Candidate& own) {
-      return own.peak.snr >= settings_.threshold.snr_min && (own.refined || !only_folded);
+      return own.peak.snr >= settings_.threshold.least_snr() && (own.refined || !only_folded);
     };
     std::vector<Count> order;
     for (Count i = 0; i < std::ssize(all); ++i) {

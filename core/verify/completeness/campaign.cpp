@@ -89,7 +89,7 @@ class Campaign {
         cells_(cells_for(periods_, bed_)),
         duration_(bed_.header().shape.duration()),
         sweep_(bed_.is_channelised() ? sweep_per_dm(bed_.header().band.value()) : 0),
-        threshold_(std::max(settings_.threshold.snr_min, 3.0)) {
+        threshold_(std::max(settings_.threshold.least_snr(), 3.0)) {
     settings_.sift.catalogue.clear();
     if (!bed_.is_channelised()) settings_.dm.reset();  // the files are chosen
   }

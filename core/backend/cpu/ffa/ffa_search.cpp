@@ -237,7 +237,7 @@ class FfaSearch : public MethodSearch {
         .boxcars = &tables_[place.range].boxcars,
         .noise = tables_[place.range].noise[place.stage],
         .unit = unit,
-        .snr_min = plan_.settings.threshold.snr_min,
+        .snr_min = plan_.settings.threshold.least_snr(),
         .periodogram = usage_.periodograms ? result.periodograms[place.range] : std::span<float>(),
         .floor_samples = findings.floor_samples,
         .crossings = &findings.crossings[thread]};

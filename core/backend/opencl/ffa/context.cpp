@@ -17,8 +17,9 @@ FfaContext::FfaContext(const Resources& resources)
       group(fitting_group(device.info(), 128)),
       tiling(settings, device.info().local_bytes),
       layout(make_ffa_layout(plan, tiling,
-                             chunk_limit(plan, usage, device.info(), tiling, work_bytes))),
-      pitches{.envelope = u64(usage.envelopes ? plan.trials() : 0),
+                             chunk_limit(plan, usage, device.info(), tiling, work_bytes),
+                             envelope.first)),
+      pitches{.envelope = u64(usage.envelopes ? envelope.pitch : 0),
               .workspace = u64(layout.workspace_size),
               .transforms = layout.transforms.size(),
               .survivors = u64(layout.survivors_size),
@@ -35,8 +36,8 @@ FfaContext::FfaContext(const Resources& resources)
 ProgramSpec FfaContext::tile_program(const char* file, Precision of_words, const FoldLaunch& launch,
                                      std::optional<Count> registers) const {
   const Count run = launch.run;
-  ProgramSpec spec =
-      word_program({"ffa/tree.cl", "ffa/tiles.cl", file}, of_words, settings, device.info());
+  ProgramSpec spec = word_program({"ffa/tree.cl", "ffa/tiles.cl", file}, of_words,
+                                  has_half_instructions(settings.instructions, device.info()));
   spec.define("LANES", settings.lanes).define("TEAMS", settings.teams).define("RUN", run);
   spec.define("TILE_ROWS", settings.tile_rows).define("LOCAL_LEVELS", settings.local_levels);
   spec.define("MAX_TERMS", tiling.max_terms()).define("NODE_SLOTS", tiling.node_slots());
@@ -59,14 +60,15 @@ ProgramSpec FfaContext::tile_program(const char* file, Precision of_words, const
 }
 
 ProgramSpec FfaContext::general_program(Precision of_words) const {
-  ProgramSpec spec =
-      word_program({"ffa/tree.cl", "ffa/general.cl"}, of_words, settings, device.info());
+  ProgramSpec spec = word_program({"ffa/tree.cl", "ffa/general.cl"}, of_words,
+                                  has_half_instructions(settings.instructions, device.info()));
   return spec.define("GROUP", group).define("GENERAL_LEVELS", settings.general_levels);
 }
 
 ProgramSpec FfaContext::score_program(Precision of_words) const {
-  ProgramSpec spec = word_program({"ffa/tree.cl", "ffa/score.cl", "ffa/floor.cl", "ffa/peaks.cl"},
-                                  of_words, settings, device.info());
+  ProgramSpec spec =
+      word_program({"ffa/tree.cl", "ffa/score.cl", "ffa/floor.cl", "ffa/peaks.cl"}, of_words,
+                   has_half_instructions(settings.instructions, device.info()));
   return spec.define("GROUP", group).define("MAX_LEVELS", 8);
 }
 

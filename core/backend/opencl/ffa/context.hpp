@@ -22,7 +22,7 @@ struct FfaContext : Resources {
   [[nodiscard]] Count tile_group() const { return settings.lanes * settings.teams; }
   [[nodiscard]] const Transform& planned(Count transform) const;
   [[nodiscard]] float snr_min() const {
-    return static_cast<float>(plan.settings.threshold.snr_min);
+    return static_cast<float>(plan.settings.threshold.least_snr());
   }
 
   const FfaKernelSettings& settings;

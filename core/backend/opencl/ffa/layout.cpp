@@ -156,7 +156,7 @@ class LayoutBuilder {
     for (const Precision precision : {Precision::single, Precision::half}) {
       if (!tiled) continue;
       const bool half = precision == Precision::half;
-      const double snr_min = plan_.settings.threshold.snr_min;
+      const double snr_min = plan_.settings.threshold.least_snr();
       const double margin = screen_margin(precision, snr_min, Count{1} << passes.back(),
                                           shape.screen_run, range.ffa.widths.back());
       record.chords[half ? 1 : 0] =
@@ -261,8 +261,10 @@ class LayoutBuilder {
 
 }  // namespace
 
-FfaLayout make_ffa_layout(const Plan& plan, const Tiling& tiling, Load limit) {
-  return LayoutBuilder(plan, tiling, limit).build();
+FfaLayout make_ffa_layout(const Plan& plan, const Tiling& tiling, Load limit, Count first_trial) {
+  FfaLayout layout = LayoutBuilder(plan, tiling, limit).build();
+  for (TransformRecord& transform : layout.transforms) transform.first_trial += first_trial;
+  return layout;
 }
 
 }  // namespace pleat::opencl

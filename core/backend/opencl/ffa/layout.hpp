@@ -46,6 +46,7 @@ struct FfaLayout {
   Count buckets_size = 0;
 };
 
-FfaLayout make_ffa_layout(const Plan& plan, const Tiling& tiling, Load limit);
+/// `first_trial` is where the plan's trials start in an envelope.
+FfaLayout make_ffa_layout(const Plan& plan, const Tiling& tiling, Load limit, Count first_trial);
 
 }  // namespace pleat::opencl

@@ -14,18 +14,18 @@ constexpr double kProfileSigma = 0.5;
 
 }  // namespace
 
-bool has_half_instructions(const FfaKernelSettings& settings, const DeviceInfo& device) {
-  return settings.instructions != Instructions::portable && device.nvidia_generation >= 8;
+bool has_half_instructions(Instructions instructions, const DeviceInfo& device) {
+  return instructions != Instructions::portable && device.nvidia_generation >= 8;
 }
 
 Precision first_precision(const Plan& plan, const DeviceInfo& device) {
   const FfaKernelSettings& settings = plan.machine.opencl.ffa;
   const auto is_shallow = [](const RangePlan& range) {
-    return range.ffa.transforms.front().rows <= kMostHalfRows;
+    return range.ffa.count == 0 || range.ffa.transforms.front().rows <= kMostHalfRows;
   };
   if (plan.is_direct() || !std::ranges::all_of(plan.ranges, is_shallow)) return Precision::single;
-  return settings.precision.value_or(has_half_instructions(settings, device) ? Precision::half
-                                                                             : Precision::single);
+  return settings.precision.value_or(
+      has_half_instructions(settings.instructions, device) ? Precision::half : Precision::single);
 }
 
 double half_gain(const Stage& stage, Count fewest_bins) {

@@ -18,7 +18,7 @@ constexpr double kHalfLimitSigmas = 12;
 Precision first_precision(const Plan& plan, const DeviceInfo& device);
 
 /// Whether the settings and the device allow instructions that work on both halves of a word.
-bool has_half_instructions(const FfaKernelSettings& settings, const DeviceInfo& device);
+bool has_half_instructions(Instructions instructions, const DeviceInfo& device);
 
 constexpr Count series_per_word(Precision precision) {
   return precision == Precision::half ? 2 : 1;

@@ -4,7 +4,7 @@
 
 #include "backend/cell_meter.hpp"
 #include "plan/dedispersion.hpp"
-#include "plan/ffa/noise_floor.hpp"
+#include "plan/noise_floor.hpp"
 
 namespace pleat::opencl {
 

@@ -1,10 +1,11 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <span>
 #include <vector>
 
-#include "plan/ffa/ffa_trials.hpp"
+#include "base/numbers.hpp"
 
 // Red noise lifts the S/N of long periods and wide boxcars, so each width has a threshold that
 // varies with frequency. docs/mathematics.md defines it.
@@ -30,7 +31,9 @@ struct FloorPlan {
   [[nodiscard]] double abscissa(double frequency) const;
 };
 
-FloorPlan make_floor_plan(const FfaTrials& trials, double duration, double sigmas);
+/// For `count` trials, whose periods rise.
+FloorPlan make_floor_plan(Count count, const std::function<double(Count)>& period_of,
+                          double duration, double sigmas);
 
 /// The fitted floor of one range of one series.
 class NoiseFloor {

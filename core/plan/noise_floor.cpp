@@ -1,4 +1,4 @@
-#include "plan/ffa/noise_floor.hpp"
+#include "plan/noise_floor.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -19,9 +19,9 @@ Count segments_in(Bounds<double> period, double duration) {
   return static_cast<Count>(std::clamp<double>(span / kSegmentSpan, 0, kFloorMaxSegments));
 }
 
-Count first_trial_from(const FfaTrials& trials, double period) {
-  const auto all = std::views::iota(Count{0}, trials.count - 1);  // the last takes what is beyond
-  const auto is_shorter = [&](Count trial) { return trials.period(trial) < period; };
+Count first_trial_from(double period, Count count, const std::function<double(Count)>& period_of) {
+  const auto all = std::views::iota(Count{0}, count - 1);  // the last takes what is beyond
+  const auto is_shorter = [&](Count trial) { return period_of(trial) < period; };
   return static_cast<Count>(std::ranges::partition_point(all, is_shorter) - all.begin());
 }
 
@@ -72,8 +72,9 @@ double FloorPlan::abscissa(double frequency) const {
   return 2 * std::log(frequency / lowest_frequency) / log_span - 1;
 }
 
-FloorPlan make_floor_plan(const FfaTrials& trials, double duration, double sigmas) {
-  const Bounds<double> period{trials.period(0), trials.period(trials.count - 1)};
+FloorPlan make_floor_plan(Count count, const std::function<double(Count)>& period_of,
+                          double duration, double sigmas) {
+  const Bounds<double> period{period_of(0), period_of(count - 1)};
   if (sigmas == 0 || !has_noise_floor(period, duration)) return {};
 
   FloorPlan plan{.sigmas = sigmas,
@@ -87,7 +88,7 @@ FloorPlan make_floor_plan(const FfaTrials& trials, double duration, double sigma
     const double high = std::max(even_in_log, low + kSegmentSpan / duration);
     for (Count i = 0; i < kFloorSamples; ++i) {
       const double frequency = low + (high - low) * (static_cast<double>(i) + 0.5) / kFloorSamples;
-      plan.trials.push_back(first_trial_from(trials, 1 / frequency));
+      plan.trials.push_back(first_trial_from(1 / frequency, count, period_of));
     }
     abscissas.push_back(plan.abscissa((low + high) / 2));
     low = high;
