@@ -88,7 +88,7 @@ void print_candidates(const Findings& findings) {
     fmt::print(
         "{:>4} {:>14.9f} {:>13} {:>8.2f}{} {:>8.1f} {:>6} {:>7.2f}  {:<{}}  {}\n", i + 1,
         peak.period / unit.seconds,
-        unit.seconds == 1 ? fmt::format("{:.7f}", 1 / peak.period)
+        unit.seconds <= 1 ? fmt::format("{:.7f}", 1 / peak.period)
                           : fmt::format("{:.6e}", 1 / peak.period),
         header.dm.value_or(0), accelerated ? fmt::format(" {:>8.4g}", candidate.motion.accel) : "",
         peak.snr, peak.width, 100 * peak.duty_cycle(), file_name(i), file_width,

@@ -63,11 +63,11 @@ std::vector<Nominee> ScreenCells::nominees() const {
 
 // Neighbours are under half the template's standard deviation apart in phase, and under a whole one
 // in drift, which leaves 0.5% of the S/N on average.
-Stencil::Stencil(const FourierTrials& trials, const FourierPoint& point) {
+Stencil::Stencil(const FourierTrials& trials, const FourierPoint& point, int halvings) {
   const auto [step, centre, width] = point;
   const Count bins = trials.lattice_bins();
-  const auto stride = static_cast<Count>(
-      std::bit_floor<std::uint64_t>(std::max<Count>(1, width / kFinestLevelWidth)));
+  stride = static_cast<Count>(
+      std::bit_floor<std::uint64_t>(std::max<Count>(1, width / kNarrowestWidth >> halvings)));
   steps = {step, std::max(step - stride, trials.steps().min),
            std::min(step + stride, trials.steps().max)};
   centres = {centre, (centre - stride) & (bins - 1), (centre + stride) & (bins - 1)};
@@ -84,8 +84,8 @@ Count polished_harmonics(const FourierTrials& trials, Count step, Count width) {
 Polished climb(const FourierTrials& trials, const FourierPoint& start,
                const std::function<StencilSnrs(const Stencil&)>& score) {
   Polished result{start};
-  for (int round = 0; round < kMostClimbs; ++round) {
-    const Stencil stencil(trials, result.point);
+  for (int round = 0, halvings = 0; round < kMostClimbs; ++round) {
+    const Stencil stencil(trials, result.point, halvings);
     const StencilSnrs snrs = score(stencil);
     const std::size_t best = std::ranges::max_element(snrs) - snrs.begin();
     if (round == 0) result.first_snr = snrs[0];
@@ -95,7 +95,12 @@ Polished climb(const FourierTrials& trials, const FourierPoint& start,
       if (stencil.at(other) != result.point)
         result.margin = std::min(result.margin, result.snr - snrs[other]);
     }
-    if (best == 0) break;
+    if (best > 0) continue;
+    const Count strides = result.point.width / stencil.stride;
+    const double excess = result.snr - static_cast<double>(strides);
+    result.margin = std::min(result.margin, std::abs(excess));
+    if (stencil.stride == 1 || excess <= 0) break;
+    ++halvings;
   }
   return result;
 }

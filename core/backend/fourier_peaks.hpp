@@ -12,7 +12,7 @@ namespace pleat {
 
 /// Cells on each side, beyond which a better one no longer stands for a nominee.
 constexpr Count kLongestChain = 64;
-constexpr int kMostClimbs = 16;
+constexpr int kMostClimbs = 32;
 /// Amplitudes that one between them is interpolated from.
 constexpr Count kTaps = 6;
 
@@ -51,7 +51,10 @@ struct Stencil {
   std::array<Count, 3> centres;
   std::array<Count, 3> widths;
 
-  Stencil(const FourierTrials& trials, const FourierPoint& point);
+  Count stride;  // between the steps, and between the centres
+
+  /// Its usual stride is halved so many times.
+  Stencil(const FourierTrials& trials, const FourierPoint& point, int halvings = 0);
   [[nodiscard]] FourierPoint at(std::size_t index) const {
     return {steps.at(index / 9), centres.at(index / 3 % 3), widths.at(index % 3)};
   }
@@ -68,7 +71,8 @@ struct Polished {
   double margin = HUGE_VAL;  // the least by which a point was preferred to another
 };
 
-/// Moves to the best neighbour until there is none better.
+/// Moves to the best neighbour until there is none better, and none nearer that noise could tell
+/// apart.
 Polished climb(const FourierTrials& trials, const FourierPoint& start,
                const std::function<StencilSnrs(const Stencil&)>& score);
 

@@ -43,8 +43,9 @@ std::string time_unit_name(double seconds) {
 }
 
 const TimeUnit& readable_unit(double seconds) {
-  // Pulsars' periods are given in seconds, up to 1000 or so.
-  const double unit = seconds < 1200            ? 1
+  // Pulsars' periods are given in seconds, from 0.1 up to 1000 or so.
+  const double unit = seconds < 0.1             ? 1e-3
+                      : seconds < 1200          ? 1
                       : seconds < 7200          ? 60
                       : seconds < kSecondsInDay ? 3600
                                                 : kSecondsInDay;

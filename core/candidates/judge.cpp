@@ -12,6 +12,7 @@ namespace pleat {
 namespace {
 
 constexpr double kLikelyChance = 0.3;  // of a false alarm
+constexpr double kLikelyPolishedChance = 0.1;
 
 /// The tree shifts rows by whole bins, and those roundings can fold a little of a bright source at
 /// periods that have nothing to do with its own. An exact fold then loses more than noise could.
@@ -73,12 +74,16 @@ Verdict Judge::operator()(const Candidate& candidate) const {
       !verdict.without(Flag::undispersed).is_clear())
     return verdict;
   // A real pulse gains from an exact fold. The best of a search's chance peaks loses. Jerks, orbits
-  // and a stack's trials are so many that chance passes the threshold there.
+  // and a stack's trials are so many that chance passes the threshold there, and a polished peak
+  // has nothing left to lose.
   const bool is_faint = refined.snr < settings_.threshold.least_snr();
-  const bool is_chance = refined.log10_false_alarm > std::log10(kLikelyChance);
+  const bool is_polished = findings_.is_polished(candidate.series, candidate.peak);
+  const bool is_chance =
+      refined.log10_false_alarm > std::log10(is_polished ? kLikelyPolishedChance : kLikelyChance);
   if (asked.harmonics && !is_stack && (is_faint || is_chance) && is_echo(candidate, findings_))
     return verdict.with(Reason::unconfirmed);
-  doubt(asked.noise && is_chance && (is_faint || settings_.jerk || settings_.orbit || is_stack),
+  doubt(asked.noise && is_chance &&
+            (is_faint || is_polished || settings_.jerk || settings_.orbit || is_stack),
         Reason::chance);
   return verdict;
 }

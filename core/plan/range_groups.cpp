@@ -44,10 +44,6 @@ double finest_bin(const Range& range, const Plan& whole) {
   return range.finest_bin(whole.shape.tsamp);
 }
 
-bool is_fast(const Range& range) {
-  return range.method == Method::fourier && range.period.max <= kFastPeriod;
-}
-
 /// `band` is null for series.
 std::vector<LikeRanges> ranges_by_trials(const Settings& settings, const Plan& whole,
                                          double duration, const Band* band, const TrialSpan& dms) {

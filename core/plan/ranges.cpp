@@ -99,9 +99,17 @@ void append_binned(Bounds<double> period, const RangeSettings& asked, const Sett
   } else if (period.min < period.max) {
     std::ranges::copy(split_into_tiers(period, shape, as_riptide), std::back_inserter(tiers));
   }
+  const std::size_t first = ranges.size();
   for (Range& tier : tiers) {
     if (allows_fourier(settings) && (settings.method || suits_fourier(tier, settings, shape))) {
-      std::ranges::copy(as_fourier(tier, shape.tsamp), std::back_inserter(ranges));
+      for (const Range& part : as_fourier(tier, shape.tsamp)) {
+        if (ranges.size() > first && ranges.back().method == part.method &&
+            ranges.back().bins == part.bins && is_fast(ranges.back()) == is_fast(part)) {
+          ranges.back().period.max = part.period.max;
+        } else {
+          ranges.push_back(part);
+        }
+      }
       continue;
     }
     if (has_tiers && tier.period.min < kFastPeriod) tier.bins = kTiers[0].bins;

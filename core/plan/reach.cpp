@@ -14,8 +14,7 @@ namespace {
 constexpr double kAffordableWork = 1e11;
 /// Times the work of the periods from kFastPeriod on. Accelerations stay under it.
 constexpr double kAffordableRatio = 16;
-constexpr Count kAffordableSpectrum = Count{1} << 28;  // it takes up to 3 GiB
-constexpr double kAffordableGrid = 1 << 27;            // cells of a stack, for all its series
+constexpr double kAffordableGrid = 1 << 27;  // cells of a stack, for all its series
 
 /// Over all ranges and motions of one series. Infinite past a limit.
 double work_of(const Settings& settings, const Shape& shape, Count series) {

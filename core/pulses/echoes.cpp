@@ -1,6 +1,7 @@
 #include "pulses/echoes.hpp"
 
 #include <cmath>
+#include <random>
 
 #include "base/parallel.hpp"
 #include "pulses/mean_profile.hpp"
@@ -112,8 +113,11 @@ Remainder AcceptedSources::remainder(const TracedSource& candidate, const PulseM
   const Interval turns = turns_in(candidate.trace, candidate.train);
   std::vector<double> times;
   std::vector<PulseFilter::Reading> readings;
-  for (Count turn = turns.begin; turn < turns.end;
-       turn += ceil_div(turns.size(), kMostTurnsTested) | 1) {
+  // Evenly spaced turns would keep step with some harmonic, and meet its source always or never.
+  const Count stride = std::max<Count>(1, ceil_div(turns.size(), kMostTurnsTested));
+  std::minstd_rand random(static_cast<std::uint32_t>(stride));
+  for (Count first = turns.begin; first < turns.end; first += stride) {
+    const Count turn = first + static_cast<Count>(random() % stride);
     const double time = arrival(candidate.train, static_cast<double>(turn), candidate.trace.frame);
     if (const PulseFilter::Reading own = meter.at(time); own.weight > 0) {
       times.push_back(time);

@@ -89,7 +89,7 @@ void time_runs(const std::function<void()>& reset, const std::function<void()>& 
 void time_search(Backend& backend, const Workload& workload, int threads, Timing& timing) {
   Timeline timeline;
   Plan plan = make_plan(workload.settings, workload.shape);
-  const Count batch = backend.footprint(plan, {.series = kSurveySeries}).batch;
+  const Count batch = backend.footprint(plan, {.series = kSurveySeries, .from_bank = true}).batch;
   plan.machine.opencl.batch = batch;
   const auto searcher = backend.prepare(plan, {.series = batch, .timeline = &timeline});
 

@@ -91,28 +91,41 @@ void compare_polished_peaks(const Plan& plan, Count range, const ExpectedSpectru
     }
   }
 
+  const auto require_peak = [&](double period, double reach, double least, double snr) {
+    const auto stands_for_it = [&](const Peak& peak) {
+      return std::abs(1 / peak.period - 1 / period) < reach && peak.snr >= least;
+    };
+    if (std::ranges::none_of(peaks, stands_for_it))
+      fault(period, fmt::format("the peak of S/N {:.4f} is missing", snr));
+  };
+  const double reach = 1 / plan.shape.duration() + kChainedRadii * plan.peak_radius();  // Hz
+  const auto passes = [&](double least, double period, std::optional<int> only_level) {
+    for (int level = 0; level < trials.levels(); ++level) {
+      if (level == only_level.value_or(level) && least < threshold(period, level) + slack(least))
+        return false;
+    }
+    return true;
+  };
+
+  // The best of all may have a near equal, so that no nominee is sure. One of them must be there.
+  const auto best = std::ranges::max_element(expected.screened);
+  const double best_period = trials.period((best - expected.screened.begin()) / trials.levels());
+  if (const double least = kScreenShare * *best; passes(least, best_period, {}))
+    require_peak(best_period, kLongestChain * reach, least, *best);
+
   const std::vector<Nominee> sure = sure_nominees(trials, expected.screened, screening);
   std::vector<Polished> polished(std::min(std::ssize(sure), kMostPolished));
   parallel_for(std::ssize(polished), threads, [&](Count i, int) {
     polished[i] = reference::polish(expected.amplitudes, trials,
                                     sure[i * std::ssize(sure) / std::ssize(polished)]);
   });
-  const double reach = 1 / plan.shape.duration() + kChainedRadii * plan.peak_radius();  // Hz
   for (const Polished& own : polished) {
     const double period = trials.period_of(own.point.step);
     const bool is_decided = own.margin > kPolishing.at(own.snr) / 4;
     const double least = (is_decided ? own.snr : own.first_snr) - kPolishing.at(own.snr);
-    double highest = 0;
-    for (int level = 0; level < trials.levels(); ++level) {
-      if (!is_decided || level == trials.level_of(own.point.width))
-        highest = std::max(highest, threshold(period, level));
-    }
-    if (least < highest + slack(least)) continue;
-    const auto stands_for_it = [&](const Peak& peak) {
-      return std::abs(1 / peak.period - 1 / period) < reach && peak.snr >= least;
-    };
-    if (std::ranges::none_of(peaks, stands_for_it))
-      fault(period, fmt::format("the peak of S/N {:.4f} is missing", own.snr));
+    if (passes(least, period,
+               is_decided ? std::optional(trials.level_of(own.point.width)) : std::nullopt))
+      require_peak(period, reach, least, own.snr);
   }
 }
 

@@ -4,7 +4,7 @@
 // Set by the host:
 //   GROUP  work-items in a group: a power of two, 16 to 128
 // and, from their namesakes there: LONGEST_CHAIN, MOST_CLIMBS, LATTICE_BINS, NARROWEST_WIDTH,
-// FINEST_LEVEL_WIDTH, SIGMAS_IN_WIDTH, FEWEST_BINS and MOST_BINS.
+// SIGMAS_IN_WIDTH, FEWEST_BINS and MOST_BINS.
 
 #define POINT_SUMS 27
 #define SUMS (POINT_SUMS + 9)  // then the squares of the gains, by step and width
@@ -60,17 +60,19 @@ uint power_within(uint value) {
 // The points of a stencil, each first along its axis.
 typedef struct {
   ulong steps[3];
-  uint centres[3], widths[3];
+  uint centres[3], widths[3], stride;
 } Stencil;
 
-Stencil stencil_about(ulong step, uint centre, uint width, const FourierRangeRecord* range) {
+Stencil stencil_about(ulong step, uint centre, uint width, int halvings,
+                      const FourierRangeRecord* range) {
   const uint bins = LATTICE_BINS * range->bins;
-  const uint stride = power_within(max(1u, width / FINEST_LEVEL_WIDTH));
+  const uint stride = power_within(max(1u, width / NARROWEST_WIDTH >> halvings));
   const Stencil stencil = {
       {step, max(step - stride, range->least_step), min(step + stride, range->most_step)},
       {centre, (centre - stride) & (bins - 1), (centre + stride) & (bins - 1)},
       {width, max(width - max(2u, power_within(width - 1) / 4), (uint)NARROWEST_WIDTH),
-       min(width + max(2u, power_within(width) / 4), bins / 2)}};
+       min(width + max(2u, power_within(width) / 4), bins / 2)},
+      stride};
   return stencil;
 }
 
@@ -113,7 +115,7 @@ uint best_centre(__global const float2* amplitudes, ulong end, ulong position, u
                  uint finest_bins, __local float2* harmonics, __local float* profile) {
   const uint count = (finest_bins >> level) / 2;
   const uint bins = max(finest_bins >> level, (uint)FEWEST_BINS);
-  const float width = (float)(FINEST_LEVEL_WIDTH << level) / (LATTICE_BINS * finest_bins);
+  const float width = (float)(NARROWEST_WIDTH << level) / (LATTICE_BINS * finest_bins);
   for (uint k = get_local_id(0); k < count; k += GROUP) {
     harmonics[k] = k > 0 && k * position < end
                        ? template_gain(k * width) * amplitude_at(amplitudes, k * position)
@@ -164,10 +166,10 @@ __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void polish(
                        range.least_step, range.most_step);
     uint centre = best_centre(amplitudes, end, position_of(step, range.oversampling, range.shift),
                               level, range.bins, harmonics, profile);
-    uint width = FINEST_LEVEL_WIDTH << level;
+    uint width = NARROWEST_WIDTH << level;
     float snr = 0;
-    for (int round = 0, best = 1; round < MOST_CLIMBS && best > 0; ++round) {
-      const Stencil stencil = stencil_about(step, centre, width, &range);
+    for (int round = 0, halvings = 0, goes_on = 1; round < MOST_CLIMBS && goes_on; ++round) {
+      const Stencil stencil = stencil_about(step, centre, width, halvings, &range);
       add_harmonics(&stencil, amplitudes, end, &range, shares);
       barrier(CLK_LOCAL_MEM_FENCE);
       const uint items = min(LATTICE_BINS * range.bins / stencil.widths[1], (uint)GROUP);
@@ -177,6 +179,7 @@ __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void polish(
         sums[i] = i < POINT_SUMS ? sum : sum > 0 ? rsqrt(sum) : 0;
       }
       barrier(CLK_LOCAL_MEM_FENCE);
+      int best = 0;
       snr = -INFINITY;
 #pragma unroll
       for (int i = 0; i < POINT_SUMS; ++i) {
@@ -188,6 +191,8 @@ __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void polish(
         centre = stencil.centres[i / 3 % 3];
         width = stencil.widths[i % 3];
       }
+      halvings += best == 0;
+      goes_on = best > 0 || (stencil.stride > 1 && snr > width / stencil.stride);
       barrier(CLK_LOCAL_MEM_FENCE);
     }
     // PoCL 3 runs a branch in every work-item if it comes straight after a loop with barriers in it.

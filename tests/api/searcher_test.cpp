@@ -31,10 +31,10 @@ TEST(PublicApi, OneSearcherFindsEachPulsarInTurn) {
     const api::Candidate& best = results.candidates[0];
     EXPECT_NEAR(best.period, period, 3e-4);
     EXPECT_NEAR(best.refined_period.value_or(0), period, 5 * best.refined_period_err.value_or(0));
-    // The pulses' variance, 0.19, counts as noise too. They are 3 to 4 samples wide, so bins blur
-    // them.
-    const double ideal = std::sqrt(8000 * 0.19 / 1.19);
-    EXPECT_GT(best.snr, 0.8 * ideal);
+    // The pulses' variance is 0.19, of which some counts as noise too. They are 3 to 4 samples
+    // wide, so bins blur them.
+    const double ideal = std::sqrt(8000 * 0.19);
+    EXPECT_GT(best.snr, 0.85 * ideal);
     EXPECT_LT(best.snr, ideal);
     EXPECT_NEAR(best.phase, 0.3, 0.03);
     EXPECT_EQ(best.flags, "");

@@ -40,7 +40,7 @@ def test_plan_counts_the_trials_that_search_makes(pleat, series):
     plan = pleat.json("plan", series, *CPU)
     assert f"trials: {plan['trials']}\n" in pleat("plan", series, *CPU).stdout
     assert files_in(".") == ["series.dat", "series.inf"]
-    assert (plan["ranges"][0]["period_min"], plan["ranges"][-1]["period_max"]) == (0.1, 81.92 / 2)
+    assert (plan["ranges"][0]["period_min"], plan["ranges"][-1]["period_max"]) == (0.08, 81.92 / 2)
     assert min(plan["host_bytes"], plan["estimated_seconds"]) > 0
     pleat("search", series, *CPU, "-o", "out", "--periodogram")
     with h5py.File("out/results.h5") as results:

@@ -56,8 +56,8 @@ def test_a_fault_neither_hides_a_pulsar_nor_makes_one(pleat, rng, white, fault):
     (found,) = search(pleat, FAULTS[fault](sky, np.random.default_rng(8)))
     assert found["period"] == pytest.approx(PERIOD, rel=3e-4)
     ideal = (sky - sky.mean()) @ pulses(PERIOD, 0.02, 1)
-    assert 0.78 * ideal < found["snr"] < ideal
-    assert found["refined_snr"] == pytest.approx(1.06 * found["snr"], abs=2)
+    assert 0.82 * ideal < found["snr"] < 1.03 * ideal
+    assert found["refined_snr"] == pytest.approx(found["snr"], abs=2)
 
 
 @pytest.mark.parametrize("kind", NOISES)
@@ -112,7 +112,7 @@ def test_a_bright_pulsar_is_no_fault_and_no_noise(pleat, white, period, duty, sn
 def test_snr_grows_evenly_as_single_pulses_begin_to_stand_out(pleat, white):
     for snr in (60, 90, 110, 130, 160, 200):
         found = search(pleat, white + pulses(PERIOD, 0.04, snr), *SOME)[0]
-        assert found["snr"] == pytest.approx(0.93 * snr, rel=0.05)
+        assert found["snr"] == pytest.approx(snr, rel=0.05)
 
 
 @pytest.mark.parametrize(("period", "snr"), [(0.47, 300), (0.47, 4000), (2.9, 120)])

@@ -165,7 +165,7 @@ def test_full_disk_loses_nothing_and_changes_are_refused(pleat, files):
     def assert_changes_are_refused():
         before = bytes_under("out")
         for flags, named in (
-            (("--snr-min", 9), "threshold.snr_min is 9, not 7"),
+            (("--snr-min", 9), "threshold.snr_min is 9, not auto"),
             (("--invert",), "--invert"),
             (("--shard", "0/2"), "shard 0/2"),
             ((write_presto("more.inf", noise()),), "more.inf is added"),

@@ -13,11 +13,13 @@ from pathlib import Path
 import numpy as np
 
 SAMPLES, TSAMP = 1 << 23, 64e-6
-RANGE = ["--period", "0.5:2", "--bins", "480:520", "--set", "refine.candidates=0"]
+SLOW = ["--period", "0.5:2", "--bins", "480:520", "--set", "refine.candidates=0"]
+FAST = ["--period", "0.001:0.1", "--bins", "32:32", "--set", "refine.candidates=0"]
 MOTIONS = {
-    "acceleration": ["--accel", "-1000:1000:1"],
-    "jerk": ["--jerk", "-1:1:0.001"],
-    "orbit": ["--orbit", "1500:3000:0.3"],
+    "acceleration": (SLOW, ["--accel", "-1000:1000:1"]),
+    "jerk": (SLOW, ["--jerk", "-1:1:0.001"]),
+    "orbit": (SLOW, ["--orbit", "1500:3000:0.3"]),
+    "acceleration from 1 ms": (FAST, ["--accel", "-500:500:0.25"]),
 }
 
 
@@ -73,11 +75,11 @@ def main(folder: Path, program: list[str]) -> None:
         return min(times)
 
     series = write_epoch(folder / "one.tim", 59000.3, 0)
-    alone = seconds("search", series, *RANGE)
-    for name, flags in MOTIONS.items():
-        plan = subprocess.check_output([*program, "plan", series, *RANGE, *flags, "--json", "-q"])
+    for name, (periods, flags) in MOTIONS.items():
+        plan = subprocess.check_output([*program, "plan", series, *periods, *flags, "--json", "-q"])
         trials = json.loads(plan)["ranges"][0]["motions"]
-        each = (seconds("search", series, *RANGE, *flags) - alone) / (trials - 1)
+        alone = seconds("search", series, *periods)
+        each = (seconds("search", series, *periods, *flags) - alone) / (trials - 1)
         print(f"{name}: {trials} trials, {1000 * each:.3f} ms each", flush=True)
 
     for kind, channels, flags in ("tim", 1, []), ("fil", 64, ["--dm", "0:500:1"]):

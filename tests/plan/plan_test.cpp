@@ -15,7 +15,7 @@ namespace pleat::test {
 namespace {
 
 Plan workload_plan(const std::string& name) {
-  const Workload workload = make_workload(name, {}, {});
+  const Workload workload = make_workload(name, {.method = Method::ffa}, {});
   return make_plan(workload.settings, workload.shape);
 }
 
@@ -40,7 +40,8 @@ TEST(FfaTrials, WidthsGrowUpToHalfOfTheFewestBins) {
 }
 
 TEST(FfaTrials, PeriodsRiseThroughTheRangeWithoutGaps) {
-  for (const Plan& plan : {workload_plan("coarse"), make_plan({}, {20'000, 0.01})}) {
+  for (const Plan& plan :
+       {workload_plan("coarse"), make_plan({.method = Method::ffa}, {20'000, 0.01})}) {
     for (const RangePlan& range : plan.ranges) {
       const FfaTrials& trials = range.ffa;
       // One bin of drift over the observation, with room for the samples that no row holds.
@@ -83,7 +84,15 @@ TEST(Ranges, DefaultToHalfTheObservationWithBinsThatFollowThePeriod) {
     starts.emplace_back(part.range.period.min, part.range.bins.min);
     EXPECT_EQ(part.range.detrend_width, 0);
   }
-  EXPECT_EQ(starts, (decltype(starts){{0.1, 240}, {0.5, 480}, {2, 960}, {12, 1920}, {100, 3840}}));
+  EXPECT_EQ(starts, (decltype(starts){{1e-3, 16},
+                                      {1 / 480.0, 32},
+                                      {1 / 120.0, 64},
+                                      {1 / 30.0, 128},
+                                      {0.1, 256},
+                                      {0.5, 512},
+                                      {2, 1024},
+                                      {12, 1920},
+                                      {100, 3840}}));
   EXPECT_DOUBLE_EQ(plan.ranges.back().range.period.max, shape.duration() / 2);
 }
 

@@ -91,7 +91,7 @@ TEST(Resampling, RunsGiveTheReferencesSamples) {
 
 TEST(Passes, GiveEachRangeItsOwnStepsAndDecimation) {
   const SpectraHeader header = header_of({.shape = {1 << 23, 64e-6}, .channels = 256});
-  Settings settings;
+  Settings settings{.method = Method::ffa};
   apply_config(settings, "survey");
   const DmSchedule derived = groups_for(header, with(settings, {"dm=0:100"}));
   ASSERT_EQ(derived.groups.size(), 3U);

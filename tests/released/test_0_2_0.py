@@ -77,7 +77,7 @@ def test_trials_of_a_file_that_was_misread_are_not_mixed_with_new_ones(pleat):
     run = pleat(*command("products"), "--shard", "0/1", "-o", "products/shard0", "--resume")
     assert "searched again" in messages(run, "warning")
     pleat("merge", "products/shard0", "-o", "out")
-    pleat(*command("products"), "-o", "fresh")
+    pleat(*command("products"), "--method", "ffa", "-o", "fresh")
     assert candidates("out") == candidates("fresh")
     assert float(candidates()[0]["snr"]) > 1.2 * float(candidates("products/whole")[0]["snr"])
 

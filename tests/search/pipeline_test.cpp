@@ -22,6 +22,21 @@ class KeptResults : public TrialStore {
   SavedStages stages;
 };
 
+/// Searches the group's periods by a method of its own.
+class DetectorOf : public PeakDetector {
+ public:
+  explicit DetectorOf(Method method) : method_(method) {}
+
+  [[nodiscard]] Plan plan(const Observation& observation, const RangeGroup& group) const override {
+    std::vector<Range> ranges = group.ranges;
+    for (Range& range : ranges) range.method = method_;
+    return make_plan(observation.settings, group.shape, ranges);
+  }
+
+ private:
+  Method method_;
+};
+
 class Stages : public testing::Test {
  protected:
   Stages() { engine.add(*backend); }
@@ -41,7 +56,7 @@ class Stages : public testing::Test {
 TEST_F(Stages, DetectorsShareOneReadingAndFindWhatEachWouldAlone) {
   const Observation observation = observed(15);
   const auto scan_with = [&](std::initializer_list<Method> methods) {
-    std::list<PeakDetector> own;
+    std::list<DetectorOf> own;
     Detectors detectors;
     for (const Method method : methods) detectors.push_back(&own.emplace_back(method));
     KeptResults kept;
@@ -118,7 +133,7 @@ TEST_F(Stages, ARoundOfAFilterbankGetsTheSearcherOfItsScan) {
   const Observation observation =
       observe(make_simulated_spectra({.shape = {1 << 20, 1e-3}, .channels = 16}),
               {ffa_settings({0.69, 0.71}, {480, 520}, {"dm=0:100:5", "memory.limit_mb=2048"})});
-  PeakDetector peaks(Method::ffa);
+  PeakDetector peaks;
   const RangeGroup& group = observation.groups.front();
   const auto searcher_for = [&](Count trials) {
     return budget_group({observation, group, trials, {&peaks}},

@@ -25,8 +25,11 @@ void search_and_check(const Settings& settings, const Shape& shape, const Pulsar
     check.offer(plan, *searcher, 0, {&scale, 1}, {&result, 1});
 }
 
-void check_ffa(double snr, const Corruption& corrupt, const char* share = "opencl.spot_check=1") {
-  Settings settings = with({}, {share});
+constexpr std::array kFoldingMethods{"method=ffa", "method=fourier"};
+
+void check_folds(const char* method, double snr, const Corruption& corrupt,
+                 const char* share = "opencl.spot_check=1") {
+  Settings settings = with({}, {method, share});
   settings.ranges = {{Bounds<double>{0.05, 0.1}, Bounds<Count>{40, 44}, 1},
                      {Bounds<double>{0.1, 0.9}, Bounds<Count>{60, 64}, 3}};
   search_and_check(settings, {30'011, 1e-3}, {.period = 0.4321, .snr = snr}, corrupt);
@@ -43,14 +46,18 @@ void raise_peaks(SeriesResult& result) {
 
 TEST(SpotCheck, PassesRightResults) {
   const auto leave = [](SeriesResult& /*result*/) {};
-  for (const double snr : {0.0, 20.0, 1e4}) EXPECT_NO_THROW(check_ffa(snr, leave));
+  for (const char* method : kFoldingMethods) {
+    for (const double snr : {0.0, 20.0, 1e4}) EXPECT_NO_THROW(check_folds(method, snr, leave));
+  }
   for (const char* noise : {"direct.noise=gaussian", "direct.noise=power"})
     EXPECT_NO_THROW(check_direct(noise, leave));
 }
 
 TEST(SpotCheck, NamesTheDeviceThatGaveAWrongPeak) {
-  EXPECT_TRUE(refuses<RunError>([] { check_ffa(20, raise_peaks); },
-                                "double precision, 1 thread computed wrongly"));
+  for (const char* method : kFoldingMethods) {
+    EXPECT_TRUE(refuses<RunError>([&] { check_folds(method, 20, raise_peaks); },
+                                  "double precision, 1 thread computed wrongly"));
+  }
 }
 
 TEST(SpotCheck, FindsWrongSumsWhereThereIsNoPeak) {
@@ -59,7 +66,8 @@ TEST(SpotCheck, FindsWrongSumsWhereThereIsNoPeak) {
       ASSERT_TRUE(result.peaks.empty());
       for (float& snr : result.floor_samples[1]) snr += error;
     };
-    EXPECT_TRUE(refuses<RunError>([&] { check_ffa(0, corrupt); }, "computed wrongly"));
+    for (const char* method : kFoldingMethods)
+      EXPECT_TRUE(refuses<RunError>([&] { check_folds(method, 0, corrupt); }, "computed wrongly"));
   }
 }
 
@@ -70,7 +78,7 @@ TEST(SpotCheck, FindsAWrongHitOfTheDirectSearch) {
 }
 
 TEST(SpotCheck, CanBeTurnedOff) {
-  EXPECT_NO_THROW(check_ffa(20, raise_peaks, "opencl.spot_check=0"));
+  EXPECT_NO_THROW(check_folds("method=ffa", 20, raise_peaks, "opencl.spot_check=0"));
 }
 
 }  // namespace

@@ -25,7 +25,12 @@ inline Settings with(Settings settings, Overrides overrides) {
 }
 
 inline Settings ffa_settings(Bounds<double> period, Bounds<Count> bins, Overrides overrides = {}) {
-  return with({.ranges = {{.period = period, .bins = bins}}}, overrides);
+  return with({.method = Method::ffa, .ranges = {{.period = period, .bins = bins}}}, overrides);
+}
+
+inline Settings fourier_settings(Bounds<double> period, Count bins, Overrides overrides = {}) {
+  return with({.method = Method::fourier, .ranges = {{.period = period, .bins = {{bins, bins}}}}},
+              overrides);
 }
 
 inline Settings direct_settings(Bounds<double> period, Overrides overrides = {}) {

@@ -22,13 +22,16 @@ Count preferred_batch(const Plan& plan, const Usage& usage, const DeviceInfo& de
   const Count sharing =
       series_per_word(plan.ranges.front().is_fourier() ? fourier_precision(plan, device)
                                                        : first_precision(plan, device));
-  const Count by_work = sharing * ceil_div(work, plan.work());
+  const Count by_work =
+      sharing * ceil_div(plan.ranges.front().is_fourier() ? 2 * work : work, plan.work());
   const Count series_bytes = bytes_of<float>(plan.shape.samples);
   // Pinning the host memory for a series takes as long as searching ten, so only a long run can
   // afford much.
   const Count pinned = std::max(64 * kMebibyte / series_bytes, usage.series / 128);
+  // The Fourier domain takes a fifth of the tree's time, which the trips would exceed.
+  const Count most_bytes = (plan.ranges.front().is_fourier() ? 512 : 256) * kMebibyte;
   const Count by_size =
-      std::min(256 * kMebibyte / series_bytes, usage.from_bank ? usage.series : pinned);
+      std::min(most_bytes / series_bytes, usage.from_bank ? usage.series : pinned);
   return round_up(std::clamp<Count>(std::min(by_work, by_size), 1, 256), sharing);
 }
 

@@ -20,6 +20,8 @@ constexpr double kFewestFourierTurns = 64;
 /// series' FFT. Profiles of under kFewestTreeBins slow the tree too much for that.
 constexpr double kNarrowestWindow = 16;
 constexpr Count kFewestTreeBins = 128;
+/// Folded bins. So few are not worth taking other bins than were asked for.
+constexpr double kSlightWork = 3e7;
 
 Count nearest_power_of_two(Bounds<Count> bins) {
   return Count{1} << std::lround(std::log2(static_cast<double>(bins.min * bins.max)) / 2);
@@ -41,9 +43,15 @@ bool allows_fourier(const Settings& settings) {
 
 bool suits_fourier(const Range& range, const Settings& settings, const Shape& shape) {
   // A stack adds up the screen's values, which nothing polishes.
-  if (settings.stack.is_stack && range.period.max > kFastPeriod) return false;
-  const Count bins = std::min(nearest_power_of_two(range.bins),
-                              static_cast<Count>(range.period.max / shape.tsamp));
+  if (range.period.max > kFastPeriod &&
+      (settings.stack.is_stack ||
+       make_spectrum_shape({&range, 1}, shape).size > kAffordableSpectrum))
+    return false;
+  const Count nearest = nearest_power_of_two(range.bins);
+  const double work = (1 / range.period.min - 1 / range.period.max) * shape.duration() *
+                      static_cast<double>(range.bins.min * range.bins.max);
+  if ((nearest < range.bins.min || nearest > range.bins.max) && work < kSlightWork) return false;
+  const Count bins = std::min(nearest, static_cast<Count>(range.period.max / shape.tsamp));
   const double window = (1 - range.period.min / range.period.max) * static_cast<double>(bins);
   return bins <= kFourierBins.max && shape.duration() >= kFewestFourierTurns * range.period.min &&
          (bins < kFewestTreeBins || window >= kNarrowestWindow);

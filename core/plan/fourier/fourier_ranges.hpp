@@ -10,6 +10,12 @@ namespace pleat {
 
 /// Seconds. Under it the tree is too slow for a blind search, and pulses are wide.
 constexpr double kFastPeriod = 0.1;
+/// The largest that is made unasked. It takes up to 3 GiB.
+constexpr Count kAffordableSpectrum = Count{1} << 28;
+
+inline bool is_fast(const Range& range) {
+  return range.method == Method::fourier && range.period.max <= kFastPeriod;
+}
 
 /// Whether any range may be. Unless it is asked for, that takes whitened series and S/N as it is by
 /// default.

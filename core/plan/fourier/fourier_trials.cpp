@@ -10,8 +10,9 @@ namespace {
 constexpr Count kLeastSpectrumSize = 32;
 constexpr Count kFewestCoadds = 256;
 /// Hz times the square of the bins, which the independent trials in each second of data go by. A
-/// range of this many has chance peaks over S/N 7 a tenth as often as the tree has from 0.1 s on.
-constexpr double kUsualTrialRate = 1e4;
+/// range of this many has chance peaks over S/N 7 a fifteenth as often as the tree has from 0.1 s
+/// on.
+constexpr double kUsualTrialRate = 1e5;
 
 /// Noise passes an S/N of z about exp(-z^2 / 2) times in each trial.
 double threshold_for(const Range& range, const ThresholdSettings& threshold) {
@@ -83,7 +84,7 @@ Count FourierTrials::folded_bins() const {
 }
 
 int FourierTrials::level_of(Count width) const {
-  const double octaves = std::log2(static_cast<double>(width) / kFinestLevelWidth);
+  const double octaves = std::log2(static_cast<double>(width) / kNarrowestWidth);
   return std::clamp(static_cast<int>(std::lround(octaves)), 0, levels() - 1);
 }
 
@@ -117,7 +118,7 @@ FourierTrials make_fourier_trials(const Range& range, const SpectrumShape& spect
     return std::max<Count>(trials.bins, std::llround(trials.period_of(4) / period));
   };
   trials.finest = {trial_near(range.period.max), trial_near(range.period.min) + 1};
-  for (Count width = kFinestLevelWidth; 2 * width <= trials.lattice_bins(); width *= 2)
+  for (Count width = kNarrowestWidth; 2 * width <= trials.lattice_bins(); width *= 2)
     trials.widths.push_back(width);
   return trials;
 }

@@ -18,8 +18,8 @@ constexpr Count kMostSpectrumSize = Count{1} << 30;
 /// Bins of the lattice in one bin of a range's finest profile.
 constexpr Count kLatticeBins = 4;
 /// Widths are in bins of the lattice, and are those of the boxcar that suits the template best.
-constexpr Count kNarrowestWidth = 4;
-constexpr Count kFinestLevelWidth = 6;
+/// Narrower ones would lift noise more than they lift any pulse that the bins resolve.
+constexpr Count kNarrowestWidth = 6;
 constexpr double kSigmasInWidth = 2.8;
 /// Of the threshold: what the screen lets through. Its grid keeps 0.85 of a pulse's S/N on average.
 constexpr double kScreenShare = 0.7;

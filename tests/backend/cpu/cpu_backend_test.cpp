@@ -57,7 +57,8 @@ SampleScale scale_of(const Signal& signal) {
   return {.pivot = static_cast<float>(signal.offset)};
 }
 
-Plan plan_for(const Settings& settings, const Signal& signal) {
+Plan plan_for(Settings settings, const Signal& signal) {
+  if (!settings.method) settings.method = Method::ffa;
   return make_plan(settings, {.samples = signal.samples, .tsamp = 1});
 }
 

@@ -91,7 +91,7 @@ inline void Opencl::expect_batches_equal_single_searches(const Settings& setting
     searcher->launch(slot);
   }
 
-  plan.machine.opencl = {.ffa = plan.machine.opencl.ffa};
+  plan.machine.opencl = {.ffa = plan.machine.opencl.ffa, .fourier = plan.machine.opencl.fourier};
   Count number = 0;
   for (Count slot = 0; slot < 3; ++slot) {
     for (const SeriesResult& batched : searcher->collect(slot)) {

@@ -124,7 +124,7 @@ TEST(Chords, LieUnderTheThresholdAtEveryWidth) {
 }
 
 Footprint footprint_on(const DeviceInfo& device, const std::string& name, Overrides overrides) {
-  const Workload workload = make_workload(name, with({}, overrides), {});
+  const Workload workload = make_workload(name, with({.method = Method::ffa}, overrides), {});
   return make_opencl_backend(device)->footprint(make_plan(workload.settings, workload.shape),
                                                 {.series = 100});
 }

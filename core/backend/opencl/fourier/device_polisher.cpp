@@ -40,7 +40,6 @@ DevicePolisher::DevicePolisher(const Resources& resources, const FourierLayout& 
   spec.define("GROUP", group_).define("POSITION_BITS", kPositionBits);
   spec.define("LONGEST_CHAIN", kLongestChain).define("MOST_CLIMBS", kMostClimbs);
   spec.define("LATTICE_BINS", kLatticeBins).define("NARROWEST_WIDTH", kNarrowestWidth);
-  spec.define("FINEST_LEVEL_WIDTH", kFinestLevelWidth);
   spec.define("SIGMAS_IN_WIDTH", fmt::format("{:e}f", kSigmasInWidth));
   spec.define("FEWEST_BINS", kFourierBins.min).define("MOST_BINS", kFourierBins.max);
   resources.device.build(nominate_, spec, "nominate", group_);

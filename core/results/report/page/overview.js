@@ -71,7 +71,7 @@ function drawPeriodogram(listed, onSelect) {
   const peaks = report.periodogram.peaks.map(peakOf);
   const ranges = new Set(points.map((point) => point[3]));
   // Where no periods were kept, all that is known of the threshold is its least value.
-  const lowest = Number(report.settings.match(/^threshold\.snr_min: (.+)/m)?.[1] ?? 0);
+  const lowest = Number(report.settings.match(/^threshold\.snr_min: ([\d.].*)/m)?.[1] ?? 7);
   const thinned = points.length < trials ? `${grouped(points.length)} of ` : "";
   const keys = points.length > 0
     ? [["━", COLOURS.faint, thinned + counted(trials, "period")], ["━", COLOURS.line, "threshold"]]

@@ -12,7 +12,8 @@ const flagTags = (candidate) =>
 /** `key` names a column in a filter. A missing value is null. Widths are in pixels. */
 const COLUMNS = [
   { key: "rank", title: "#", width: 42, value: (c) => c.rank, text: String },
-  { key: "period", title: `Period (${periodUnit.name})`, width: 86,
+  { key: "period", title: `Period (${periodUnit.name})`,
+    width: report.candidates.some((c) => c.period < 0.1 * periodUnit.seconds) ? 112 : 86,
     value: (c) => c.period / periodUnit.seconds,
     text: (period) => period.toPrecision(7) },
   { key: "dm", title: "DM", unit: "pc/cm³", width: 50, value: (c) => c.dm },

@@ -14,7 +14,8 @@ const brief = (value, digits = 4) => String(Number(Number(value).toPrecision(dig
 /** As in the terminal. The files keep seconds. */
 function readableUnit(time) {
   const [name, seconds] =
-    time < 1200 ? ["s", 1] : time < 7200 ? ["min", 60] : time < 86400 ? ["h", 3600] : ["days", 86400];
+    time < 0.1 ? ["ms", 1e-3] : time < 1200 ? ["s", 1] :
+    time < 7200 ? ["min", 60] : time < 86400 ? ["h", 3600] : ["days", 86400];
   return { name, seconds };
 }
 
