@@ -176,6 +176,8 @@ void add_range_flags(CLI::App& command, Options& options) {
       .add_option("--period", options.period, "Periods to search, in seconds or as in 2min:0.5d")
       ->type_name("MIN:MAX");
   command.add_option("--bins", options.bins, "Phase bins")->type_name("MIN:MAX");
+  add_key_option(command, options, "--method", "method", "NAME", "Search method")
+      ->transform(one_of({"auto", "fourier", "ffa", "direct"}));
   add_key_option(command, options, "--dm", "dm", "MIN:MAX[:STEP]", "DMs to search, in pc/cm^3");
   add_timing_model_flags(command, options, "Search in the frame of this ephemeris's orbit");
   add_key_option(command, options, "--snr-min", "threshold.snr_min", "X", "Lowest S/N reported");
@@ -192,8 +194,6 @@ void add_search_flags(CLI::App& command, Options& options) {
   add_key_option(command, options, "--jerk", "jerk", "MIN:MAX[:STEP]", "Jerks to search, in m/s^3");
   add_key_option(command, options, "--orbit", "orbit", "PB_MIN:PB_MAX:X_MAX",
                  "Circular orbits to search, in seconds and light-seconds");
-  add_key_option(command, options, "--method", "method", "NAME", "Search method")
-      ->transform(one_of({"auto", "fourier", "ffa", "direct"}));
   command.add_flag("--force", options.force, "Run a direct search however long it would take");
   add_range_flags(command, options);
 }
@@ -444,6 +444,8 @@ int run_command_line(int argc, const char* const* argv) {
   timing.add_option("--workload", options.workload, "What to time")
       ->required()
       ->transform(one_of({"survey", "coarse", "short", "fast", "direct", "dedisperse"}));
+  add_key_option(timing, options, "--method", "method", "NAME", "Search method")
+      ->transform(one_of({"auto", "fourier", "ffa"}));
   add_timing_flags(timing, options);
   add_settings_flags(timing, options);
 

@@ -93,12 +93,19 @@ void run(SeriesPasses& passes, void (SeriesPasses::*pass)(Works), const auto& ba
 
 Conditioner::Conditioner(Backend* backend, const Conditioning& what, Count places, int threads,
                          Timeline* timeline)
-    : backend_(backend), what_(what), places_(places), threads_(threads), timeline_(timeline) {
+    : backend_(backend),
+      what_(what),
+      places_(places),
+      threads_(threads),
+      deciders_(threads),
+      timeline_(timeline) {
   if (what.is_idle()) return;
   if (const std::optional<Conditioning> rough = what.rough()) {
     finer_what_.emplace(std::exchange(what_, *rough)).may_be_rough = false;
   }
   const PassesJob job{plan_.emplace(what_), places, threads, timeline};
+  // Threads that spin between two decisions would keep a device's driver from its cores.
+  if (backend != nullptr && !backend->capacity().is_host) deciders_ = std::max(1, threads / 2);
   passes_ = backend != nullptr ? backend->make_passes(job) : make_host_passes(job);
 }
 
@@ -175,7 +182,7 @@ void Conditioner::condition(SeriesBank& bank, std::span<const Count> rows,
 }
 
 void Conditioner::for_each(Batch batch, const std::function<void(Series&)>& decide) const {
-  parallel_for(std::ssize(batch), threads_, [&](Count index, int) { decide(*batch[index]); });
+  parallel_for(std::ssize(batch), deciders_, [&](Count index, int) { decide(*batch[index]); });
 }
 
 void Conditioner::survey(Batch batch) {

@@ -65,6 +65,7 @@ class Conditioner {
   std::unique_ptr<Conditioner> finer_;      // once a series has needed it
   Count places_;
   int threads_;
+  int deciders_;  // threads for the decisions between passes
   Timeline* timeline_;
   std::optional<ConditioningPlan> plan_;
   std::unique_ptr<SeriesPasses> passes_;

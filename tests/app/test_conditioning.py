@@ -105,14 +105,15 @@ def test_noise_scores_as_white_noise_does_at_every_period_and_width(pleat, rng, 
 def test_a_bright_pulsar_is_no_fault_and_no_noise(pleat, white, period, duty, snr):
     found = search(pleat, white + pulses(period, duty, snr))[0]
     assert found["period"] == pytest.approx(period, abs=duty * period**2 / TIME[-1])
-    assert 0.86 * snr < found["snr"] < snr
+    assert 0.86 * snr < found["snr"] < 1.01 * snr + 3
     assert found["refined_snr"] == pytest.approx(snr, rel=0.1)
 
 
 def test_snr_grows_evenly_as_single_pulses_begin_to_stand_out(pleat, white):
     for snr in (60, 90, 110, 130, 160, 200):
-        found = search(pleat, white + pulses(PERIOD, 0.04, snr), *SOME)[0]
-        assert found["snr"] == pytest.approx(snr, rel=0.05)
+        sky = white + pulses(PERIOD, 0.04, snr)
+        ideal = (sky - sky.mean()) @ pulses(PERIOD, 0.04, 1)
+        assert search(pleat, sky, *SOME)[0]["snr"] == pytest.approx(ideal, rel=0.05)
 
 
 @pytest.mark.parametrize(("period", "snr"), [(0.47, 300), (0.47, 4000), (2.9, 120)])

@@ -47,13 +47,15 @@ def test_barycentric_dates_agree_with_astropy(pleat, site):
 @pytest.mark.slow
 def test_eight_hours_keep_their_snr(pleat):
     samples, tsamp, mjd = 7_200_000, 0.004, 59000.4
-    flags = ("--period", "0.2998:0.3003", "--bins", "72:78", *CPU, "-o", "out", "--overwrite")
-    turns = (np.arange(samples) + 0.5) * tsamp / 0.3
-    pleat("search", write_recorded("a.tim", pulsing(turns, 40), tsamp, mjd, barycentric=1), *flags)
+    flags = ("--period", "0.2998:0.3003", "--bins", "64:64", *CPU, "-o", "out", "--overwrite")
+    flags += ("--set", "subtract.snr=0")
+    snr, duty = 600, 2 * tsamp / 0.3  # so bright that noise moves the ratio by only 0.2%
+    data = pulsing((np.arange(samples) + 0.5) * tsamp / 0.3, snr, duty)
+    pleat("search", write_recorded("a.tim", data, tsamp, mjd, barycentric=1), *flags)
     at_rest = float(candidates()[0]["snr"])
-    data = pulsing(barycentric_times(mjd, samples, tsamp) / 0.3, 40)
+    data = pulsing(barycentric_times(mjd, samples, tsamp) / 0.3, snr, duty)
     pleat("search", write_recorded("a.tim", data, tsamp, mjd), *flags)
-    row = assert_only_source(0.3, snr=0.94 * at_rest)  # a pulse is only two samples wide
+    row = assert_only_source(0.3, snr=0.97 * at_rest)
     assert float(row["refined_bary_period"]) == pytest.approx(0.3, abs=1e-8)
 
     unknown = write_recorded("a.tim", data, tsamp, mjd, site=None)

@@ -18,6 +18,9 @@ OCLGRIND = (
     "-Drestrict=",
 )
 DIRECT = ("--method", "direct", "--period", "0.08:0.335", "--set", "direct.step=20")
+FOURIER = ("--method", "fourier", "--set", "opencl.fourier.group=16")
+HALF = ("--set", "opencl.fourier.precision=half")
+POLISHING = {"transform_series", "screen_harmonics", "nominate", "polish"}
 UNFUSED = ("--set", "opencl.direct.levels_per_launch=1", "--set", "opencl.direct.vector_width=4")
 
 
@@ -27,10 +30,13 @@ UNFUSED = ("--set", "opencl.direct.levels_per_launch=1", "--set", "opencl.direct
         # Over 64 rows, so two passes.
         (2800, 0.404, ("--period", "0.4:0.409", "--bins", "40:41"), {"fold_tiles", "screen_tiles"}),
         (300, 0.073, ("--period", "0.07:0.08", "--bins", "7:8"), {"fold_general", "list_trials"}),
+        # Every size of profile up to 128 bins, of which that takes two steps.
+        (900, 1.51, (*FOURIER, "--period", "1.4:1.6", "--bins", "128:128"), POLISHING),
+        (300, 0.073, (*FOURIER, *HALF, "--period", "0.03:0.1", "--periodogram"), POLISHING),
         (200, 0.1675, DIRECT, {"direct"}),
         (200, 0.1675, (*DIRECT, *UNFUSED), {"direct"}),
     ],
-    ids=["tiled", "general", "direct", "direct-unfused"],
+    ids=["tiled", "general", "fourier", "fourier-half", "direct", "direct-unfused"],
 )
 def test_kernels_are_clean(pleat, samples, period, flags, kernels):
     path = write_presto("tiny.inf", train(period, samples, duty=0.2))
@@ -125,8 +131,12 @@ def test_line_kernels_are_clean(pleat):
     assert found["candidates"][0]["period"] == pytest.approx(0.404, rel=0.05)
 
 
-@pytest.mark.parametrize("bins", ["40:41", "7:8"], ids=["screened", "general"])
-def test_stacking_kernels_are_clean(pleat, bins):
+@pytest.mark.parametrize(
+    ("method", "bins"),
+    [("ffa", "40:41"), ("ffa", "7:8"), ("fourier", "8:8")],
+    ids=["screened", "general", "fourier"],
+)
+def test_stacking_kernels_are_clean(pleat, method, bins):
     paths = [
         write_sigproc(
             f"{i}.tim",
@@ -137,6 +147,7 @@ def test_stacking_kernels_are_clean(pleat, bins):
         for i in range(2)
     ]
     flags = ("--period", "0.4:0.409", "--bins", bins, "--pdot", "0:1e-7", "-c", "plain")
+    flags += ("--method", method)
     flags += ("--threads", 1)  # Oclgrind cannot be called from two at once
     found = pleat.json("stack", *paths, *flags, *OPENCL, "-o", "out", "--profile", under=OCLGRIND)
     assert Path("oclgrind.log").read_text() == ""

@@ -192,6 +192,18 @@ def test_filterbank_pulsar_is_drawn_where_it_is(pleat, page):
             assert (turn.argmax() + 0.5) / len(turn) == pytest.approx(0.3, abs=0.04)
 
 
+@pytest.mark.parametrize("slow_snr", [0, 60], ids=["alone", "under a slow one"])
+def test_periods_of_milliseconds_are_shown_whole(pleat, page, slow_snr):
+    samples = train(0.0016123, 1 << 16, 64e-6, 20, 0.1) + train(
+        0.41, 1 << 16, 64e-6, slow_snr, seed=2
+    )
+    pleat("search", write_presto("a.inf", samples, tsamp=64e-6), *CPU, "-o", "out")
+    page.open(REPORT)
+    cells = "tbody td:nth-child(2)"
+    assert any(text.startswith("0.001612" if slow_snr else "1.612") for text in page.texts(cells))
+    assert all(page.each(cells, "node.scrollWidth <= node.clientWidth"))
+
+
 def test_a_thousand_candidates_can_be_sorted_filtered_and_marked(pleat, series, page):
     settings = ["threshold.floor_sigma=0", "threshold.peak_radius=0.01", "refine.candidates=2"]
     settings += ["sift.radius=0", "sift.harmonics=false", "threshold.snr_min=1"]

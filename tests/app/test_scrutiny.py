@@ -112,7 +112,9 @@ def test_a_steady_pulsar_keeps_its_period(pleat, interpulse):
 
 @pytest.mark.parametrize("method", ["auto", "ffa"])
 @pytest.mark.parametrize("least", [0, 40], ids=["left-in", "subtracted"])
-def test_the_echoes_of_a_fast_bright_pulsar_are_flagged_but_a_faint_pulsar_is_not(pleat, least, method):
+def test_the_echoes_of_a_fast_bright_pulsar_are_flagged_but_a_faint_pulsar_is_not(
+    pleat, least, method
+):
     sky = pulses(0.0906, 0.09, 400) + pulses(0.2713 * np.e, 0.02, 13)
     flags = ("--method", method, "--set", f"subtract.snr={least}")
     found = search_series(pleat, sky, *flags, periods="0.04:1")
@@ -137,7 +139,7 @@ def test_what_noise_would_give_is_flagged_but_a_pulsar_near_the_threshold_is_not
     flagged = [row for row in found if row["flags"] == "noise"]
     assert flagged
     for row in flagged:
-        assert float(row["refined_snr"]) < 5
+        assert float(row["log10_false_alarm"]) > -1
         assert row["reason"] == "within chance"
     pleat("report", "out")
     assert "within chance" in Path("out/report.html").read_text()

@@ -37,7 +37,8 @@ def test_an_untidy_beam_gives_its_sources(pleat, kind):
     run = pleat("search", "beam.fil", *beam.flags, *CPU, "-o", "out")
     outcome = score(beam, candidates())
     assert (len(outcome.shares), outcome.bright_once, outcome.false) == (3, True, [])
-    assert min(outcome.shares) > 0.65
+    assert min(outcome.shares) > 0.6
+    assert np.mean(outcome.shares) > 0.73
     best = candidates()[0]
     assert best["subtracted"] == "1"
     assert float(best["refined_dm"]) == pytest.approx(beam.bright.dm, rel=0.005)

@@ -5,7 +5,8 @@ Everything is seeded. docs/sensitivity.md explains the method.
 
 import argparse
 import tempfile
-from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,7 +19,9 @@ from injections import Noise, Pleat, Samples, parse_options
 FALSE_ALARMS = 0.1  # in a series
 IDEAL_SNRS = (6, 7, 8, 9, 10)
 MOST_HARMONICS = 16
-LEAST_SNR = 5  # of the peaks that pleat lists; every threshold comes out higher
+METHODS = ("fourier", "ffa", "incoherent")
+SERIES_IN_RUN = 25
+LEAST_SNR = 5.5  # of the peaks that pleat lists; every threshold comes out higher
 
 Peaks = tuple[Samples, Samples]  # frequencies and scores
 
@@ -55,12 +58,14 @@ def pleat_peaks(pleat: Pleat, method: str, kind: Population, series: list[Sample
         for path, samples in zip(paths, series, strict=True):
             np.save(path, samples.astype(np.float32))
         flags = ["--tsamp", kind.noise.tsamp, "--period", "{}:{}".format(*kind.periods)]
-        flags += ["--method", method, "--snr-min", LEAST_SNR, "--backend", "cpu"]
+        flags += ["--method", method, "--snr-min", LEAST_SNR, "--backend", "cpu", "--threads", 1]
         for setting in ("refine.candidates", "report.candidates", "subtract.snr"):
             flags += ["--set", f"{setting}=0"]
         pleat.run("search", *paths, *flags, "-o", Path(folder, "out"))
         with h5py.File(Path(folder, "out/results.h5")) as results:
-            numbers, periods, snrs = (results["peaks"][key][:] for key in ("series", "period", "snr"))
+            numbers, periods, snrs = (
+                results["peaks"][key][:] for key in ("series", "period", "snr")
+            )
     return [(1 / periods[numbers == i], snrs[numbers == i]) for i in range(len(series))]
 
 
@@ -68,8 +73,10 @@ def incoherent_peaks(kind: Population, samples: Samples) -> Peaks:
     """Sum the powers of 1, 2, 4, 8 and 16 harmonics, in a spectrum that is oversampled twice."""
     size = 2 * kind.noise.samples
     powers = np.abs(np.fft.rfft(samples - samples.mean(), size)) ** 2 / kind.noise.samples
-    powers = np.concatenate([powers, np.ones(MOST_HARMONICS * size)])
-    places = np.arange(*(size * kind.noise.tsamp / np.array(kind.periods[::-1])), 1 / MOST_HARMONICS)
+    powers = np.concatenate([powers, np.ones(size)])
+    places = np.arange(
+        *(size * kind.noise.tsamp / np.array(kind.periods[::-1])), 1 / MOST_HARMONICS
+    )
     sums, scores = np.zeros(places.size), np.zeros(places.size)
     for count in range(1, MOST_HARMONICS + 1):
         sums += powers[np.rint(count * places).astype(int)]
@@ -84,46 +91,53 @@ def incoherent_peaks(kind: Population, samples: Samples) -> Peaks:
     return places[cell // 2 :: cell][: best.size][is_peak] / size / kind.noise.tsamp, best[is_peak]
 
 
-def shares_found(
-    search: Callable[[list[Samples]], list[Peaks]], kind: Population, draws: int
-) -> list[float]:
-    """Return the threshold, and then the share of the pulsars that pass it, by ideal S/N."""
-    noise = search([kind.draw(number, 0)[0] for number in range(draws)])
-    threshold = np.sort(np.concatenate([scores for _, scores in noise]))[
-        -round(FALSE_ALARMS * draws)
-    ]
-    duration = kind.noise.samples * kind.noise.tsamp
-    figures = [float(threshold)]
-    for snr in IDEAL_SNRS:
-        series, truths = zip(*(kind.draw(number, snr) for number in range(draws)), strict=True)
-        found = [
-            (scores[np.abs(frequencies - truth) * duration < 1] > threshold).any()
-            for (frequencies, scores), truth in zip(search(list(series)), truths, strict=True)
+def search(pleat: Pleat, kind: Population, snr: int, numbers: range) -> list[list[Samples]]:
+    """Return, by method and draw, the scores of noise's peaks or of those at the pulsar."""
+    series, truths = zip(*(kind.draw(number, snr) for number in numbers), strict=True)
+    found = [pleat_peaks(pleat, method, kind, list(series)) for method in METHODS[:2]]
+    found.append([incoherent_peaks(kind, samples) for samples in series])
+    reach = 1 / (kind.noise.samples * kind.noise.tsamp) if snr > 0 else np.inf
+    return [
+        [
+            scores[np.abs(frequencies - truth) < reach]
+            for (frequencies, scores), truth in zip(own, truths, strict=True)
         ]
-        figures.append(float(np.mean(found)))
-    return figures
+        for own in found
+    ]
+
+
+def shares_found(pleat: Pleat, kind: Population, draws: int) -> Samples:
+    """Return the share of the pulsars that pass its threshold, by method and ideal S/N."""
+    runs = [range(i, min(i + SERIES_IN_RUN, draws)) for i in range(0, draws, SERIES_IN_RUN)]
+    shares = np.zeros((len(METHODS), len(IDEAL_SNRS)))
+    with ProcessPoolExecutor() as pool:
+        by_snr = [pool.map(partial(search, pleat, kind, snr), runs) for snr in (0, *IDEAL_SNRS)]
+        noise, *pulsars = [list(own) for own in by_snr]
+    for row in range(len(METHODS)):
+        false = np.sort(np.concatenate([scores for run in noise for scores in run[row]]))
+        threshold = false[-round(FALSE_ALARMS * draws)]
+        for column, own in enumerate(pulsars):
+            shares[row, column] = np.mean(
+                [(scores > threshold).any() for run in own for scores in run[row]]
+            )
+    return shares
 
 
 def main() -> None:
     """Print a table, and draw its curves."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--plot", type=Path, help="where to save the plot")
-    options = parse_options(parser, draws=300)
+    options = parse_options(parser, draws=500)
     figure = Figure(figsize=(8, 3.2), layout="constrained")
     panels = figure.subplots(1, len(POPULATIONS), sharey=True, squeeze=False)[0]
-    print(f"| Periods | Method | Threshold | S/N {' | '.join(map(str, IDEAL_SNRS))} |")
-    print("|---" * (3 + len(IDEAL_SNRS)) + "|")
+    print(f"| Periods | Method | S/N {' | '.join(map(str, IDEAL_SNRS))} |")
+    print("|---" * (2 + len(IDEAL_SNRS)) + "|")
     for panel, kind in zip(panels, POPULATIONS, strict=True):
-        for method in ("fourier", "ffa", "incoherent"):
-
-            def search(series: list[Samples], how: str = method, of: Population = kind) -> list[Peaks]:
-                if how == "incoherent":
-                    return [incoherent_peaks(of, samples) for samples in series]
-                return pleat_peaks(options.pleat, how, of, series)
-
-            threshold, *shares = shares_found(search, kind, options.draws)
+        for method, shares in zip(
+            METHODS, shares_found(options.pleat, kind, options.draws), strict=True
+        ):
             cells = " | ".join(f"{share:.2f}" for share in shares)
-            print(f"| {kind.name} | {method} | {threshold:.2f} | {cells} |", flush=True)
+            print(f"| {kind.name} | {method} | {cells} |", flush=True)
             panel.plot(IDEAL_SNRS, shares, "o-", label=method)
         panel.set(title=kind.name, xlabel="Ideal S/N", xticks=IDEAL_SNRS)
         panel.grid(alpha=0.3)

@@ -1,16 +1,17 @@
-"""Time riptide and pleat's cpu back end on the `survey` workload, in one run on one machine.
+"""Time riptide and pleat's cpu back end on the `survey` and `fast` workloads, on one core.
 
-Both search white noise from raw samples to peaks, over three period ranges. pleat is timed with its
-defaults, and also plain, where it detrends as riptide does and tries the same boxcars.
+Both search white noise. riptide is timed from samples in memory to its peaks, and pleat from its
+start to its exit, with default settings.
 """
 
 import argparse
-import json
 import os
 import platform
 import statistics
 import subprocess
+import tempfile
 import time
+from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
@@ -33,18 +34,27 @@ class Range(NamedTuple):
     detrend_width: float
 
 
-SURVEY = (
-    Range(0.2, 0.5, 240, 260, 4.0),
-    Range(0.5, 2.0, 480, 520, 4.0),
-    Range(2.0, 120.0, 960, 1040, 60.0),
-)
+WORKLOADS = {
+    "survey": (
+        Range(0.2, 0.5, 240, 260, 4.0),
+        Range(0.5, 2.0, 480, 520, 4.0),
+        Range(2.0, 120.0, 960, 1040, 60.0),
+    ),
+    # riptide needs a span of bins, and no more of them than a period has samples.
+    "fast": (
+        Range(1 / 1000, 1 / 480, 15, 17, 4.0),
+        Range(1 / 480, 1 / 120, 30, 33, 4.0),
+        Range(1 / 120, 1 / 30, 60, 65, 4.0),
+        Range(1 / 30, 1 / 10, 120, 130, 4.0),
+    ),
+}
 
 
-def search_with_riptide(series: riptide.TimeSeries) -> None:
+def search_with_riptide(series: riptide.TimeSeries, ranges: tuple[Range, ...]) -> None:
     """Search one series, detrending it once for each distinct width."""
-    widths = {part.detrend_width for part in SURVEY}
+    widths = {part.detrend_width for part in ranges}
     prepared = {width: series.deredden(width).normalise() for width in widths}
-    for part in SURVEY:
+    for part in ranges:
         _, periodogram = riptide.ffa_search(
             prepared[part.detrend_width],
             period_min=part.period_min,
@@ -57,33 +67,20 @@ def search_with_riptide(series: riptide.TimeSeries) -> None:
         riptide.find_peaks(periodogram, smin=SNR_MIN)
 
 
-def time_riptide(repeats: int) -> float:
-    """Return the median milliseconds per series on one core, after a warm-up."""
-    noise = np.random.default_rng(1).standard_normal(SAMPLES, dtype=np.float32)
-    series = riptide.TimeSeries.from_numpy_array(noise, TSAMP)
-    cores = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, {max(cores)})
+def median_ms(repeats: int, work: Callable[..., object], *arguments: object) -> float:
+    """Return the median milliseconds of some runs."""
     seconds = []
-    for _ in range(1 + repeats):
+    for _ in range(repeats):
         start = time.perf_counter()
-        search_with_riptide(series)
+        work(*arguments)
         seconds.append(time.perf_counter() - start)
-    os.sched_setaffinity(0, cores)  # pleat inherits it
-    return 1000 * statistics.median(seconds[1:])
+    return 1000 * statistics.median(seconds)
 
 
-def run_pleat(program: Path, *arguments: str) -> str:
+def run_pleat(program: Path, *arguments: object) -> str:
     """Return what pleat prints on standard output."""
-    command = [str(program.resolve()), *arguments]
+    command = [str(program.resolve()), *map(str, arguments)]
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
-
-
-def time_pleat(program: Path, threads: int, repeats: int) -> dict[str, float]:
-    """Return the median milliseconds per series, as `pleat bench` reports them."""
-    workload = ["--workload", "survey", "--backend", "cpu"]
-    counts = ["--threads", str(threads), "--repeats", str(repeats)]
-    report = json.loads(run_pleat(program, "bench", *workload, *counts, "--json"))
-    return {"default": report["ms_per_series"], "plain": report["plain_ms_per_series"]}
 
 
 def processor_name() -> str:
@@ -106,26 +103,24 @@ def main() -> None:
     """Time both programs and print a table."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pleat", type=Path, help="path of the pleat program")
-    parser.add_argument(
-        "--threads", type=positive, nargs="+", default=[1], help="thread counts to run pleat with"
-    )
     parser.add_argument("--repeats", type=positive, default=3, help="timed runs of each program")
     options = parser.parse_args()
     if not options.pleat.is_file():
         parser.error(f"no program at {options.pleat}")
 
-    pleat = run_pleat(options.pleat, "--version").strip()
-    riptide_ms = time_riptide(options.repeats)
-    rows = [(f"riptide {version('riptide-ffa')}", 1, riptide_ms)]
-    for threads in options.threads:
-        times = time_pleat(options.pleat, threads, options.repeats)
-        rows += [(f"{pleat}, {kind}", threads, ms) for kind, ms in times.items()]
-
-    print(f"{processor_name()}, {len(os.sched_getaffinity(0))} cores; numpy {np.__version__}\n")
-    print("| Program | Threads | ms per series | Times as fast as riptide |")
-    print("|---|---|---|---|")
-    for name, threads, ms in rows:
-        print(f"| {name} | {threads} | {ms:,.1f} | {riptide_ms / ms:.1f} |")
+    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})  # pleat inherits it
+    noise = np.random.default_rng(1).standard_normal(SAMPLES, dtype=np.float32)
+    series = riptide.TimeSeries.from_numpy_array(noise, TSAMP)
+    print(f"{processor_name()}; riptide {version('riptide-ffa')}, numpy {np.__version__}\n")
+    print("| Workload | riptide, ms | pleat, ms | Times as fast |\n|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as folder:
+        np.save(path := Path(folder, "noise.npy"), noise)
+        search = (options.pleat, "search", path, "--tsamp", TSAMP, "--backend", "cpu", "--quiet")
+        output = ("--threads", 1, "-o", Path(folder, "out"), "--overwrite")
+        for name, ranges in WORKLOADS.items():
+            peer = median_ms(options.repeats, search_with_riptide, series, ranges)
+            own = median_ms(options.repeats, run_pleat, *search, "-c", name, *output)
+            print(f"| `{name}` | {peer:,.0f} | {own:,.0f} | {peer / own:.1f} |", flush=True)
 
 
 if __name__ == "__main__":
