@@ -2,6 +2,7 @@
 
 import argparse
 import csv
+import json
 import subprocess
 import tempfile
 from pathlib import Path
@@ -59,6 +60,14 @@ class Pleat(NamedTuple):
         """Run one command."""
         command = [str(self.program), *map(str, arguments), "--quiet"]
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+
+    def bins_at(self, period: float, noise: Noise) -> int:
+        """Return the fewest bins that a default search of such a series gives a period."""
+        with tempfile.NamedTemporaryFile(suffix=".npy") as file:
+            np.save(file.name, np.zeros(noise.samples, np.float32))
+            command = [str(self.program), "plan", file.name, "--tsamp", str(noise.tsamp)]
+            plan = json.loads(subprocess.check_output([*command, "--json", "--quiet"]))
+        return next(int(own["bins_min"]) for own in plan["ranges"] if period < own["period_max"])
 
     def search_file(self, *arguments: object) -> list[Candidate]:
         """Return the unflagged rows of candidates.csv."""

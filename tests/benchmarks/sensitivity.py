@@ -76,7 +76,7 @@ def recover(pleat: Pleat, draw: int, point: Point) -> Outcome:
     if not rows or not is_pulsar(float(rows[0]["period"])):
         return Outcome(0, 0, len(rows), np.nan, peer)
     snrs = [float(rows[0][name]) / IDEAL_SNR for name in ("snr", "refined_snr")]
-    return Outcome(snrs[0], snrs[1], len(rows) - 1, int(rows[0]["bins"]), peer)
+    return Outcome(snrs[0], snrs[1], len(rows) - 1, pleat.bins_at(point.period, noise), peer)
 
 
 def count_false(pleat: Pleat, draw: int, point: Point) -> tuple[int, int]:

@@ -17,21 +17,20 @@ constexpr Count kMostSlots = 3;
 /// Enough series that the small kernels and the round trips to the host cost little beside the
 /// folds. Conditioning takes several trips, of about 2 ms in all.
 Count preferred_batch(const Plan& plan, const Usage& usage, const DeviceInfo& device) {
+  const bool is_fourier = plan.ranges.front().is_fourier();
   const Count on_gpu = (plan.is_direct() ? Count{400} : Count{6}) * 1'000'000'000;
   const Count work = device.is_gpu ? on_gpu : (plan.is_direct() ? 100 : 20) * 1'000'000;
   const Count sharing =
-      series_per_word(plan.ranges.front().is_fourier() ? fourier_precision(plan, device)
-                                                       : first_precision(plan, device));
-  const Count by_work =
-      sharing * ceil_div(plan.ranges.front().is_fourier() ? 2 * work : work, plan.work());
+      series_per_word(is_fourier ? fourier_precision(plan, device) : first_precision(plan, device));
+  const Count by_work = sharing * ceil_div(is_fourier ? 2 * work : work, plan.work());
   const Count series_bytes = bytes_of<float>(plan.shape.samples);
   // Pinning the host memory for a series takes as long as searching ten, so only a long run can
   // afford much.
   const Count pinned = std::max(64 * kMebibyte / series_bytes, usage.series / 128);
   // The Fourier domain takes a fifth of the tree's time, which the trips would exceed.
-  const Count most_bytes = (plan.ranges.front().is_fourier() ? 512 : 256) * kMebibyte;
-  const Count by_size =
-      std::min(most_bytes / series_bytes, usage.from_bank ? usage.series : pinned);
+  const Count most = is_fourier ? std::max<Count>(4, 512 * kMebibyte / series_bytes)
+                                : 256 * kMebibyte / series_bytes;
+  const Count by_size = std::min(most, usage.from_bank ? usage.series : pinned);
   return round_up(std::clamp<Count>(std::min(by_work, by_size), 1, 256), sharing);
 }
 
