@@ -1,5 +1,6 @@
-// Passes of Stockham's FFT, each of up to 256 points. A work-item takes 16 of them in registers, and
-// the rest of the pass goes through local memory. core/backend/opencl/fft.hpp lays the passes out.
+// Passes of Stockham's FFT, each of up to 256 points. A work-item takes 16 of them in registers,
+// and the rest of the pass goes through local memory. core/backend/opencl/fft.hpp lays the passes
+// out.
 //
 // Set by the host:
 //   GROUP  work-items in a group: a power of two, 16 to 256

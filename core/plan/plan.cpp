@@ -71,12 +71,14 @@ Plan make_plan(const Settings& settings, const Shape& shape, const std::vector<R
     range.period.max = std::min(range.period.max, shape.duration() / 2);
     if (range.period.min >= range.period.max) continue;
     RangePlan part{.range = range, .detrend = make_detrend(range.detrend_width, shape)};
+    if (!part.is_fourier()) require_foldable_length(range, settings, shape);
+    if (range.method == Method::direct) {
+      plan.ranges.emplace_back(part).direct = make_direct_trials(range, shape, settings.direct);
+      continue;
+    }
     if (part.is_fourier()) {
       part.fourier =
           make_fourier_trials(range, spectrum_for(ranges, range, shape), settings.threshold);
-    } else if (require_foldable_length(range, settings, shape); range.method == Method::direct) {
-      plan.ranges.emplace_back(part).direct = make_direct_trials(range, shape, settings.direct);
-      continue;
     } else {
       part.ffa = make_ffa_trials(range, shape, settings.score);
       if (part.ffa.count == 0) continue;

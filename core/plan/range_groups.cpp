@@ -128,7 +128,9 @@ void add_dm_groups(const SpectraHeader& header, const Settings& settings, RangeG
 std::vector<LikeRanges> by_smearing(const LikeRanges& like, const Settings& settings,
                                     const Plan& whole, const Band& band) {
   const auto has_bins = [](const RangeSettings& asked) { return asked.bins.has_value(); };
-  if (!is_fast(like.ranges.front()) || settings.dedisperse.decimation ||
+  // Data that were coherently dedispersed have no such smearing, and need their DMs named anyway.
+  const bool names_dms = settings.dm && (settings.dm->step || settings.dm->min == settings.dm->max);
+  if (!is_fast(like.ranges.front()) || names_dms || settings.dedisperse.decimation ||
       std::ranges::any_of(settings.ranges, has_bins))
     return {like};
   const double tsamp = whole.shape.tsamp;
@@ -222,9 +224,14 @@ DmSchedule search_groups(const SpectraHeader& header, const Settings& settings,
     for (const LikeRanges& own : by_smearing(like, settings, whole, band))
       stored = std::min(stored, decimation_for(sets.emplace_back(own), settings, whole));
   }
-  if (sets.empty())
-    throw InputError("from DM {:g}, the smearing within a channel is longer than these periods",
-                     span.min);
+  if (const double shortest = whole.ranges.front().range.period.min;
+      sets.empty() || sets.front().ranges.front().period.min > shortest) {
+    warnings.push_back(fmt::format(
+        "at DM {:g} a channel smears pulses by {:.2g} s, so the shortest periods are left out; if "
+        "the data were coherently dedispersed, give --dm a step",
+        span.min, channel_smearing(band, span.min)));
+    if (sets.empty()) throw InputError("{}", warnings.back());
+  }
   std::vector<RangeGroup> groups;
   for (const LikeRanges& like : sets) {
     add_dm_groups(header, settings, {.motions = like.motions, .ranges = like.ranges},

@@ -162,8 +162,9 @@ __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void polish(
     __global const float2* amplitudes = spectra + (ulong)series * size;
     const uint entry = cells[series * cell_count + cell];
     const uint level = entry >> 8 & 15;
-    ulong step = clamp((ulong)(cell - range.cell_origin) * range.bins + ((entry & 255) << (level + 2)),
-                       range.least_step, range.most_step);
+    ulong step =
+        clamp((ulong)(cell - range.cell_origin) * range.bins + ((entry & 255) << (level + 2)),
+              range.least_step, range.most_step);
     uint centre = best_centre(amplitudes, end, position_of(step, range.oversampling, range.shift),
                               level, range.bins, harmonics, profile);
     uint width = NARROWEST_WIDTH << level;
@@ -195,7 +196,8 @@ __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void polish(
       goes_on = best > 0 || (stencil.stride > 1 && snr > width / stencil.stride);
       barrier(CLK_LOCAL_MEM_FENCE);
     }
-    // PoCL 3 runs a branch in every work-item if it comes straight after a loop with barriers in it.
+    // PoCL 3 runs a branch in every work-item if it comes straight after a loop with barriers in
+    // it.
     barrier(CLK_LOCAL_MEM_FENCE);
     if (get_local_id(0) == 0 && snr >= range.snr_min) {
       const PolishedRecord peak = {step, series, index, centre, width, snr};

@@ -60,10 +60,10 @@ INLINE void inverse_fft(Word2* points, const int bits) {
 // Points k and POINTS - k, from those harmonics. `terms` has their weights, and then their root.
 INLINE void pair_up(Word2 own, Word2 other, Word4 terms, Word2* low, Word2* high) {
   const Word real = times(own.x, terms.x), imaginary = times(own.y, terms.x);
-  *low = (Word2)(times_plus(other.x, terms.y, real),
-                 times_plus(negated(other.y), terms.y, imaginary));
-  *high = (Word2)(times_plus(negated(other.x), terms.y, real),
-                  times_plus(other.y, terms.y, imaginary));
+  *low =
+      (Word2)(times_plus(other.x, terms.y, real), times_plus(negated(other.y), terms.y, imaginary));
+  *high =
+      (Word2)(times_plus(negated(other.x), terms.y, real), times_plus(other.y, terms.y, imaginary));
   butterfly(low, high, terms.zw);
   high->y = negated(high->y);
 }
@@ -93,7 +93,8 @@ __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void screen_harmonic
   const uint sample = slot - launch.trials;
   uint trial = launch.first_trial + min(slot, launch.trials - 1);
   if (sample < launch.samples)
-    trial = (sampled_trials[launch.first_sample + sample] + (1 << launch.level >> 1)) >> launch.level;
+    trial =
+        (sampled_trials[launch.first_sample + sample] + (1 << launch.level >> 1)) >> launch.level;
   const ulong position =
       position_of((ulong)trial << (launch.level + 2), launch.oversampling, launch.shift);
   amplitudes += get_group_id(1) * launch.word_pitch;
@@ -167,9 +168,10 @@ __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void screen_harmonic
     if (launch.kept_pitch > 0)
       atomic_max(kept + series * launch.kept_pitch + launch.first_kept + slot, as_int(snr));
     if (snr >= launch.limit) {
-      atomic_max(cells + series * launch.cell_pitch + launch.cell_origin + (trial >> launch.cell_bits),
-                 (as_uint(snr) << 1 & ~0xfffu) | launch.level << 8 |
-                     (trial & ((1 << launch.cell_bits) - 1)));
+      atomic_max(
+          cells + series * launch.cell_pitch + launch.cell_origin + (trial >> launch.cell_bits),
+          (as_uint(snr) << 1 & ~0xfffu) | launch.level << 8 |
+              (trial & ((1 << launch.cell_bits) - 1)));
     }
   }
 }

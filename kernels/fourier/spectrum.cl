@@ -1,5 +1,5 @@
-// From centred coadds to amplitudes. Follows word.cl and fft.cl. Each series has two frames of `size`
-// complex numbers, which the transform goes to and fro between.
+// From centred coadds to amplitudes. Follows word.cl and fft.cl. Each series has two frames of
+// `size` complex numbers, which the transform goes to and fro between.
 //
 // Set by the host:
 //   WORD_GAIN   scales an amplitude for the screen

@@ -1,4 +1,5 @@
-// What the screen and the polisher share. core/plan/fourier/fourier_trials.hpp describes the trials.
+// What the screen and the polisher share. core/plan/fourier/fourier_trials.hpp describes the
+// trials.
 //
 // Set by the host: POSITION_BITS, from its namesake there.
 

@@ -100,6 +100,18 @@ TEST(FastRanges, TakeFewerSamplesAndBinsAsTheSmearingGrows) {
   }
   EXPECT_NEAR(reached, 3000, 10);
   EXPECT_EQ(decimation, 8);
+  EXPECT_TRUE(warnings.empty());
+
+  const auto shortest_of = [&](const char* dms) {
+    return search_groups(spectra->header(), with({}, {dms}), warnings)
+        .groups[0]
+        .ranges[0]
+        .period.min;
+  };
+  EXPECT_EQ(shortest_of("dm=1000:1001:0.1"), 8 * 128e-6);
+  EXPECT_TRUE(warnings.empty());
+  EXPECT_GT(shortest_of("dm=1000:1001"), 2e-3);
+  EXPECT_EQ(warnings.size(), 1U);
 }
 
 }  // namespace

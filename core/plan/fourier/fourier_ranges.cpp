@@ -47,7 +47,7 @@ bool suits_fourier(const Range& range, const Settings& settings, const Shape& sh
       (settings.stack.is_stack ||
        make_spectrum_shape({&range, 1}, shape).size > kAffordableSpectrum))
     return false;
-  const Count nearest = nearest_power_of_two(range.bins);
+  const Count nearest = std::max(nearest_power_of_two(range.bins), kFourierBins.min);
   const double work = (1 / range.period.min - 1 / range.period.max) * shape.duration() *
                       static_cast<double>(range.bins.min * range.bins.max);
   if ((nearest < range.bins.min || nearest > range.bins.max) && work < kSlightWork) return false;

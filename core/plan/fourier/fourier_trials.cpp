@@ -58,7 +58,7 @@ std::vector<double> FourierTrials::weights_at(int level) const {
 SpectrumRuler FourierTrials::ruler() const {
   const double oversampling =
       static_cast<double>(spectrum.size) / static_cast<double>(2 * spectrum.middle() + 1);
-  return {static_cast<std::uint64_t>(std::ldexp(oversampling, 60)), 36 - ceil_log2(2 * bins)};
+  return {static_cast<std::uint64_t>(std::ldexp(oversampling, 61)), 35 - ceil_log2(2 * bins)};
 }
 
 Count FourierTrials::reach() const {

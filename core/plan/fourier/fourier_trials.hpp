@@ -48,8 +48,8 @@ SpectrumShape make_spectrum_shape(std::span<const Range> ranges, const Shape& sh
 
 /// Where the fundamental of a frequency step lies among the amplitudes, with 32 bits of fraction.
 struct SpectrumRuler {
-  std::uint64_t oversampling = 0;  // amplitudes in a Fourier bin, in units of 2^-60
-  int shift = 0;                   // takes a step to Fourier bins, in units of 2^-36
+  std::uint64_t oversampling = 0;  // amplitudes in a Fourier bin, in units of 2^-61
+  int shift = 0;                   // takes a step to Fourier bins, in units of 2^-35
 
   [[nodiscard]] std::uint64_t operator()(Count step) const {
     __extension__ using Wide = unsigned __int128;
