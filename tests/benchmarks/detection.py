@@ -34,7 +34,7 @@ class Population(NamedTuple):
     periods: tuple[float, float]  # seconds
     duty_cycles: tuple[float, float]
 
-    def draw(self, number: int, snr: float) -> tuple[Samples, float]:
+    def draw(self, number: int, snr: int) -> tuple[Samples, float]:
         """Return a series, and its pulsar's frequency."""
         rng = np.random.default_rng([number, snr, self.noise.samples])
         period, duty = np.exp(rng.uniform(*np.log([self.periods, self.duty_cycles]).T))
@@ -74,9 +74,8 @@ def incoherent_peaks(kind: Population, samples: Samples) -> Peaks:
     size = 2 * kind.noise.samples
     powers = np.abs(np.fft.rfft(samples - samples.mean(), size)) ** 2 / kind.noise.samples
     powers = np.concatenate([powers, np.ones(size)])
-    places = np.arange(
-        *(size * kind.noise.tsamp / np.array(kind.periods[::-1])), 1 / MOST_HARMONICS
-    )
+    highest, lowest = (size * kind.noise.tsamp / period for period in kind.periods)
+    places = np.arange(lowest, highest, 1 / MOST_HARMONICS)
     sums, scores = np.zeros(places.size), np.zeros(places.size)
     for count in range(1, MOST_HARMONICS + 1):
         sums += powers[np.rint(count * places).astype(int)]

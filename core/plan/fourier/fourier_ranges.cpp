@@ -72,13 +72,15 @@ std::vector<Range> as_fourier(const Range& range, double tsamp) {
   const Count wanted =
       std::clamp(nearest_power_of_two(range.bins), kFourierBins.min, kFourierBins.max);
   std::vector<Range> ranges;
-  for (double from = range.period.min; from < range.period.max; from = ranges.back().period.max) {
+  double from = range.period.min;
+  while (from < range.period.max) {
     const Count bins = std::min(wanted, bins_for(from, tsamp));
     const double to =
         bins == wanted ? HUGE_VAL : static_cast<double>(2 * bins) * tsamp / kBinsInSample;
     ranges.push_back({.period = {from, std::min(to, range.period.max)},
                       .bins = {bins, bins},
                       .method = Method::fourier});
+    from = to;
   }
   return ranges;
 }

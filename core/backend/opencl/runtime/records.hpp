@@ -4,6 +4,7 @@
 
 #include "backend/cell_meter.hpp"
 #include "plan/dedispersion.hpp"
+#include "plan/ffa/ffa_trials.hpp"
 #include "plan/noise_floor.hpp"
 
 namespace pleat::opencl {
