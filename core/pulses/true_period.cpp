@@ -208,9 +208,13 @@ std::optional<OtherPeriod> true_period(const Trace& trace, const PulseTrain& tra
     if (rivals[i].evidence > winner.evidence)
       std::tie(best, winner) = std::pair(steps[i], rivals[i]);
   }
-  if (best == 1 && most > 1 && hints.is_gaussian && read.ducy == places.ducy &&
-      pulses_alternate(trace, read, reader))
-    best = 2;
+  // Whichever is left, the train's own period or that of its parts, may be half the true one.
+  const bool is_own = best == parts;
+  const PulseTrain& left = is_own ? train : places;
+  if ((is_own || best == 1) && most >= 2 * best && hints.is_gaussian &&
+      left.ducy * left.period >= kFewestCoadds * trace.tsamp &&
+      pulses_alternate(trace, left, is_own ? meter : reader))
+    best *= 2;
   if (best == parts || !(winner.evidence > 0)) return std::nullopt;
   const Count common = std::gcd(parts, best);
   return OtherPeriod{{parts / common, best / common},

@@ -24,9 +24,6 @@ constexpr float kLeastRescored = 20;   // S/N
 constexpr float kDisagreement = 1.3F;  // factor in S/N
 constexpr int kThreadsToSpare = 3;
 constexpr int kMostPeriodChanges = 3;
-/// Of the S/N at half its period, what a template keeps that leaves out an interpulse of half the
-/// height.
-constexpr double kMainPulseShare = 0.93;
 constexpr double kFocusGain = 1.03;  // in S/N, for which it is folded once more
 
 /// Unless the settings give a number: the least, and the flagged ones beyond the unflagged.
@@ -241,10 +238,8 @@ class Refiner {
       if (view.survives(next)) return;
       if (refine::join_earlier(findings_, place, ratio, other.fit->refinement)) return;
       // The fold knows the noise better than the turns do. At the true period, a steady source
-      // has about the S/N that a boxcar gave it before.
-      if (!view.traced.varies &&
-          other.fit->refinement.snr < kMainPulseShare * job.fit.value().unrefined.snr)
-        return;
+      // has at least the S/N that a boxcar gave it before.
+      if (!view.traced.varies && other.fit->refinement.snr < job.fit.value().unrefined.snr) return;
       for (const Count repeat :
            refine::change_period(findings_, place, ratio, other.fit->unrefined))
         settled_.insert(repeat);
