@@ -16,14 +16,20 @@ typedef struct {
   float step;        // the share of a block that one spectrum takes
 } ChunkRecord;
 
-// The host has PieceSums and RowSum under these names. Both describe their fields.
+// The host has PieceSums under this name, and describes its fields.
 typedef struct {
   float count, pivot, sum, squares, runs, run_sum, run_squares;
 } PieceRecord;
 
+// Sums of so many terms, which a group makes together.
 typedef struct {
-  int first_row, rows, first_delay, target;
-} RowSumRecord;
+  uint first_chunk, end_chunk, terms;
+} SumTileRecord;
+
+// The terms of a tile that local memory holds at once, and the pieces of rows that they read.
+typedef struct {
+  uint first_piece, pieces, first_term, terms;
+} SumChunkRecord;
 
 // A Component, whose values and weights lie in one array with the others'.
 typedef struct {

@@ -5,5 +5,3 @@ opencl:
     instructions: ptx_sm90
     fold_registers: 64
     screen_registers: 80
-  dedisperse:
-    samples_per_item: 2

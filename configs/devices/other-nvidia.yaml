@@ -5,5 +5,3 @@ opencl:
     # Brings half precision from compute capability 8 on, which halves the traffic to memory.
     # Registers are not capped: with about 100 KiB of local memory, that limits the groups first.
     instructions: ptx
-  dedisperse:
-    samples_per_item: 2

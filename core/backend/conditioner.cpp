@@ -112,7 +112,7 @@ Conditioner::Conditioner(Backend* backend, const Conditioning& what, Count place
 // A device takes enough series that its trips to the host cost little.
 Count Conditioner::ample_places(const Shape& shape, const Backend& backend, int threads) {
   if (backend.capacity().is_host) return threads;
-  return std::clamp<Count>((Count{1} << 27) / shape.samples, 4, 128);
+  return std::clamp<Count>((Count{1} << 29) / shape.samples, 4, 128);
 }
 
 Count Conditioner::place_bytes(const Conditioning& what) {

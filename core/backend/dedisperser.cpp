@@ -39,16 +39,15 @@ void WindowedDedisperser::read_subbands(std::span<const SubbandSums> requests,
     move_to(origin);
     for (Count i = 0; i < std::ssize(requests); ++i) {
       const SubbandSums& request = requests[i];
-      const Summation summation = summation_of(request);
-      const Count end = std::min(
-          request.coadds, (origin + window_.width - summation.delays.back()) >> request.coadd_bits);
+      const Count sweep = layout_.delay(layout_.rows() - 1, request.dm);
+      const Count end =
+          std::min(request.coadds, (origin + window_.width - sweep) >> request.coadd_bits);
       while (done[i] < end) {
         const Count coadds = std::clamp<Count>(
             std::min(most_floats_ / request.subbands, Count{1} << (30 - request.coadd_bits)), 1,
             end - done[i]);
         const Count first = (done[i] << request.coadd_bits) - origin;
-        sink(i, {done[i], done[i] + coadds},
-             sum_coadds(summation, request.coadd_bits, first, coadds));
+        sink(i, {done[i], done[i] + coadds}, sum_coadds(request, first, coadds));
         done[i] += coadds;
       }
     }
@@ -99,19 +98,6 @@ void WindowedDedisperser::clear_blanks() {
                         std::min(blank.end - origin_, window_.width)};
     if (held.size() > 0) clear(held);
   }
-}
-
-Summation WindowedDedisperser::summation_of(const SubbandSums& request) const {
-  const auto narrow = [](Count value) { return static_cast<std::int32_t>(value); };
-  Summation summation;
-  for (Count subband = 0; subband < request.subbands; ++subband) {
-    const Interval rows = layout_.rows_of(subband, request.subbands);
-    summation.sums.push_back(
-        {narrow(rows.begin), narrow(rows.size()), narrow(rows.begin), narrow(subband)});
-  }
-  for (Count row = 0; row < layout_.rows(); ++row)
-    summation.delays.push_back(narrow(layout_.delay(row, request.dm)));
-  return summation;
 }
 
 }  // namespace pleat

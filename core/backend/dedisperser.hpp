@@ -25,7 +25,8 @@ struct SpectraJob {
   Count buffer_bytes = 0;  // for each of the few buffers that are not the store
   int threads = 1;
   Timeline* timeline = nullptr;
-  KeptSpectra* kept = nullptr;  // only where the window is wide enough for everything
+  Count subband_bytes = buffer_bytes;  // for those that are summed on the way to series
+  KeptSpectra* kept = nullptr;         // only where the window is wide enough for everything
 };
 
 /// The part of the store that is held at a time.
@@ -64,16 +65,17 @@ class WindowedDedisperser : public Dedisperser {
 
  protected:
   [[nodiscard]] const StoreWindow& window() const { return window_; }
+  [[nodiscard]] const StoreLayout& layout() const { return layout_; }
   void move_to(Count origin);
   /// Makes the window start at this sample of the store. Samples beyond the data are 0.
   virtual void load(Count origin) = 0;
   /// Makes these samples of the series, the first of which lies at the start of the window.
   virtual void sum(const DedispersionPlan& plan, const Summation& summation, Interval samples,
                    SeriesBank& bank) = 0;
-  /// Makes `coadds` coadds of each sum, from sample `first` of the window on. The result has a row
-  /// for each, and lasts until the next call.
-  virtual std::span<const float> sum_coadds(const Summation& summation, Count coadd_bits,
-                                            Count first, Count coadds) = 0;
+  /// Makes `coadds` coadds of each sub-band, from sample `first` of the window on. The result has a
+  /// row for each, and lasts until the next call.
+  virtual std::span<const float> sum_coadds(const SubbandSums& request, Count first,
+                                            Count coadds) = 0;
   /// Adds `sign` times the model's counts to the first `length` samples of the window. The sums
   /// wrap round, so the other sign undoes them.
   virtual void add(const Components& model, const std::vector<ComponentPlace>& places, int sign,
@@ -84,7 +86,6 @@ class WindowedDedisperser : public Dedisperser {
  private:
   void add_to_window(const Components& model, int sign, Count origin);
   void clear_blanks();
-  [[nodiscard]] Summation summation_of(const SubbandSums& request) const;
 
   StoreWindow window_;
   StoreLayout layout_;

@@ -300,6 +300,7 @@ const std::vector<ConfigKey>& config_keys() {
       PLEAT_MACHINE_KEY(opencl.direct.teams, whole(1, 128)),
       PLEAT_MACHINE_KEY(opencl.dedisperse.group, (PowerOfTwo{whole(8, 1024)})),
       PLEAT_MACHINE_KEY(opencl.dedisperse.samples_per_item, whole(1, 32)),
+      PLEAT_MACHINE_KEY(opencl.dedisperse.local_kb, whole(1, 256)),
   };
   return keys;
 }

@@ -166,7 +166,8 @@ struct DirectKernelSettings {
 
 struct DedisperseKernelSettings {
   Count group = 128;
-  Count samples_per_item = 4;
+  Count samples_per_item = 8;
+  Count local_kb = 24;
 
   friend bool operator==(const DedisperseKernelSettings&,
                          const DedisperseKernelSettings&) = default;

@@ -13,12 +13,35 @@ namespace pleat {
 namespace {
 
 constexpr Count kMostSubbands = 256;
-/// Of a phase bin: the most that the channels of a sub-band may be spread over.
-constexpr double kSubbandShare = 0.2;
+/// The noise of a mean of more would be too faint for 16 bits.
+constexpr Count kMostSubbandRows = 64;
+/// Writing a sub-band's sample and reading it back takes as long as this many additions.
+constexpr double kSubbandCost = 8;
+/// A kernel makes this many sums at once.
+constexpr Count kSumsAtOnce = 4;
+/// Of the loss. The rest is for roundings that happen to add up.
+constexpr double kPlannedShare = 0.95;
 constexpr double kLongestDelay = 1 << 30;  // samples of the store
 
 std::int32_t i32(Count value) {
   return static_cast<std::int32_t>(value);
+}
+
+/// For a value that is not negative. It is several times as fast as std::llround.
+Count nearest_whole(double value) {
+  const double raised = value + 0.5;
+  return static_cast<Count>(raised);
+}
+
+// Widths are in spectra. Smearings add as variances, and S/N goes as the width to the -1/2.
+
+/// A sample smears twice: when it is made, and when it is shared between phase bins.
+double sampling_variance(double spectra) {
+  return spectra * spectra / 6;
+}
+
+double rounding_variance(double spectra) {
+  return spectra * spectra / 12;
 }
 
 }  // namespace
@@ -44,198 +67,245 @@ Count spectra_left(const SpectraHeader& header, double dm) {
 DedispersionPlan::DedispersionPlan(const SpectraHeader& header, Request request)
     : request_(std::move(request)),
       band_(header.observation.band.value()),
-      store_tsamp_(header.observation.shape.tsamp * static_cast<double>(request_.store_decimation)),
       shape_{spectra_left(header, request_.dms.back()) / decimation(),
              header.observation.shape.tsamp * static_cast<double>(decimation())} {
+  const double strongest = request_.spectral_index < 0 ? band_.lowest : band_.highest;
   for (const Count channel : channels_by_row(header)) {
-    lags_.push_back(delay_per_dm(header.frequencies[channel], band_.highest) / store_tsamp_);
+    const double frequency = header.frequencies[channel];
+    lags_.push_back(delay_per_dm(frequency, band_.highest) / shape_.tsamp);
+    weights_.push_back(std::pow(frequency / strongest, request_.spectral_index));
+    power_ += weights_.back() * weights_.back();
   }
-  if (lags_.back() * request_.dms.back() > kLongestDelay) {
+  if (lags_.back() * request_.dms.back() * static_cast<double>(request_.factor) > kLongestDelay) {
     throw LimitError("the sweep is over 2^30 samples; raise dedisperse.decimation");
   }
 
   Count best = request_.subbands.value_or(1);
   double least = HUGE_VAL;
-  for (Count count = 1; !request_.subbands && count <= kMostSubbands; count *= 2) {
-    arrange(count, false);
-    if (additions() >= least) continue;
-    least = additions();
-    best = count;
+  for (Count parts = 1; !request_.subbands && parts <= kMostSubbands; parts += ceil_div(parts, 3)) {
+    cut_band(parts);
+    group_dms(false);
+    double total = 0;
+    for (const DmGroup& group : groups_) total += cost(group);
+    if (total >= least) continue;
+    least = total;
+    best = parts;
   }
-  arrange(best, request_.subbands.has_value());
+  cut_band(best);
+  group_dms(true);
 
-  for (DmGroup& group : groups_) {
-    // The shares hold on average. Where the roundings happen to add up, brute force takes over.
-    for (Count dm = group.dms.begin; !request_.subbands && dm < group.dms.end; ++dm) {
-      group.shares_subbands = group.shares_subbands && loss(dm) <= kMostDedispersionLoss;
+  for (const DmGroup& group : groups_) {
+    for (const Subband& subband : subbands_) {
+      const Shift last = shift(group, group.dms.end - 1, subband);
+      reach_ = std::max(reach_, delay(group, subband.rows.end - 1, last) * request_.factor);
     }
-    const Count last = group.dms.end - 1;
-    const Summation sums = summation({&last, 1});
-    const Count halo = sums.steps.front().halo;
-    const Count delay =
-        *std::max_element(sums.delays.begin(), sums.delays.begin() + band_.channels);
-    most_halo_ = std::max(most_halo_, halo);
-    reach_ = std::max(reach_, delay + halo * request_.factor);
   }
 }
 
-double DedispersionPlan::resolution_at(double dm) const {
-  return std::max(request_.resolution, channel_smearing(band_, dm));
-}
-
-/// Cuts the band into sub-bands of equal sweep, and the DMs into groups.
-void DedispersionPlan::arrange(Count subbands, bool forced) {
-  const double lag_across = lags_.back() / static_cast<double>(subbands);
+/// Into parts of equal sweep, and those again if they have too many rows.
+void DedispersionPlan::cut_band(Count parts) {
+  const double across = lags_.back() / static_cast<double>(parts);
   subbands_.clear();
   for (Count row = 0; row < std::ssize(lags_); ++row) {
-    if (subbands_.empty() || lags_[row] - lags_[subbands_.back().begin] > lag_across) {
-      subbands_.push_back({row, row});
-    }
-    subbands_.back().end = row + 1;
+    if (subbands_.empty() || subbands_.back().rows.size() == kMostSubbandRows ||
+        lags_[row] - lags_[subbands_.back().rows.begin] > across)
+      subbands_.push_back({{row, row}});
+    subbands_.back().rows.end = row + 1;
   }
+  lag_variance_ = 0;
+  most_rows_ = 0;
+  for (Subband& subband : subbands_) {
+    Moments lags;
+    const double first = lags_[subband.rows.begin];
+    for (Count row = subband.rows.begin; row < subband.rows.end; ++row)
+      lags.add(lags_[row] - first, weights_[row] * weights_[row]);
+    subband.lag = first + lags.sum / lags.count;
+    lag_variance_ += std::max(0.0, lags.squares_about_mean()) / power_;
+    most_rows_ = std::max(most_rows_, subband.rows.size());
+  }
+}
 
-  const std::vector<double>& dms = request_.dms;
-  const Count brute_force = band_.channels * request_.factor;
+/// Groups are sized by the loss that they should have. With `is_exact`, one that has more is cut.
+void DedispersionPlan::group_dms(bool is_exact) {
   groups_.clear();
-  for (Count first = 0; first < std::ssize(dms); first = groups_.back().dms.end) {
-    const double resolution = resolution_at(dms[first]);
-    const double width = 2 * kSubbandShare * resolution / (lag_across * store_tsamp_);
-    const Count size =
-        std::upper_bound(dms.begin(), dms.end(), dms[first] + width) - dms.begin() - first;
-    // Delays are rounded twice, which costs too much when a sample is as wide as a pulse.
-    const bool pays = 2 * shape_.tsamp <= resolution &&
-                      brute_force + size * std::ssize(subbands_) < size * brute_force;
-    if (subbands > 1 && (forced || pays)) {
-      groups_.push_back({{first, first + size}, true});
-    } else if (groups_.empty() || groups_.back().shares_subbands) {
-      groups_.push_back({{first, first + 1}, false});
-    } else {
-      groups_.back().dms.end += 1;
+  for (Count first = 0; first < std::ssize(request_.dms); first = groups_.back().dms.end) {
+    DmGroup group = widest_group(first);
+    for (Count dm = first; is_exact && group.dms.size() > 1 && dm < group.dms.end; ++dm) {
+      if (loss(group, dm) <= kMostDedispersionLoss) continue;
+      const Count size = group.dms.size();
+      group = group_of({first, first + (size > kSumsAtOnce ? size - kSumsAtOnce : size / 2)},
+                       size > 2 * kSumsAtOnce ? group.phases : 2);
+      dm = first - 1;
     }
+    groups_.push_back(group);
   }
+}
+
+DedispersionPlan::DmGroup DedispersionPlan::widest_group(Count first) const {
+  const std::vector<double>& dms = request_.dms;
+  DmGroup best = group_of({first, first + 1}, 1);
+  if (request_.subbands == 1) return best;
+  const auto sample = static_cast<double>(decimation());
+  const double pulse = pulse_variance(dms[first]);
+  const double allowed = (pulse + sampling_variance(1) + rounding_variance(1)) /
+                         std::pow(1 - kPlannedShare * kMostDedispersionLoss, 4);
+  for (const Count phases : {1, 2}) {
+    const double spare = allowed - pulse - sampling_variance(sample) - rounding_variance(sample) -
+                         rounding_variance(sample / static_cast<double>(phases));
+    if (!(spare > 0)) continue;
+    const double width = std::min(2 * std::sqrt(spare / lag_variance_) / sample,
+                                  static_cast<double>(kMostHalo - 2) / lags_.back());
+    Count size = std::ranges::upper_bound(dms, dms[first] + width) - dms.begin() - first;
+    if (size > kSumsAtOnce && first + size < std::ssize(dms)) size -= size % kSumsAtOnce;
+    const DmGroup group = group_of({first, first + size}, phases);
+    if (cost(group) * static_cast<double>(best.dms.size()) < cost(best) * static_cast<double>(size))
+      best = group;
+  }
+  return best;
+}
+
+DedispersionPlan::DmGroup DedispersionPlan::group_of(Interval dms, Count phases) const {
+  return {dms, std::midpoint(request_.dms[dms.begin], request_.dms[dms.end - 1]),
+          dms.size() > 1 ? phases : 1};
+}
+
+const DedispersionPlan::DmGroup& DedispersionPlan::group_with(Count dm) const {
+  return *std::ranges::partition_point(groups_,
+                                       [&](const DmGroup& own) { return own.dms.end <= dm; });
+}
+
+/// In additions for each sample.
+double DedispersionPlan::cost(const DmGroup& group) const {
+  const auto subbands = static_cast<double>(subbands_.size());
+  return static_cast<double>(group.phases) *
+             (static_cast<double>(band_.channels) + kSubbandCost * subbands) +
+         static_cast<double>(group.dms.size()) * subbands;
+}
+
+/// Of a Gaussian as wide at half maximum as the resolution or the smearing in a channel, seen
+/// through a phase bin of that width.
+double DedispersionPlan::pulse_variance(double dm) const {
+  const double width = std::max(request_.resolution, channel_smearing(band_, dm)) / shape_.tsamp *
+                       static_cast<double>(decimation());
+  return width * width * (1 / (8 * std::log(2.0)) + 1.0 / 12);
+}
+
+Count DedispersionPlan::delay(const DmGroup& group, Count row, const Shift& shift) const {
+  return nearest_whole(group.nominal * lags_[row] + 0.5 * static_cast<double>(shift.phase)) +
+         shift.samples;
+}
+
+DedispersionPlan::Shift DedispersionPlan::shift(const DmGroup& group, Count dm,
+                                                const Subband& subband) const {
+  const Count steps = std::llround(static_cast<double>(group.phases) *
+                                   (request_.dms[dm] - group.nominal) * subband.lag);
+  const Count phase = steps & (group.phases - 1);
+  const Shift own{phase, (steps - phase) / group.phases};
+  // The top of the band has no earlier samples to take.
+  if (delay(group, subband.rows.begin, own) >= 0) return own;
+  return {0, -delay(group, subband.rows.begin, {})};
 }
 
 double DedispersionPlan::additions() const {
-  const Count brute_force = band_.channels * request_.factor;
   Count total = 0;
-  for (const DmGroup& group : groups_) {
-    total += group.shares_subbands ? brute_force + group.dms.size() * subbands()
-                                   : brute_force * group.dms.size();
-  }
+  for (const DmGroup& group : groups_)
+    total += group.phases * band_.channels + group.dms.size() * std::ssize(subbands_);
   return static_cast<double>(total) / static_cast<double>(request_.dms.size());
 }
 
-float DedispersionPlan::gain() const {
-  const double terms = static_cast<double>(band_.channels * request_.factor);
-  return static_cast<float>(std::sqrt(static_cast<double>(request_.store_decimation) / terms) /
-                            store_unit(band_.channels));
+std::vector<float> DedispersionPlan::row_gains() const {
+  std::vector<float> gains;
+  if (request_.factor == 1 && request_.spectral_index == 0) return gains;
+  for (const double weight : weights_)
+    gains.push_back(static_cast<float>(weight / static_cast<double>(request_.factor)));
+  return gains;
+}
+
+float DedispersionPlan::subband_gain() const {
+  return 1 / static_cast<float>(most_rows_);
+}
+
+float DedispersionPlan::series_gain() const {
+  return static_cast<float>(std::sqrt(static_cast<double>(decimation()) / power_) /
+                            store_unit(band_.channels) / subband_gain());
+}
+
+double DedispersionPlan::rounding() const {
+  const auto channels =
+      static_cast<double>(2 * band_.channels);  // in the store, and once decimated
+  return series_gain() * std::sqrt(rounding_variance(1) * static_cast<double>(subbands_.size()) +
+                                   rounding_variance(subband_gain()) * channels);
 }
 
 Summation DedispersionPlan::summation(std::span<const Count> dms) const {
   Summation summation;
+  for (const Subband& subband : subbands_) summation.of_channels.push_back({subband.rows.size()});
   for (auto first = dms.begin(); first != dms.end();) {
-    const DmGroup& group = *std::partition_point(
-        groups_.begin(), groups_.end(), [&](const DmGroup& one) { return one.dms.end <= *first; });
+    const DmGroup& group = group_with(*first);
     const auto last = std::lower_bound(first, dms.end(), group.dms.end);
-    if (group.shares_subbands) {
-      add_subbands(group, {first, last}, first - dms.begin(), summation);
-    } else {
-      add_brute_force({first, last}, first - dms.begin(), summation);
-    }
+    add_group(group, {first, last}, first - dms.begin(), summation);
     first = last;
   }
   return summation;
 }
 
-void DedispersionPlan::add_brute_force(std::span<const Count> dms, Count target,
-                                       Summation& summation) const {
-  const Count first = std::ssize(summation.sums);
-  summation.steps.push_back({.of_channels = {first, first + std::ssize(dms)}});
-  for (const Count dm : dms) {
-    summation.sums.push_back(
-        {0, i32(band_.channels), i32(std::ssize(summation.delays)), i32(target++)});
-    for (const double lag : lags_)
-      summation.delays.push_back(i32(std::llround(lag * request_.dms[dm])));
-  }
-}
-
-void DedispersionPlan::add_subbands(const DmGroup& group, std::span<const Count> dms, Count target,
-                                    Summation& summation) const {
-  const double lowest = request_.dms[group.dms.begin];
-  const double nominal = (lowest + request_.dms[group.dms.end - 1]) / 2;
-  const Count first = std::ssize(summation.sums);
-  const Count middle = first + subbands();
-  Summation::Step step{{first, middle}, {middle, middle + std::ssize(dms)}};
-
-  std::vector<std::int32_t> second_delays(dms.size() * subbands_.size());
-  for (Count index = 0; index < subbands(); ++index) {
-    const Interval rows = subbands_[index];
-    const auto within = [&](Count row) {
-      return std::llround(nominal * (lags_[row] - lags_[rows.begin]));
-    };
-    double mean_lag = 0;
-    double mean_within = 0;
-    for (Count row = rows.begin; row < rows.end; ++row) {
-      mean_lag += lags_[row] / static_cast<double>(rows.size());
-      mean_within += static_cast<double>(within(row)) / static_cast<double>(rows.size());
-    }
-    // In samples of the series: what the sub-band's channels still lack, on average.
-    const auto remaining = [&](double dm) -> Count {
-      const double lacking = std::max(0.0, dm * mean_lag - mean_within);
-      return std::llround(lacking / static_cast<double>(request_.factor));
-    };
-
-    const Count common = remaining(lowest);
-    summation.sums.push_back(
-        {i32(rows.begin), i32(rows.size()), i32(std::ssize(summation.delays)), i32(index)});
-    for (Count row = rows.begin; row < rows.end; ++row) {
-      summation.delays.push_back(i32(within(row) + common * request_.factor));
-    }
+/// Each copy of a sub-band is summed only if it is needed, and from the first sample that is.
+void DedispersionPlan::add_group(const DmGroup& group, std::span<const Count> dms, Count target,
+                                 Summation& summation) const {
+  const Count size = std::ssize(subbands_);
+  SumFamily& series = summation.of_subbands.emplace_back(
+      SumFamily{size, std::vector<SumTerm>(dms.size() * size), std::vector<Count>(dms.size())});
+  std::iota(series.targets.begin(), series.targets.end(), target);
+  for (Count index = 0; index < size; ++index) {
+    const Subband& subband = subbands_[index];
+    SumFamily& copies = summation.of_channels[index];
+    std::array<std::optional<SumTerm>, 2> made;  // by phase: its row, and the shift that it has
     for (Count i = 0; i < std::ssize(dms); ++i) {
-      const Count delay = remaining(request_.dms[dms[i]]) - common;
-      second_delays[i * subbands() + index] = i32(delay);
-      step.halo = std::max(step.halo, delay);
+      const Shift own = shift(group, dms[i], subband);
+      std::optional<SumTerm>& copy = made.at(own.phase);
+      if (!copy) {
+        copy = {i32(summation.subband_rows), i32(own.samples)};
+        copies.targets.push_back(summation.subband_rows++);
+        for (Count row = subband.rows.begin; row < subband.rows.end; ++row)
+          copies.terms.push_back({i32(row), i32(delay(group, row, own))});
+      }
+      series.terms[i * size + index] = {copy->row, i32(own.samples - copy->delay)};
+      summation.halo = std::max(summation.halo, own.samples - copy->delay);
     }
   }
-
-  for (Count i = 0; i < std::ssize(dms); ++i) {
-    summation.sums.push_back(
-        {0, i32(subbands()), i32(std::ssize(summation.delays) + i * subbands()), i32(target + i)});
-  }
-  summation.delays.insert(summation.delays.end(), second_delays.begin(), second_delays.end());
-  summation.steps.push_back(step);
 }
 
 std::vector<Count> DedispersionPlan::applied_delays(Count dm) const {
-  const Summation sums = summation({&dm, 1});
-  std::vector<Count> delays(sums.delays.begin(), sums.delays.begin() + band_.channels);
-  for (Count index = 0; band_.channels + index < std::ssize(sums.delays); ++index) {
-    for (Count row = subbands_[index].begin; row < subbands_[index].end; ++row) {
-      delays[row] += sums.delays[band_.channels + index] * request_.factor;
-    }
+  const DmGroup& group = group_with(dm);
+  std::vector<Count> delays;
+  for (const Subband& subband : subbands_) {
+    const Shift own = shift(group, dm, subband);
+    for (Count row = subband.rows.begin; row < subband.rows.end; ++row)
+      delays.push_back(delay(group, row, own) * decimation());
   }
-  for (Count& delay : delays) delay *= request_.store_decimation;
   return delays;
 }
 
 double DedispersionPlan::loss(Count dm) const {
-  // Widths are in spectra. Smearings add as variances, and S/N goes as the width to the -1/2.
-  const auto stored = static_cast<double>(request_.store_decimation);
-  const std::vector<Count> applied = applied_delays(dm);
+  return loss(group_with(dm), dm);
+}
+
+double DedispersionPlan::loss(const DmGroup& group, Count dm) const {
+  const auto sample = static_cast<double>(decimation());
   Moments errors;
   Moments roundings;  // that brute force has too
-  for (std::size_t row = 0; row < applied.size(); ++row) {
-    const double delay = request_.dms[dm] * lags_[row] * stored;
-    errors.add(static_cast<double>(applied[row]) - delay);
-    roundings.add(std::round(delay) - delay);
+  for (const Subband& subband : subbands_) {
+    const Shift own = shift(group, dm, subband);
+    for (Count row = subband.rows.begin; row < subband.rows.end; ++row) {
+      const double exact = request_.dms[dm] * lags_[row] * sample;
+      const double weight = weights_[row] * weights_[row];
+      errors.add(static_cast<double>(delay(group, row, own)) * sample - exact, weight);
+      roundings.add(static_cast<double>(nearest_whole(exact)) - exact, weight);
+    }
   }
-  // A Gaussian of that width at half maximum, seen through a phase bin of that width.
-  const double width = resolution_at(request_.dms[dm]) / store_tsamp_ * stored;
-  const double pulse = width * width * (1 / (8 * std::log(2.0)) + 1.0 / 12);
-  // A sample smears twice: when it is made, and when it is shared between phase bins.
-  const auto sampling = [](Count spectra) { return static_cast<double>(spectra * spectra) / 6; };
-  return 1 - std::pow((pulse + sampling(1) + roundings.variance()) /
-                          (pulse + sampling(decimation()) + errors.variance()),
+  const double pulse = pulse_variance(request_.dms[dm]);
+  return 1 - std::pow((pulse + sampling_variance(1) + roundings.variance()) /
+                          (pulse + sampling_variance(sample) + errors.variance()),
                       0.25);
 }
 

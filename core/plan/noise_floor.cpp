@@ -98,11 +98,12 @@ FloorPlan make_floor_plan(Count count, const std::function<double(Count)>& perio
 }
 
 NoiseFloor::NoiseFloor(const FloorPlan& plan, std::span<const float> samples, Count widths,
-                       std::vector<double> least)
+                       std::vector<double> least, const std::function<bool(Count)>& is_wanted)
     : plan_(&plan), parabolas_(widths), least_(std::move(least)) {
   least_.resize(widths, -std::numeric_limits<double>::infinity());
   std::vector<double> levels(plan.segments());
   for (Count width = 0; width < widths; ++width) {
+    if (is_wanted && !is_wanted(width)) continue;
     for (Count segment = 0; segment < plan.segments(); ++segment) {
       std::array<float, kFloorSamples> values{};
       for (Count i = 0; i < kFloorSamples; ++i) {

@@ -16,6 +16,12 @@ namespace {
 /// Series of one group are cut to one length. None loses more than this share to another's sweep.
 constexpr double kMostCommonLoss = 0.05;
 constexpr double kMostDecimation = 4096;
+/// Of a phase bin: the longest that a decimated sample may be, for the tree and in the Fourier
+/// domain. There it is still shorter than the coadds that are transformed.
+constexpr double kDecimatedShare = 0.231;
+constexpr double kFourierDecimatedShare = 1.0 / 3;
+/// In bins, at half maximum: the narrowest template in the Fourier domain.
+constexpr double kNarrowestTemplate = 2.355 / kSigmasInWidth * kNarrowestWidth / kLatticeBins;
 /// A pulsar's own variance lowers its S/N, S, by S^2 / 2 over the number of samples. With this many
 /// left, decimation costs under 2% that way up to an S/N of 140.
 constexpr Count kFewestDecimatedSamples = Count{1} << 19;
@@ -28,13 +34,22 @@ constexpr Count kFewestSmearedSamples = Count{1} << 15;
 /// many times its own motions.
 constexpr double kMostSharedMotions = 1.5;
 
+/// A range takes the DMs of a finer one once the smearing in a channel covers this share of its
+/// bin. Its further trials then cost less than series of its own would.
+constexpr double kSharedSmearing = 0.5;
+
 /// Ranges whose trials are the same.
 struct LikeRanges {
   std::vector<Range> ranges;
   std::vector<double> dms;
   std::vector<Motion> motions;
   double resolution = 0;  // seconds: the finest phase bin
-  Count least_decimation = 1;
+  Count smeared = 1;      // spectra that the smearing in a channel lets it decimate by
+
+  [[nodiscard]] bool is_fourier() const {
+    return std::ranges::all_of(ranges,
+                               [](const Range& own) { return own.method == Method::fourier; });
+  }
 };
 
 double finest_bin(const Range& range, const Plan& whole) {
@@ -81,10 +96,30 @@ Count decimation_for(const LikeRanges& like, const Settings& settings, const Pla
                      *chosen, samples);
   }
   if (whole.is_direct()) return 1;
-  const auto by_bin = static_cast<Count>(std::min(kDecimatedShare * samples, kMostDecimation));
-  return chosen.value_or(
-      std::max({Count{1}, like.least_decimation,
-                std::min(by_bin, whole.shape.samples / kFewestDecimatedSamples)}));
+  if (chosen) return *chosen;
+  const Count length = whole.shape.samples;
+  auto most = static_cast<Count>(kMostDecimation);
+  for (const Range& range : like.ranges) {
+    const bool is_fourier = range.method == Method::fourier;
+    const double share = is_fourier ? kFourierDecimatedShare : kDecimatedShare;
+    const auto by_bin = static_cast<Count>(
+        std::min(share * finest_bin(range, whole) / whole.shape.tsamp, kMostDecimation));
+    const Count by_smearing = std::min(like.smeared, length / kFewestSmearedSamples);
+    most = std::min(most, std::max(std::min(by_bin, length / kFewestDecimatedSamples),
+                                   is_fourier ? by_smearing : std::min(by_bin, by_smearing)));
+  }
+  return std::max<Count>(1, most);
+}
+
+/// Seconds, at half maximum.
+double narrowest_pulse(const LikeRanges& like, const Plan& whole) {
+  double narrowest = HUGE_VAL;
+  for (const Range& range : like.ranges) {
+    const double bin = finest_bin(range, whole);
+    const bool has_template = range.method == Method::fourier && bin > whole.shape.tsamp;
+    narrowest = std::min(narrowest, has_template ? kNarrowestTemplate * bin : bin);
+  }
+  return narrowest;
 }
 
 TrialSpan checked_dms(const SpectraHeader& header, const Settings& settings) {
@@ -123,40 +158,68 @@ void add_dm_groups(const SpectraHeader& header, const Settings& settings, RangeG
   }
 }
 
-/// Cuts the DMs where the smearing within a channel doubles. Fast ranges then need only half the
-/// samples, and often half the bins.
-std::vector<LikeRanges> by_smearing(const LikeRanges& like, const Settings& settings,
+/// Seconds: the least that a channel smears by, at the DMs that may be decimated by `spectra`.
+double smearing_for(Count spectra, const Plan& whole) {
+  return kSamplesInSmearing * static_cast<double>(spectra) * whole.shape.tsamp;
+}
+
+void add_under_smearing(std::span<const Range> ranges, const Plan& whole, LikeRanges& stretch) {
+  for (const Range& range : ranges) {
+    const auto left = stretch.smeared > 1 && range.method == Method::fourier
+                          ? under_smearing(range, smearing_for(stretch.smeared, whole))
+                          : range;
+    if (left) stretch.ranges.push_back(*left);
+  }
+}
+
+/// Cuts the DMs where the smearing within a channel doubles. Each stretch then needs only half the
+/// samples of the last, and often half the bins.
+std::vector<LikeRanges> stretches_of(const LikeRanges& like, const Plan& whole, const Band& band) {
+  std::vector<LikeRanges> stretches;
+  auto first = like.dms.begin();
+  for (Count spectra = 1; first != like.dms.end(); spectra *= 2) {
+    const auto last = std::partition_point(first, like.dms.end(), [&](double dm) {
+      return channel_smearing(band, dm) < smearing_for(2 * spectra, whole);
+    });
+    if (last == first) continue;
+    stretches.push_back({{}, {first, last}, like.motions, like.resolution, spectra});
+    add_under_smearing(like.ranges, whole, stretches.back());
+    first = last;
+  }
+  return stretches;
+}
+
+/// Each DM is made at the resolution that the smearing leaves, and once for all the ranges that it
+/// holds back.
+std::vector<LikeRanges> by_smearing(std::vector<LikeRanges> sets, const Settings& settings,
                                     const Plan& whole, const Band& band) {
   const auto has_bins = [](const RangeSettings& asked) { return asked.bins.has_value(); };
   // Data that were coherently dedispersed have no such smearing, and need their DMs named anyway.
   const bool names_dms = settings.dm && (settings.dm->step || settings.dm->min == settings.dm->max);
-  if (!is_fast(like.ranges.front()) || names_dms || settings.dedisperse.decimation ||
-      std::ranges::any_of(settings.ranges, has_bins))
-    return {like};
-  const double tsamp = whole.shape.tsamp;
-  std::vector<LikeRanges> stretches;
-  auto first = like.dms.begin();
-  for (Count samples = 1; first != like.dms.end(); samples *= 2) {
-    const double smearing = kSamplesInSmearing * static_cast<double>(samples) * tsamp;
-    const auto last = std::partition_point(first, like.dms.end(), [&](double dm) {
-      return channel_smearing(band, dm) < 2 * smearing;
-    });
-    LikeRanges own{.dms = {first, last}, .motions = like.motions, .resolution = like.resolution};
-    first = last;
-    own.least_decimation = std::min(samples, whole.shape.samples / kFewestSmearedSamples);
-    for (const Range& range : like.ranges) {
-      if (!is_fast(range)) {
-        own.least_decimation =
-            std::min(own.least_decimation,
-                     static_cast<Count>(kDecimatedShare * range.finest_bin(tsamp) / tsamp));
-      }
-      const auto left = samples > 1 && is_fast(range) ? under_smearing(range, smearing) : range;
-      if (left) own.ranges.push_back(*left);
+  if (names_dms || settings.dedisperse.decimation || std::ranges::any_of(settings.ranges, has_bins))
+    return sets;
+  std::vector<LikeRanges> cut;
+  std::vector<LikeRanges> others;
+  for (LikeRanges& like : sets) {
+    if (is_fast(like.ranges.front()) || (cut.empty() && like.is_fourier())) {
+      std::ranges::move(stretches_of(like, whole, band), std::back_inserter(cut));
+      continue;
     }
-    if (own.dms.empty() || own.ranges.empty()) continue;
-    stretches.push_back(std::move(own));
+    // From the highest DMs down, in the stretches of the set that was cut last.
+    double above = HUGE_VAL;
+    for (auto own = cut.rbegin(); own != cut.rend() && own->dms.back() < above; ++own) {
+      if (!like.is_fourier() || own->motions != like.motions || own->smeared == 1 ||
+          smearing_for(own->smeared, whole) < kSharedSmearing * like.resolution)
+        break;
+      add_under_smearing(like.ranges, whole, *own);
+      above = own->dms.front();
+    }
+    std::erase_if(like.dms, [&](double dm) { return dm >= above; });
+    others.push_back(std::move(like));
   }
-  return stretches;
+  std::ranges::move(others, std::back_inserter(cut));
+  std::erase_if(cut, [](const LikeRanges& own) { return own.dms.empty() || own.ranges.empty(); });
+  return cut;
 }
 
 bool is_too_short(const RangeGroup& group, const Settings& settings) {
@@ -217,15 +280,16 @@ DmSchedule search_groups(const SpectraHeader& header, const Settings& settings,
   if (whole.is_raw_power()) throw InputError("dedispersed data are not raw powers");
   warnings.insert(warnings.end(), whole.warnings.begin(), whole.warnings.end());
 
-  std::vector<LikeRanges> sets;
+  const std::vector<LikeRanges> sets =
+      by_smearing(ranges_by_trials(settings, whole, observation.shape.duration(), &band, span),
+                  settings, whole, band);
   Count stored = std::numeric_limits<Count>::max();
-  for (const LikeRanges& like :
-       ranges_by_trials(settings, whole, observation.shape.duration(), &band, span)) {
-    for (const LikeRanges& own : by_smearing(like, settings, whole, band))
-      stored = std::min(stored, decimation_for(sets.emplace_back(own), settings, whole));
-  }
+  for (const LikeRanges& like : sets)
+    stored = std::min(stored, decimation_for(like, settings, whole));
   if (const double shortest = whole.ranges.front().range.period.min;
-      sets.empty() || sets.front().ranges.front().period.min > shortest) {
+      std::ranges::all_of(sets, [&](const LikeRanges& like) {
+        return like.ranges.front().period.min > shortest;
+      })) {
     warnings.push_back(fmt::format(
         "at DM {:g} a channel smears pulses by {:.2g} s, so the shortest periods are left out; if "
         "the data were coherently dedispersed, give --dm a step",
@@ -236,7 +300,7 @@ DmSchedule search_groups(const SpectraHeader& header, const Settings& settings,
   for (const LikeRanges& like : sets) {
     add_dm_groups(header, settings, {.motions = like.motions, .ranges = like.ranges},
                   {.dms = like.dms,
-                   .resolution = like.resolution,
+                   .resolution = narrowest_pulse(like, whole),
                    .store_decimation = stored,
                    .factor = decimation_for(like, settings, whole) / stored,
                    .subbands = settings.dedisperse.subbands},
@@ -293,7 +357,7 @@ std::vector<RangeGroup> look_groups(const SpectraHeader& header, Settings settin
        ranges_by_trials(settings, whole, outputs.front().duration, nullptr, {})) {
     add_dm_groups(header, settings, {.motions = like.motions, .ranges = like.ranges},
                   {.dms = dms,
-                   .resolution = like.resolution,
+                   .resolution = narrowest_pulse(like, whole),
                    .store_decimation = stored,
                    .factor = decimation_for(like, settings, whole)},
                   groups);

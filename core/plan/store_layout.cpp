@@ -24,6 +24,12 @@ Count StoreLayout::delay(Count row, double dm) const {
   return std::llround(lag(row) / shape_.tsamp * dm);
 }
 
+std::vector<std::int32_t> StoreLayout::delays(double dm) const {
+  std::vector<std::int32_t> all(rows());
+  for (Count row = 0; row < rows(); ++row) all[row] = static_cast<std::int32_t>(delay(row, dm));
+  return all;
+}
+
 std::vector<double> StoreLayout::live_rows(Count subbands) const {
   std::vector<double> counts(subbands);
   for (Count row = 0; row < rows(); ++row) counts[subband_of(row, subbands)] += is_live(row);

@@ -38,6 +38,8 @@ class StoreLayout {
   [[nodiscard]] double lag(Count row) const;
   /// In samples.
   [[nodiscard]] Count delay(Count row, double dm) const;
+  /// The same, by row.
+  [[nodiscard]] std::vector<std::int32_t> delays(double dm) const;
   /// Whether any of it is unflagged.
   [[nodiscard]] bool is_live(Count row) const { return live_[row]; }
 

@@ -10,8 +10,10 @@
 namespace pleat {
 namespace {
 
-/// Enough that the wait between one bank and the next, and the sub-bands made twice, cost little.
-constexpr Count kAmpleRows = 64;
+/// Of a bank. Each bank reads the whole store, which a device can do no faster than it makes 256
+/// series that are as long.
+constexpr Count kAmpleRowsOnHost = 64;
+constexpr Count kAmpleRowsOnDevice = 256;
 /// Dedispersed series have a mean near 0 and a variance near 1.
 constexpr SampleScale kDedispersedScale{.gain = 1.0F / 16};
 
@@ -42,11 +44,12 @@ const Mask* mask_of(const Observation& observation) {
 
 StorePlan plan_store(const Observation& observation, const Machine& machine) {
   const SpectraHeader& header = observation.spectra->header();
-  StorePlan store{.memory = {.ledger = machine.ledger(), .ample_rows = kAmpleRows},
+  StorePlan store{.memory = {.ledger = machine.ledger()},
                   .window = {.decimation = observation.store_decimation()}};
   Ledger& ledger = store.memory.ledger;
   const Capacity capacity = ledger.backend();
   const Count total = ledger.left(Memory::backend);
+  store.memory.ample_rows = capacity.is_host ? kAmpleRowsOnHost : kAmpleRowsOnDevice;
 
   const Count cells =
       ceil_div(header.observation.shape.samples, flagging_block(observation)) * header.channels();
@@ -59,8 +62,10 @@ StorePlan plan_store(const Observation& observation, const Machine& machine) {
   Ledger(ledger).lease(Memory::host,
                        4 * store.buffer_bytes + bytes_of<CellStatistics>((mends ? 5 : 2) * cells));
 
+  store.subband_bytes =
+      std::max(store.buffer_bytes, std::min({total / 32, 256 * kMebibyte, all_bytes / 8}));
   // A cell has a flag and a fill, and may have four floats of drift.
-  const Count overhead = 3 * store.buffer_bytes + (mends ? 21 : 5) * cells;
+  const Count overhead = 2 * store.buffer_bytes + store.subband_bytes + (mends ? 21 : 5) * cells;
   const Count column = bytes_of<std::int16_t>(header.channels());
   const Count widest = std::min((total - overhead) / 3 * 2, capacity.largest_buffer) / column;
   const auto [least_width, whole_width] = window_widths(observation);

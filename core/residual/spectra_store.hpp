@@ -9,11 +9,13 @@ namespace pleat {
 struct StorePlan {
   ResidualMemory memory;
   StoreWindow window;
-  Count buffer_bytes = 0;      // for SpectraJob
+  Count buffer_bytes = 0;  // these two are for SpectraJob
+  Count subband_bytes = 0;
   bool keeps_spectra = false;  // the device has room for them as recorded, too
 
   [[nodiscard]] SpectraJob job(const SpectrumSource& spectra, const Machine& machine) const {
-    return {spectra, machine.settings.opencl, buffer_bytes, machine.threads, machine.timeline};
+    return {spectra,         machine.settings.opencl, buffer_bytes,
+            machine.threads, machine.timeline,        subband_bytes};
   }
 };
 

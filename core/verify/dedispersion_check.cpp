@@ -16,6 +16,7 @@ namespace pleat {
 namespace {
 
 constexpr Count kDmsChecked = 5;  // in each group, evenly spread from the first to the last
+constexpr double kRoundingSigmas = 8;
 
 bool agrees(double expected, double found, double tolerance) {
   return std::isnan(expected) ? std::isnan(found) : std::abs(found - expected) <= tolerance;
@@ -53,7 +54,8 @@ SpectraOracle::SpectraOracle(Observation observation, int threads)
       std::vector<Count> delays(by_row.size());
       for (std::size_t row = 0; row < by_row.size(); ++row) delays[channels[row]] = by_row[row];
       expected.series[i] =
-          reference::dedisperse({source, cleaning_}, delays, group.decimation, group.shape.samples);
+          reference::dedisperse({source, cleaning_}, delays, group.decimation, group.shape.samples,
+                                group.dedispersion->request().spectral_index);
     });
   }
   const DedispersionPlan::Request& first = observation_.groups.front().dedispersion->request();
@@ -67,8 +69,6 @@ std::vector<float> SpectraOracle::middle_series(Count group) const {
 
 void SpectraOracle::validate(Backend& backend, const MachineSettings& variant,
                              Validation& validation) const {
-  const SpectraHeader& header = observation_.spectra->header();
-
   const Machine machine{backend, variant, threads_};
   const StorePlan store = plan_store(observation_, machine);
   KeptSpectra kept;
@@ -80,8 +80,6 @@ void SpectraOracle::validate(Backend& backend, const MachineSettings& variant,
   if (backend.name() == "reference") return;
 
   const auto dedisperser = backend.make_dedisperser(job, cleaning_, store.window);
-  // Over eight standard deviations of what rounding to the store's counts adds.
-  const double tolerance = 2.5 * std::sqrt(store.window.decimation) / store_unit(header.channels());
   const DedisperseSettings& chosen = observation_.settings.dedisperse;
   for (std::size_t index = 0; index < expected_.size(); ++index) {
     const DedispersionPlan& plan = *observation_.groups[index].dedispersion;
@@ -104,7 +102,7 @@ void SpectraOracle::validate(Backend& backend, const MachineSettings& variant,
       bank->get(row, found);
       const reference::Series& series = expected.series[row];
       const auto wrong = std::ranges::mismatch(series, found, [&](double a, double b) {
-        return agrees(a, b, tolerance + 1e-4 * std::abs(a));
+        return agrees(a, b, kRoundingSigmas * plan.rounding() + 1e-4 * std::abs(a));
       });
       validation.dedispersed_samples += std::ssize(found);
       if (wrong.in1 == series.end()) continue;
@@ -125,7 +123,7 @@ void SpectraOracle::compare_delays(const DedispersionPlan& plan, Count dm,
   const double width =
       std::max(plan.request().resolution, channel_smearing(header.observation.band.value(), value));
   const double allowed =
-      static_cast<double>(plan.decimation()) + width / header.observation.shape.tsamp / 4;
+      static_cast<double>(plan.decimation()) + width / header.observation.shape.tsamp / 2;
   Count row = 0;
   for (const Count channel : channels_by_row(header)) {
     if (static_cast<double>(std::abs(applied[row++] - expected[channel])) <= allowed) continue;

@@ -73,17 +73,18 @@ __kernel void clear_samples(__global short* restrict store, ulong pitch, ulong f
 // A group sums the rows of one sub-band along a tile, and then the samples of each coadd. Reads are
 // so contiguous however long a coadd is.
 __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void sum_coadds(
-    __global const short* restrict store, ulong pitch, ulong first,
-    __global const RowSumRecord* restrict sums, uint sum_count, __global const int* restrict delays,
-    uint coadd_bits, uint coadds, float gain, __global float* restrict result) {
+    __global const short* restrict store, ulong pitch, ulong first, uint rows, uint subbands,
+    __global const int* restrict delays, uint coadd_bits, uint coadds, float gain,
+    __global float* restrict result) {
   __local int tile[TILE];
-  const RowSumRecord sum = sums[get_group_id(0) % sum_count];
-  const uint start = get_group_id(0) / sum_count * TILE;
+  const uint subband = get_group_id(0) % subbands;
+  const uint start = get_group_id(0) / subbands * TILE;
+  const uint first_row = ((ulong)subband * rows + subbands - 1) / subbands;
+  const uint end_row = ((ulong)(subband + 1) * rows + subbands - 1) / subbands;
   const uint last = (coadds << coadd_bits) - 1;
   int totals[EACH] = {0};
-  for (int r = 0; r < sum.rows; ++r) {
-    __global const short* row =
-        store + (sum.first_row + r) * pitch + first + delays[sum.first_delay + r];
+  for (uint r = first_row; r < end_row; ++r) {
+    __global const short* row = store + r * pitch + first + delays[r];
 #pragma unroll
     for (uint i = 0; i < EACH; ++i)
       totals[i] += row[min(start + i * GROUP + (uint)get_local_id(0), last)];
@@ -98,6 +99,6 @@ __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void sum_coadds(
     // Each starts at another place, and so in another bank.
     for (uint i = 0; i < size; ++i) total += tile[own * size + ((own + i) & (size - 1))];
     const uint coadd = (start >> coadd_bits) + own;
-    if (coadd < coadds) result[(ulong)sum.target * coadds + coadd] = gain * total;
+    if (coadd < coadds) result[(ulong)subband * coadds + coadd] = gain * total;
   }
 }

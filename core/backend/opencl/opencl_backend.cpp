@@ -7,13 +7,13 @@
 #include "backend/opencl/allotment.hpp"
 #include "backend/opencl/device_bank.hpp"
 #include "backend/opencl/device_passes.hpp"
-#include "backend/opencl/device_spectra.hpp"
 #include "backend/opencl/direct_search.hpp"
 #include "backend/opencl/ffa/ffa_search.hpp"
 #include "backend/opencl/ffa/stacker.hpp"
 #include "backend/opencl/fourier/fourier_search.hpp"
 #include "backend/opencl/group_limits.hpp"
 #include "backend/opencl/runtime/input_buffer.hpp"
+#include "backend/opencl/spectra/device_spectra.hpp"
 #include "plan/plan_parts.hpp"
 
 namespace pleat {

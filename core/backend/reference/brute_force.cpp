@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "backend/reference/lost_runs.hpp"
 #include "base/parallel.hpp"
@@ -117,8 +118,8 @@ class BruteForce : public Dedisperser {
     const ScopedSpan span(job_.timeline, "dedisperse");
     parallel_for(std::ssize(dms), job_.threads, [&](Count row, int) {
       const auto delays = dispersion_delays(job_.source.header(), plan.request().dms[dms[row]]);
-      const Series series =
-          reference::dedisperse(spectra_, delays, plan.decimation(), plan.shape().samples);
+      const Series series = reference::dedisperse(
+          spectra_, delays, plan.decimation(), plan.shape().samples, plan.request().spectral_index);
       bank.put(row, std::vector<float>(series.begin(), series.end()));
     });
   }
@@ -179,13 +180,19 @@ std::vector<Count> dispersion_delays(const SpectraHeader& header, double dm) {
 }
 
 Series dedisperse(const CleanedSpectra& spectra, const std::vector<Count>& delays, Count decimation,
-                  Count length) {
-  const double gain = 1 / std::sqrt(static_cast<double>(std::ssize(delays) * decimation));
+                  Count length, double spectral_index) {
+  Series weights;
+  for (const double frequency : spectra.source.header().frequencies)
+    weights.push_back(std::pow(frequency, spectral_index));
+  const double gain =
+      1 / std::sqrt(std::inner_product(weights.begin(), weights.end(), weights.begin(), 0.0) *
+                    static_cast<double>(decimation));
   const StoreLayout layout(spectra.source.header(), spectra.cleaning, spectra.store_decimation);
   Series series(length);
   for_each_cleaned(spectra, layout, [&](Count time, Count /*row*/, Count channel, double value) {
     const Count at = time - delays[channel];
-    if (at >= 0 && at < length * decimation) series[at / decimation] += gain * value;
+    if (at >= 0 && at < length * decimation)
+      series[at / decimation] += gain * weights[channel] * value;
   });
   return series;
 }

@@ -23,7 +23,7 @@ struct CleanedSpectra {
 /// Sums all channels, each moved earlier by its delay, and `decimation` spectra at a time. The
 /// noise keeps a variance of about 1.
 Series dedisperse(const CleanedSpectra& spectra, const std::vector<Count>& delays, Count decimation,
-                  Count length);
+                  Count length, double spectral_index = 0);
 
 /// Sub-band by sub-band.
 Series sum_subbands(const CleanedSpectra& spectra, const SubbandSums& request);

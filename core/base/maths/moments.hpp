@@ -23,7 +23,9 @@ struct Moments {
   double sum = 0;
   double squares = 0;
 
-  void add(double value) { *this += {1, value, value * value}; }
+  void add(double value, double weight = 1) {
+    *this += {weight, weight * value, weight * value * value};
+  }
   Moments& operator+=(const Moments& other) {
     count += other.count;
     sum += other.sum;

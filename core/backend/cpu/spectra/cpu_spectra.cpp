@@ -8,6 +8,7 @@
 #include "backend/cell_meter.hpp"
 #include "backend/cpu/spectra/spectra_loops.hpp"
 #include "backend/cpu/spectra/store_components.hpp"
+#include "backend/cpu/spectra/store_sums.hpp"
 #include "base/parallel.hpp"
 #include "base/scratch.hpp"
 
@@ -16,7 +17,7 @@ namespace {
 
 constexpr Count kReadBytes = kMebibyte / 4;  // stays in a core's cache
 constexpr Count kTurned = 32;                // samples of a row that fill a cache line
-constexpr Count kSumTile = 4096;             // samples of a series that a thread makes at a time
+constexpr Count kSumTile = 4096;             // samples of a row that a thread takes at a time
 
 /// Hands out one thread's spectra as floats, in order.
 class SpectrumCursor {
@@ -118,7 +119,7 @@ class CpuDedisperser : public WindowedDedisperser {
         cleaning_(cleaning),
         channels_(job.source.header().channels()),
         channels_by_row_(channels_by_row(job.source.header())),
-        store_(channels_ * window.width) {}
+        store_(channels_ * window.width + kMostHalo) {}
 
  private:
   void load(Count origin) override {
@@ -173,71 +174,29 @@ class CpuDedisperser : public WindowedDedisperser {
   void sum(const DedispersionPlan& plan, const Summation& summation, Interval samples,
            SeriesBank& bank) override {
     const ScopedSpan span(job_.timeline, "dedisperse");
-    const Count factor = plan.request().factor;
-    const Count tile = std::max(ceil_div(kSumTile, factor), 4 * plan.most_halo());
-    const Count pitch = tile + plan.most_halo() + kLine;
-    const int threads =
-        threads_with_room(job_, bytes_of<float>((plan.subbands() + factor) * pitch));
-    const Scratch<float> subbands(threads * plan.subbands() * pitch);
-    const Scratch<std::int32_t> totals(threads * factor * pitch);
-    auto& series = dynamic_cast<HostBank&>(bank);
-
-    parallel_pieces(samples.size(), tile, threads, [&](Interval piece, int thread) {
-      float* own = subbands.data() + thread * plan.subbands() * pitch;
-      const auto in_series = [&](const RowSum& sum) {
-        return &series.at(sum.target)[samples.begin + piece.begin];
-      };
-      for (const Summation::Step& step : summation.steps) {
-        for (Count i = step.of_channels.begin; i < step.of_channels.end; ++i) {
-          const RowSum& sum = summation.sums[i];
-          sum_channels(plan, sum, &summation.delays[sum.first_delay],
-                       {piece.begin, piece.end + step.halo},
-                       totals.data() + thread * factor * pitch,
-                       step.of_subbands.size() > 0 ? own + sum.target * pitch : in_series(sum));
-        }
-        for (Count i = step.of_subbands.begin; i < step.of_subbands.end; ++i) {
-          const RowSum& sum = summation.sums[i];
-          sum_subband_rows(own, pitch, sum.rows, &summation.delays[sum.first_delay], piece.size(),
-                           in_series(sum));
-        }
-      }
-    });
+    sum_store(plan, summation, {store_.data(), window().width}, samples,
+              dynamic_cast<HostBank&>(bank), job_.subband_bytes, job_.threads);
   }
 
-  void sum_channels(const DedispersionPlan& plan, const RowSum& sum, const std::int32_t* delays,
-                    Interval samples, std::int32_t* totals, float* result) const {
-    const Count factor = plan.request().factor;
-    const Count length = samples.size();
-    const float gain = plan.gain();
-    sum_store_rows(store_.data() + sum.first_row * window().width + samples.begin * factor,
-                   window().width, sum.rows, delays, length * factor, totals);
-    if (factor == 1) {
-#pragma omp simd
-      for (Count i = 0; i < length; ++i) result[i] = gain * static_cast<float>(totals[i]);
-      return;
-    }
-    for (Count i = 0; i < length; ++i) {
-      Count total = 0;
-      for (Count k = 0; k < factor; ++k) total += totals[i * factor + k];
-      result[i] = gain * static_cast<float>(total);
-    }
-  }
-
-  std::span<const float> sum_coadds(const Summation& summation, Count coadd_bits, Count first,
+  std::span<const float> sum_coadds(const SubbandSums& request, Count first,
                                     Count coadds) override {
-    coadds_.resize(std::max<std::size_t>(coadds_.size(), coadds * summation.sums.size()));
-    const std::span result = std::span(coadds_).first(coadds * summation.sums.size());
+    coadds_.resize(std::max<std::size_t>(coadds_.size(), coadds * request.subbands));
+    const std::span result = std::span(coadds_).first(coadds * request.subbands);
     const ScopedSpan span(job_.timeline, "sum sub-bands");
-    const Count size = Count{1} << coadd_bits;
+    const Count size = Count{1} << request.coadd_bits;
     const float gain = 1 / store_unit(channels_);
+    const std::vector<std::int32_t> delays = layout().delays(request.dm);
     parallel_pieces(coadds, kSumTile / size, job_.threads, [&](Interval piece, int) {
       const Count count = piece.size();
       std::array<std::int32_t, kSumTile> totals;
-      for (const RowSum& sum : summation.sums) {
-        sum_store_rows(store_.data() + sum.first_row * window().width + first + piece.begin * size,
-                       window().width, sum.rows, &summation.delays[sum.first_delay], count * size,
-                       totals.data());
-        float* to = &result[sum.target * coadds + piece.begin];
+      std::vector<const std::int16_t*> starts(channels_);
+      for (Count row = 0; row < channels_; ++row)
+        starts[row] =
+            store_.data() + row * window().width + first + piece.begin * size + delays[row];
+      for (Count subband = 0; subband < request.subbands; ++subband) {
+        const Interval rows = layout().rows_of(subband, request.subbands);
+        sum_rows(std::span(starts).subspan(rows.begin, rows.size()), count * size, totals.data());
+        float* to = &result[subband * coadds + piece.begin];
         for (Count i = 0; i < count; ++i) {
           const std::int32_t* coadd = &totals[i * size];
           to[i] = gain * static_cast<float>(std::accumulate(coadd, coadd + size, Count{0}));

@@ -52,22 +52,16 @@ HWY_INLINE void accumulate(D d, hn::Vec<D> value, float* count, float* sum, floa
   add_to(d, hn::Mul(value, value), squares);
 }
 
-/// Four rows at a time, which saves most of the loads and stores of the sums.
-template <typename Sum, typename Value, typename Load>
-HWY_INLINE void sum_rows(const Value* first_row, Count pitch, Count rows,
-                         const std::int32_t* delays, Count length, Sum* sums, const Load& load) {
-  const auto row = [&](Count r) { return first_row + r * pitch + delays[r]; };
-  const auto add = [&](auto... starts) HWY_ATTR {
-    across<Sum>(length, [&](auto d, Count i) HWY_ATTR {
-      auto sum = hn::LoadU(d, sums + i);
-      ((sum = hn::Add(sum, load(d, starts + i))), ...);
-      hn::StoreU(sum, d, sums + i);
-    });
-  };
-  std::fill_n(sums, length, Sum{0});
-  Count r = 0;
-  for (; r + 4 <= rows; r += 4) add(row(r), row(r + 1), row(r + 2), row(r + 3));
-  for (; r < rows; ++r) add(row(r));
+/// A factor that is known when it is compiled lets the sums be vectorised.
+template <Count kFactor>
+HWY_INLINE void sum_runs(const std::int16_t* row, Count factor, Count length, std::int32_t* sums) {
+  if (kFactor > 0) factor = kFactor;
+#pragma omp simd
+  for (Count i = 0; i < length; ++i) {
+    std::int32_t sum = 0;
+    for (Count k = 0; k < factor; ++k) sum += row[i * factor + k];
+    sums[i] = sum;
+  }
 }
 
 }  // namespace
@@ -147,18 +141,44 @@ void quantise_in_lanes(float* sums, Count channels, float scale, std::int16_t* c
   });
 }
 
-void sum_store_in_lanes(const std::int16_t* first_row, Count pitch, Count rows,
-                        const std::int32_t* delays, Count length, std::int32_t* sums) {
-  sum_rows(first_row, pitch, rows, delays, length, sums,
-           [](auto d, const std::int16_t* from) HWY_ATTR {
-             return hn::PromoteTo(d, hn::LoadU(hn::Rebind<std::int16_t, decltype(d)>(), from));
-           });
+// Four rows at a time, which saves most of the loads and stores of the sums.
+void sum_in_lanes(std::span<const std::int16_t* const> rows, Count length, std::int32_t* sums) {
+  const auto add = [&](auto... starts) HWY_ATTR {
+    across<std::int32_t>(length, [&](auto d, Count i) HWY_ATTR {
+      const hn::Rebind<std::int16_t, decltype(d)> narrow;
+      auto sum = hn::LoadU(d, sums + i);
+      ((sum = hn::Add(sum, hn::PromoteTo(d, hn::LoadU(narrow, starts + i)))), ...);
+      hn::StoreU(sum, d, sums + i);
+    });
+  };
+  std::fill_n(sums, length, 0);
+  std::size_t r = 0;
+  for (; r + 4 <= rows.size(); r += 4) add(rows[r], rows[r + 1], rows[r + 2], rows[r + 3]);
+  for (; r < rows.size(); ++r) add(rows[r]);
 }
 
-void sum_subbands_in_lanes(const float* first_row, Count pitch, Count rows,
-                           const std::int32_t* delays, Count length, float* sums) {
-  sum_rows(first_row, pitch, rows, delays, length, sums,
-           [](auto d, const float* from) HWY_ATTR { return hn::LoadU(d, from); });
+void scale_in_lanes(const std::int32_t* sums, Count length, float gain, std::int16_t* counts) {
+  across<float>(length, [=](auto d, Count i) HWY_ATTR {
+    const hn::Rebind<std::int16_t, decltype(d)> narrow;
+    const auto sum = hn::ConvertTo(d, hn::LoadU(hn::RebindToSigned<decltype(d)>(), sums + i));
+    hn::StoreU(hn::DemoteTo(narrow, hn::NearestInt(hn::Mul(sum, hn::Set(d, gain)))), narrow,
+               counts + i);
+  });
+}
+
+void decimate_in_lanes(const std::int16_t* row, Count factor, float gain, Count length,
+                       std::int16_t* counts) {
+  constexpr Count kAtOnce = 512;
+  std::int32_t sums[kAtOnce];
+  for (Count first = 0; first < length; first += kAtOnce) {
+    const Count count = std::min(kAtOnce, length - first);
+    const std::int16_t* from = row + first * factor;
+    factor == 1   ? sum_runs<1>(from, factor, count, sums)
+    : factor == 2 ? sum_runs<2>(from, factor, count, sums)
+    : factor == 4 ? sum_runs<4>(from, factor, count, sums)
+                  : sum_runs<0>(from, factor, count, sums);
+    scale_in_lanes(sums, count, gain, counts + first);
+  }
 }
 
 }  // namespace pleat::cpu::HWY_NAMESPACE
@@ -171,8 +191,9 @@ HWY_EXPORT(widen_in_lanes);
 HWY_EXPORT(measure_in_lanes);
 HWY_EXPORT(add_cleaned_in_lanes);
 HWY_EXPORT(quantise_in_lanes);
-HWY_EXPORT(sum_store_in_lanes);
-HWY_EXPORT(sum_subbands_in_lanes);
+HWY_EXPORT(sum_in_lanes);
+HWY_EXPORT(scale_in_lanes);
+HWY_EXPORT(decimate_in_lanes);
 
 void widen_bytes(const std::uint8_t* bytes, Count channels, bool has_missing, float* spectrum) {
   HWY_DYNAMIC_DISPATCH(widen_in_lanes)(bytes, channels, has_missing, spectrum);
@@ -191,14 +212,17 @@ void quantise_sums(float* sums, Count channels, float scale, std::int16_t* count
   HWY_DYNAMIC_DISPATCH(quantise_in_lanes)(sums, channels, scale, counts);
 }
 
-void sum_store_rows(const std::int16_t* first_row, Count pitch, Count rows,
-                    const std::int32_t* delays, Count length, std::int32_t* sums) {
-  HWY_DYNAMIC_DISPATCH(sum_store_in_lanes)(first_row, pitch, rows, delays, length, sums);
+void sum_rows(std::span<const std::int16_t* const> rows, Count length, std::int32_t* sums) {
+  HWY_DYNAMIC_DISPATCH(sum_in_lanes)(rows, length, sums);
 }
 
-void sum_subband_rows(const float* first_row, Count pitch, Count rows, const std::int32_t* delays,
-                      Count length, float* sums) {
-  HWY_DYNAMIC_DISPATCH(sum_subbands_in_lanes)(first_row, pitch, rows, delays, length, sums);
+void scale_sums(const std::int32_t* sums, Count length, float gain, std::int16_t* counts) {
+  HWY_DYNAMIC_DISPATCH(scale_in_lanes)(sums, length, gain, counts);
+}
+
+void decimate_row(const std::int16_t* row, Count factor, float gain, Count length,
+                  std::int16_t* counts) {
+  HWY_DYNAMIC_DISPATCH(decimate_in_lanes)(row, factor, gain, length, counts);
 }
 
 }  // namespace pleat::cpu

@@ -30,10 +30,14 @@ void add_cleaned(float* spectrum, Count channels, const BlockCleaning& cleaning,
 /// Rounds sums * scale, and sets the sums to 0.
 void quantise_sums(float* sums, Count channels, float scale, std::int16_t* counts);
 
-/// Makes `length` samples of a RowSum, whose delays start at `delays`. Rows lie `pitch` apart.
-void sum_store_rows(const std::int16_t* first_row, Count pitch, Count rows,
-                    const std::int32_t* delays, Count length, std::int32_t* sums);
-void sum_subband_rows(const float* first_row, Count pitch, Count rows, const std::int32_t* delays,
-                      Count length, float* sums);
+/// Makes `length` samples of the sum of rows that start at these places.
+void sum_rows(std::span<const std::int16_t* const> rows, Count length, std::int32_t* sums);
+
+/// Rounds sums * gain.
+void scale_sums(const std::int32_t* sums, Count length, float gain, std::int16_t* counts);
+
+/// Makes `length` samples, each the rounded sum of `factor` of the row's, times `gain`.
+void decimate_row(const std::int16_t* row, Count factor, float gain, Count length,
+                  std::int16_t* counts);
 
 }  // namespace pleat::cpu

@@ -18,6 +18,6 @@ using ulong = std::uint64_t;
 
 static_assert(kMostWidths == kMaxWidths && kFloorSegments == kFloorMaxSegments &&
               kSegmentSamples == kFloorSamples);
-static_assert(sizeof(PieceRecord) == sizeof(PieceSums) && sizeof(RowSumRecord) == sizeof(RowSum));
+static_assert(sizeof(PieceRecord) == sizeof(PieceSums));
 
 }  // namespace pleat::opencl

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "backend/opencl/runtime/dispatcher.hpp"
-#include "backend/opencl/runtime/records.hpp"
+#include "backend/opencl/runtime/table.hpp"
 #include "plan/store_layout.hpp"
 
 namespace pleat::opencl {
@@ -10,25 +9,32 @@ namespace pleat::opencl {
 /// kernels are built when first needed.
 class DeviceStore {
  public:
-  DeviceStore(Device& device, Dispatcher& dispatcher, Count rows, Count width);
+  DeviceStore(Device& device, Dispatcher& dispatcher, const StoreLayout& layout, Count width);
+  ~DeviceStore() { dispatcher_.drain(); }
+  DeviceStore(const DeviceStore&) = delete;
+  DeviceStore& operator=(const DeviceStore&) = delete;
 
   [[nodiscard]] const Buffer<cl_short>& buffer() const { return counts_; }
 
   void add(const Components& model, const std::vector<ComponentPlace>& places, int sign,
            Count length);
   void clear(Interval samples);
-  std::span<const float> sum_coadds(const Summation& summation, Count coadd_bits, Count first,
-                                    Count coadds);
+  std::span<const float> sum_coadds(const SubbandSums& request, Count first, Count coadds);
 
  private:
   void build(auto& kernel, const char* name);
 
   Device& device_;
   Dispatcher& dispatcher_;
+  const StoreLayout& layout_;
   Count rows_;
   Count width_;
   Count group_;
   Buffer<cl_short> counts_;
+  Table<std::int32_t> delays_;
+  Table<ComponentRecord> components_;
+  Table<ComponentPlace> places_;
+  Table<float> numbers_;
   Buffer<float> coadds_;
   std::optional<PinnedMemory> fetched_;
   Count coadds_size_ = 0;
@@ -36,8 +42,8 @@ class DeviceStore {
          Buffer<ComponentPlace>, Buffer<float>, float, int>
       add_model_;
   Kernel<Buffer<cl_short>, ulong, ulong, ulong> clear_samples_;
-  Kernel<Buffer<cl_short>, ulong, ulong, Buffer<RowSum>, uint, Buffer<std::int32_t>, uint, uint,
-         float, Buffer<float>>
+  Kernel<Buffer<cl_short>, ulong, ulong, uint, uint, Buffer<std::int32_t>, uint, uint, float,
+         Buffer<float>>
       sum_coadds_;
 };
 

@@ -1,10 +1,11 @@
-#include "backend/opencl/device_spectra.hpp"
+#include "backend/opencl/spectra/device_spectra.hpp"
 
 #include <array>
 
 #include "backend/cell_meter.hpp"
 #include "backend/opencl/device_bank.hpp"
-#include "backend/opencl/device_store.hpp"
+#include "backend/opencl/spectra/device_store.hpp"
+#include "backend/opencl/spectra/tile_summer.hpp"
 #include "base/parallel.hpp"
 
 namespace pleat::opencl {
@@ -13,14 +14,9 @@ namespace {
 constexpr Count kReadShare = kMebibyte;  // bytes that one thread reads at a time
 constexpr Count kCleanLanes = 32;        // LANES and TILE in cleaning.cl
 constexpr Count kCleanTile = 64;
-/// Sub-bands are made a stretch at a time, which then stays in a GPU's second-level cache.
-constexpr Count kSubbandBytes = 24 * kMebibyte;
 
 using Spectra = Buffer<std::byte>;  // bytes or floats, as the kernel is built
 using Floats = Buffer<float>;
-template <typename Value>
-using RowSumKernel = Kernel<Buffer<Value>, ulong, ulong, uint, Buffer<RowSum>, uint, uint,
-                            Buffer<std::int32_t>, uint, float, Floats, ulong, ulong>;
 
 Count channels_group(const Device& device) {
   const Count group = fitting_group(device.info(), 256);
@@ -108,7 +104,8 @@ class DeviceDedisperser : public WindowedDedisperser {
         drifts_(device.table(drift_table(cleaning.drift))),
         fills_(device.table(cleaning.fills)),
         means_(device.allocate<cl_float>(zero_dm_ ? chunk_ * window.decimation : 0)),
-        store_(device, dispatcher_, header_.channels(), window.width) {
+        store_(device, dispatcher_, layout(), window.width),
+        summer_(device, dispatcher_, job) {
     build_cleaning(spectrum_means_, device, header_, "spectrum_means", !cleaning.drift.empty());
     build_cleaning(clean_spectra_, device, header_, "clean_spectra", !cleaning.drift.empty());
     std::vector<cl_float2> scales(header_.channels());
@@ -121,13 +118,6 @@ class DeviceDedisperser : public WindowedDedisperser {
     scales_ = device.table(scales);
     rows_ = device.table(rows);
 
-    const DedisperseKernelSettings& settings = job.opencl.dedisperse;
-    require_group_fits(device.info(), settings.group, 0, "opencl.dedisperse.group");
-    ProgramSpec spec{.files = {"spectra/dedisperse.cl"}};
-    spec.define("GROUP", settings.group).define("EACH", settings.samples_per_item);
-    device.build(sum_channels_, spec, "sum_channels", settings.group);
-    device.build(sum_subbands_, spec, "sum_subbands", settings.group);
-
     if (job.kept != nullptr && job.kept->device == &device && job.kept->buffer.has_value()) {
       kept_ = {std::any_cast<Spectra>(std::exchange(job.kept->buffer, {})),
                device.allocate<std::byte>(chunk_ * window.decimation * header_.spectrum_bytes())};
@@ -138,13 +128,6 @@ class DeviceDedisperser : public WindowedDedisperser {
   }
 
  private:
-  /// Rows of samples on the device, from `first` on.
-  template <typename Value>
-  struct Rows {
-    const Buffer<Value>& buffer;
-    Count pitch;
-    Count first;
-  };
   struct Kept {
     Spectra all;
     Spectra chunk;
@@ -199,40 +182,16 @@ class DeviceDedisperser : public WindowedDedisperser {
 
   void sum(const DedispersionPlan& plan, const Summation& summation, Interval samples,
            SeriesBank& bank) override {
-    const Count factor = plan.request().factor;
-    const Count room =
-        std::min(kSubbandBytes, job_.buffer_bytes) / bytes_of<float>(plan.subbands());
-    // Offsets within a stretch of the store must fit 32 bits.
-    const Count stretch = std::min(std::max(room, 1024 + plan.most_halo()), (1 << 30) / factor);
-    const Count pitch = stretch + plan.most_halo();
     explained("dedispersing", [&] {
-      if (subbands_size_ < plan.subbands() * pitch) {
-        subbands_size_ = plan.subbands() * pitch;
-        subbands_ = device_.allocate<cl_float>(subbands_size_);
-      }
-      // OpenCL keeps a released buffer until the commands that use it have run.
-      sums_ = device_.table(summation.sums);
-      delays_ = device_.table(summation.delays);
-      for (const Summation::Step& step : summation.steps) {
-        for (Count first = 0; first < samples.size(); first += stretch) {
-          const Count length = std::min(stretch, samples.size() - first);
-          const Rows<float> series{dynamic_cast<DeviceBank&>(bank).buffer(), plan.shape().samples,
-                                   samples.begin + first};
-          const Rows<float> subbands{subbands_, pitch, 0};
-          run_sums(sum_channels_, Rows<cl_short>{store_.buffer(), window().width, first * factor},
-                   factor, step.of_channels, length + step.halo, plan.gain(),
-                   step.of_subbands.size() > 0 ? subbands : series,
-                   bytes_of<cl_short>(header_.channels() * factor));
-          run_sums(sum_subbands_, subbands, 1, step.of_subbands, length, 1, series, 0);
-        }
-      }
+      summer_.sum(plan, summation, store_.buffer(), window().width, samples,
+                  dynamic_cast<DeviceBank&>(bank).buffer());
       dispatcher_.finish();
     });
   }
 
-  std::span<const float> sum_coadds(const Summation& summation, Count coadd_bits, Count first,
+  std::span<const float> sum_coadds(const SubbandSums& request, Count first,
                                     Count coadds) override {
-    return store_.sum_coadds(summation, coadd_bits, first, coadds);
+    return store_.sum_coadds(request, first, coadds);
   }
 
   void add(const Components& model, const std::vector<ComponentPlace>& places, int sign,
@@ -241,19 +200,6 @@ class DeviceDedisperser : public WindowedDedisperser {
   }
 
   void clear(Interval samples) override { store_.clear(samples); }
-
-  /// `bytes` are read from memory for each sample.
-  template <typename Value>
-  void run_sums(RowSumKernel<Value>& kernel, const Rows<Value>& source, Count factor, Interval sums,
-                Count length, float gain, const Rows<float>& target, Count bytes) {
-    const DedisperseKernelSettings& settings = job_.opencl.dedisperse;
-    const Count tiles = ceil_div(length, settings.group * settings.samples_per_item);
-    dispatcher_.run(kernel,
-                    {tiles * sums.size(), settings.group, 1,
-                     length * (bytes + bytes_of<cl_float>(sums.size()))},
-                    source.buffer, source.pitch, source.first, factor, sums_, sums.begin,
-                    sums.size(), delays_, length, gain, target.buffer, target.pitch, target.first);
-  }
 
   Device& device_;
   SpectraJob job_;
@@ -269,18 +215,13 @@ class DeviceDedisperser : public WindowedDedisperser {
   Kernel<Spectra, ChunkRecord, Buffer<cl_float2>, Buffer<uchar>, Buffer<cl_float4>, Floats, uint,
          Floats, Buffer<uint>, uint, float, uint, Buffer<cl_short>, ulong, ulong>
       clean_spectra_;
-  RowSumKernel<cl_short> sum_channels_;
-  RowSumKernel<float> sum_subbands_;
   Buffer<uchar> flagged_;
   Buffer<cl_float4> drifts_;
   Floats fills_, means_;
   DeviceStore store_;
+  TileSummer summer_;
   Buffer<cl_float2> scales_;
   Buffer<uint> rows_;
-  Buffer<RowSum> sums_;
-  Buffer<std::int32_t> delays_;
-  Floats subbands_;
-  Count subbands_size_ = 0;
 };
 
 }  // namespace

@@ -1,4 +1,6 @@
-#include "backend/opencl/device_store.hpp"
+#include "backend/opencl/spectra/device_store.hpp"
+
+#include "backend/opencl/spectra/sum_tiles.hpp"
 
 namespace pleat::opencl {
 namespace {
@@ -9,13 +11,15 @@ static_assert(sizeof(ComponentPlace) == sizeof(cl_long2));
 
 }  // namespace
 
-DeviceStore::DeviceStore(Device& device, Dispatcher& dispatcher, Count rows, Count width)
+DeviceStore::DeviceStore(Device& device, Dispatcher& dispatcher, const StoreLayout& layout,
+                         Count width)
     : device_(device),
       dispatcher_(dispatcher),
-      rows_(rows),
+      layout_(layout),
+      rows_(layout.rows()),
       width_(width),
       group_(fitting_group(device.info(), 128)),
-      counts_(device.allocate<cl_short>(rows * width)) {}
+      counts_(device.allocate<cl_short>(rows_ * width + kTileOverrun)) {}
 
 void DeviceStore::build(auto& kernel, const char* name) {
   if (kernel.handle() != nullptr) return;
@@ -24,7 +28,6 @@ void DeviceStore::build(auto& kernel, const char* name) {
   device_.build(kernel, spec, name, group_);
 }
 
-// OpenCL keeps a released buffer until the commands that use it have run.
 void DeviceStore::add(const Components& model, const std::vector<ComponentPlace>& places, int sign,
                       Count length) {
   std::vector<ComponentRecord> records;
@@ -41,8 +44,10 @@ void DeviceStore::add(const Components& model, const std::vector<ComponentPlace>
     dispatcher_.run(add_model_,
                     {ceil_div(rows_, kModelRows) * ceil_div(length, kStoreTile), group_, 1,
                      bytes_of<cl_short>(2 * rows_ * length)},
-                    counts_, width_, length, rows_, device_.table(records), records.size(),
-                    device_.table(places), device_.table(numbers), store_unit(rows_), sign);
+                    counts_, width_, length, rows_, components_.send(device_, dispatcher_, records),
+                    records.size(), places_.send(device_, dispatcher_, places),
+                    numbers_.send(device_, dispatcher_, std::move(numbers)), store_unit(rows_),
+                    sign);
     dispatcher_.flush();
   });
 }
@@ -57,10 +62,10 @@ void DeviceStore::clear(Interval samples) {
   });
 }
 
-std::span<const float> DeviceStore::sum_coadds(const Summation& summation, Count coadd_bits,
-                                               Count first, Count coadds) {
-  const Count samples = coadds << coadd_bits;
-  const Count size = coadds * std::ssize(summation.sums);
+std::span<const float> DeviceStore::sum_coadds(const SubbandSums& request, Count first,
+                                               Count coadds) {
+  const Count samples = coadds << request.coadd_bits;
+  const Count size = coadds * request.subbands;
   return explained("summing sub-bands", [&] {
     build(sum_coadds_, "sum_coadds");
     if (coadds_size_ < size) {
@@ -70,11 +75,11 @@ std::span<const float> DeviceStore::sum_coadds(const Summation& summation, Count
     }
     float* result = fetched_.value().as<float>();
     dispatcher_.run(sum_coadds_,
-                    {std::ssize(summation.sums) * ceil_div(samples, kStoreTile), group_, 1,
+                    {request.subbands * ceil_div(samples, kStoreTile), group_, 1,
                      bytes_of<cl_short>(rows_ * samples) + bytes_of<float>(size)},
-                    counts_, width_, first, device_.table(summation.sums), summation.sums.size(),
-                    device_.table(summation.delays), coadd_bits, coadds, 1 / store_unit(rows_),
-                    coadds_);
+                    counts_, width_, first, rows_, request.subbands,
+                    delays_.send(device_, dispatcher_, layout_.delays(request.dm)),
+                    request.coadd_bits, coadds, 1 / store_unit(rows_), coadds_);
     dispatcher_.wait(dispatcher_.read(coadds_, 0, size, result));
     return std::span<const float>(result, size);
   });

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "backend/opencl/runtime/dispatcher.hpp"
+
+namespace pleat::opencl {
+
+/// A buffer that grows as needed. It is kept, as freeing one can make a driver wait for every
+/// queue.
+template <typename T>
+class GrowingBuffer {
+ public:
+  /// What it held may be lost. OpenCL keeps an old buffer until the commands that use it have run.
+  const Buffer<T>& with_room(const Device& device, Count count) {
+    if (count > room_) buffer_ = device.allocate<T>(room_ = count);
+    return buffer_;
+  }
+  [[nodiscard]] const Buffer<T>& buffer() const { return buffer_; }
+
+ private:
+  Buffer<T> buffer_;
+  Count room_ = -1;
+};
+
+/// Values that the host sends to kernels again and again. It must outlast its dispatcher's
+/// commands.
+template <typename T>
+class Table {
+ public:
+  /// Joins the dispatcher's chain, once the last values have gone.
+  const Buffer<T>& send(const Device& device, Dispatcher& dispatcher, std::vector<T> values) {
+    dispatcher.wait(sent_);
+    values_ = std::move(values);
+    const Count room = Count{1} << ceil_log2(std::max<Count>(std::ssize(values_), 1));
+    dispatcher.write(buffer_.with_room(device, room), values_);
+    sent_ = dispatcher.mark();
+    return buffer();
+  }
+  [[nodiscard]] const Buffer<T>& buffer() const { return buffer_.buffer(); }
+  [[nodiscard]] Count size() const { return std::ssize(values_); }
+
+ private:
+  std::vector<T> values_;
+  GrowingBuffer<T> buffer_;
+  cl::Event sent_;
+};
+
+}  // namespace pleat::opencl
