@@ -47,6 +47,7 @@ typedef struct {
   float noise;       // the scaled standard deviation of the noise, or 0 to take the series' own
   float skew;
   float unfiltered;  // the share of the noise's variance that is left
+  uint row;          // of the samples
 } ScaleRecord;
 
 typedef struct {

@@ -24,6 +24,7 @@ struct Usage {
   bool periodograms = false;
   bool envelopes = false;  // for add_evidence(), in place of peaks
   bool from_bank = false;  // slots are filled by resample(), not by upload()
+  bool at_rest = false;    // and every row then has one run, with no shift
   Timeline* timeline = nullptr;
   /// Told of each further piece of work that is done, in series. May be called from any thread.
   std::function<void(double)> progress;
@@ -75,6 +76,7 @@ class Searcher {
   virtual void finish() {}
 };
 
+/// Threads may share one, though not what it makes.
 class Backend {
  public:
   virtual ~Backend() = default;

@@ -45,6 +45,7 @@ struct Conditioner::Series : SeriesWork {
   std::optional<MainsFinder> mains;
   std::optional<LineFit> line_fit;
   double noise = 0;  // as in a SampleScale
+  bool drifts = false;
 
   /// The power in a band that white noise of variance 1 gives.
   [[nodiscard]] double power_unit() const { return double{unit} * unit * present; }
@@ -81,6 +82,7 @@ Conditioned after_both(Conditioned first, Conditioned second) {
   all.steps += before.steps;
   all.knee = std::max(all.knee, before.knee);
   second.noise = std::move(first.noise);
+  second.was_fit = false;
   return second;
 }
 
@@ -125,28 +127,38 @@ Count Conditioner::place_bytes(const Conditioning& what) {
 std::vector<Conditioned> Conditioner::apply(SeriesBank& bank, std::span<const SampleScale> scales) {
   std::vector<Conditioned> results;
   for (const SampleScale& scale : scales) results.push_back({scale});
-  if (!passes_) return results;
-  const ScopedSpan span(timeline_, "condition");
   std::vector<Count> rows(scales.size());
   std::iota(rows.begin(), rows.end(), 0);
+  apply(bank, std::move(rows), results);
+  return results;
+}
+
+void Conditioner::apply(SeriesBank& bank, std::vector<Count> rows, std::span<Conditioned> results) {
+  if (!passes_ || rows.empty()) return;
+  const ScopedSpan span(timeline_, "condition");
   condition(bank, rows, results);
 
   std::erase_if(rows, [&](Count row) { return !needs_finer(results[row]); });
-  if (rows.empty()) return results;
+  if (rows.empty()) return;
   if (!finer_)
     finer_ =
         std::make_unique<Conditioner>(backend_, finer_what_.value(), places_, threads_, timeline_);
-  std::vector<Conditioned> again = results;
+  std::vector<Conditioned> again(results.size());
   for (const Count row : rows) again[row] = {{results[row].scale.pivot, results[row].scale.gain}};
   finer_->condition(bank, rows, again);
   for (const Count row : rows)
     results[row] = after_both(std::move(results[row]), std::move(again[row]));
-  return results;
 }
 
 bool Conditioner::needs_finer(const Conditioned& series) const {
-  return finer_what_ && ((finer_what_->removes_mains && !series.mains.empty()) ||
+  return finer_what_ && ((what_.removes_mains && !series.mains.empty() && series.lines.empty()) ||
                          series.condition.value().knee > kMostRoughKnee * plan_->coadd_rate());
+}
+
+bool Conditioner::removes_hum(const Series& series) const {
+  if (!what_.removes_mains || series.result->mains.empty()) return false;
+  return !finer_what_ || (series.mains.value().is_resolved() &&
+                          series.condition.knee <= kMostRoughKnee * plan_->coadd_rate());
 }
 
 void Conditioner::condition(SeriesBank& bank, std::span<const Count> rows,
@@ -323,6 +335,7 @@ void Conditioner::detrend(Batch batch) {
     return (what_.whitens || what_.finds_mains) && !series.slow_source && !series.under_source &&
            is_drift(std::ranges::max(series.slow_powers), series.by_scale);
   });
+  for (Series* series : drifting) series->drifts = true;
   run(*passes_, &SeriesPasses::edit, drifting);
   survey(drifting);
 }
@@ -443,9 +456,7 @@ void Conditioner::filter(Batch batch) {
     if (series->mains && !series->mains->lines().empty())
       series->result->mains = {series->mains->found()};
   }
-  const auto hums = [&](const Series& series) {
-    return what_.removes_mains && !series.result->mains.empty();
-  };
+  const auto hums = [&](const Series& series) { return removes_hum(series); };
   survey(those(batch, [&](Series& series) {
     return std::exchange(series.on_copy, false) &&
            (is_red(series) || hums(series) || series.kept < 1 - kLeastMissing);
@@ -487,6 +498,9 @@ void Conditioner::conclude(Series& series) {
     series.condition.gaps = result.exposure.long_gaps();
   }
   result.condition = series.condition;
+  result.was_fit = series.fit && series.fit->is_white() && !series.drifts &&
+                   plan_->notches.empty() && result.mains.empty() &&
+                   series.condition.outliers + series.condition.steps == 0;
   result.scale.pivot = series.pivot + series.level;
   result.scale.skew = static_cast<float>(series.condition.skew);
   if (!std::isnormal(static_cast<float>(series.noise))) return;

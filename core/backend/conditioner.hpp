@@ -19,6 +19,8 @@ struct Conditioned {
   std::vector<Mains> mains;            // whose those are
   std::vector<NoisePoint> noise;
   Exposure exposure;
+  /// Whether its noise was measured, and it needed nothing but that constant runs count as gaps.
+  bool was_fit = false;
 };
 
 /// Makes series fit to be searched, where they lie. docs/conditioning.md gives the method.
@@ -38,6 +40,8 @@ class Conditioner {
   /// On the bank's first rows, one for each scale. What becomes of one does not depend on the
   /// others.
   std::vector<Conditioned> apply(SeriesBank& bank, std::span<const SampleScale> scales);
+  /// The same for some rows. `results` are by row, and come with the scales of those.
+  void apply(SeriesBank& bank, std::vector<Count> rows, std::span<Conditioned> results);
 
  private:
   struct Series;
@@ -46,6 +50,7 @@ class Conditioner {
   /// Those of `rows`, whose results hold their scales.
   void condition(SeriesBank& bank, std::span<const Count> rows, std::span<Conditioned> results);
   [[nodiscard]] bool needs_finer(const Conditioned& series) const;
+  [[nodiscard]] bool removes_hum(const Series& series) const;
   void survey(Batch batch);
   void drop_fill_values(Batch batch);
   void find_events(Batch batch);

@@ -17,7 +17,7 @@ WindowedDedisperser::WindowedDedisperser(const SpectraJob& job, const Cleaning& 
 
 void WindowedDedisperser::dedisperse(const DedispersionPlan& plan, std::span<const Count> dms,
                                      SeriesBank& bank) {
-  const Summation summation = plan.summation(dms);
+  const Summation summation = plan.summation(dms, most_lead());
   const Count factor = plan.request().factor;
   const Count stride = (window_.width - plan.reach()) / factor;
   for (Count first = 0; first < plan.shape().samples; first += stride) {

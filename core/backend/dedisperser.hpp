@@ -67,6 +67,8 @@ class WindowedDedisperser : public Dedisperser {
   [[nodiscard]] const StoreWindow& window() const { return window_; }
   [[nodiscard]] const StoreLayout& layout() const { return layout_; }
   void move_to(Count origin);
+  /// As DedispersionPlan::summation takes it.
+  [[nodiscard]] virtual Count most_lead() const { return 0; }
   /// Makes the window start at this sample of the store. Samples beyond the data are 0.
   virtual void load(Count origin) = 0;
   /// Makes these samples of the series, the first of which lies at the start of the window.

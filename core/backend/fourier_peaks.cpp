@@ -110,12 +110,8 @@ std::vector<Peak> fourier_peaks(const Plan& plan, Count range, std::vector<Peak>
   const RangePlan& part = plan.ranges[range];
   std::erase_if(polished, [&](const Peak& peak) { return peak.snr < part.fourier.snr_min; });
   if (polished.empty()) return {};
-  const auto has_peak = [&](Count level) {
-    return std::ranges::any_of(
-        polished, [&](const Peak& peak) { return part.fourier.level_of(peak.width) == level; });
-  };
   const NoiseFloor floor(part.floor, floor_samples, part.fourier.levels(),
-                         plan.least_snrs(range, skew), has_peak);
+                         plan.least_snrs(range, skew));
   std::erase_if(polished, [&](const Peak& peak) {
     return peak.snr < floor.at(1 / peak.period, part.fourier.level_of(peak.width));
   });

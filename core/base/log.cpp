@@ -12,6 +12,7 @@ namespace pleat::log {
 namespace {
 
 std::atomic<Sink> diverted_to = nullptr;
+thread_local Held::Messages* held_in = nullptr;
 
 /// Not in spdlog's registry, which belongs to the program that links pleat.
 spdlog::logger& logger() {
@@ -37,6 +38,7 @@ spdlog::level::level_enum to_spdlog(Level level) {
 }  // namespace
 
 void write(Level level, const std::string& message) {
+  if (held_in != nullptr) return held_in->push_back({level, message});
   constexpr std::string_view kNextLine = "\n  ";
   std::string text;
   std::string_view rest = message;
@@ -55,6 +57,14 @@ void divert(Sink sink) {
 
 void set_threshold(Level level) {
   logger().set_level(to_spdlog(level));
+}
+
+Held::Held(Messages& messages) {
+  held_in = &messages;
+}
+
+Held::~Held() {
+  held_in = nullptr;
 }
 
 Silence::Silence() : before_(static_cast<Level>(logger().level() - spdlog::level::info)) {

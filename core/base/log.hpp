@@ -4,6 +4,7 @@
 
 #include <string>
 #include <utility>
+#include <vector>
 
 /// Messages for people, on standard error.
 namespace pleat::log {
@@ -26,6 +27,17 @@ class Silence {
 
  private:
   Level before_;
+};
+
+/// Keeps this thread's messages while it lasts, so that they do not mix with another search's.
+class Held {
+ public:
+  using Messages = std::vector<std::pair<Level, std::string>>;
+
+  explicit Held(Messages& messages);
+  ~Held();
+  Held(const Held&) = delete;
+  Held& operator=(const Held&) = delete;
 };
 
 /// May be called from several threads at once.

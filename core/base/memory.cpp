@@ -31,6 +31,10 @@ Count Ledger::left(Memory memory) const {
   return account(memory).limit - taken;
 }
 
+void Ledger::divide(Count shares) {
+  for (Account& own : accounts_) own.limit /= shares;
+}
+
 void Ledger::lease(Memory memory, Count bytes) {
   if (const Count limit = account(memory).limit; bytes > 0 && bytes > left(memory)) {
     throw LimitError(

@@ -154,7 +154,7 @@ DedispersionPlan::DmGroup DedispersionPlan::widest_group(Count first) const {
                          rounding_variance(sample / static_cast<double>(phases));
     if (!(spare > 0)) continue;
     const double width = std::min(2 * std::sqrt(spare / lag_variance_) / sample,
-                                  static_cast<double>(kMostHalo - 2) / lags_.back());
+                                  static_cast<double>(kMostHalo - 4) / 2 / lags_.back());
     Count size = std::ranges::upper_bound(dms, dms[first] + width) - dms.begin() - first;
     if (size > kSumsAtOnce && first + size < std::ssize(dms)) size -= size % kSumsAtOnce;
     const DmGroup group = group_of({first, first + size}, phases);
@@ -237,21 +237,21 @@ double DedispersionPlan::rounding() const {
                                    rounding_variance(subband_gain()) * channels);
 }
 
-Summation DedispersionPlan::summation(std::span<const Count> dms) const {
+Summation DedispersionPlan::summation(std::span<const Count> dms, Count most_lead) const {
   Summation summation;
   for (const Subband& subband : subbands_) summation.of_channels.push_back({subband.rows.size()});
   for (auto first = dms.begin(); first != dms.end();) {
     const DmGroup& group = group_with(*first);
     const auto last = std::lower_bound(first, dms.end(), group.dms.end);
-    add_group(group, {first, last}, first - dms.begin(), summation);
+    add_group(group, {first, last}, first - dms.begin(), most_lead, summation);
     first = last;
   }
   return summation;
 }
 
-/// Each copy of a sub-band is summed only if it is needed, and from the first sample that is.
+/// Each copy of a sub-band is summed only if it is needed.
 void DedispersionPlan::add_group(const DmGroup& group, std::span<const Count> dms, Count target,
-                                 Summation& summation) const {
+                                 Count most_lead, Summation& summation) const {
   const Count size = std::ssize(subbands_);
   SumFamily& series = summation.of_subbands.emplace_back(
       SumFamily{size, std::vector<SumTerm>(dms.size() * size), std::vector<Count>(dms.size())});
@@ -264,10 +264,16 @@ void DedispersionPlan::add_group(const DmGroup& group, std::span<const Count> dm
       const Shift own = shift(group, dms[i], subband);
       std::optional<SumTerm>& copy = made.at(own.phase);
       if (!copy) {
-        copy = {i32(summation.subband_rows), i32(own.samples)};
+        Count lead = 0;
+        if (!copies.targets.empty())
+          lead = delay(group, subband.rows.begin, own) -
+                 copies.terms_of(std::ssize(copies.targets) - 1).front().delay;
+        const Shift early{own.phase,
+                          own.samples - (lead > most_lead ? 0 : std::max<Count>(lead, 0))};
+        copy = {i32(summation.subband_rows), i32(early.samples)};
         copies.targets.push_back(summation.subband_rows++);
         for (Count row = subband.rows.begin; row < subband.rows.end; ++row)
-          copies.terms.push_back({i32(row), i32(delay(group, row, own))});
+          copies.terms.push_back({i32(row), i32(delay(group, row, early))});
       }
       series.terms[i * size + index] = {copy->row, i32(own.samples - copy->delay)};
       summation.halo = std::max(summation.halo, own.samples - copy->delay);

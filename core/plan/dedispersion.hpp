@@ -92,7 +92,9 @@ class DedispersionPlan {
   [[nodiscard]] double rounding() const;
 
   /// `dms` are rising indices. What a DM's series holds does not depend on the others chosen.
-  [[nodiscard]] Summation summation(std::span<const Count> dms) const;
+  /// Sub-bands start up to `most_lead` samples early, so that those of different DMs read the same
+  /// samples. That is at most half of kMostHalo.
+  [[nodiscard]] Summation summation(std::span<const Count> dms, Count most_lead) const;
   /// In spectra, by row: the delays that a DM's sums come to.
   [[nodiscard]] std::vector<Count> applied_delays(Count dm) const;
   /// The share of S/N that those delays, and decimation, cost the narrowest pulse.
@@ -126,7 +128,7 @@ class DedispersionPlan {
   [[nodiscard]] Count delay(const DmGroup& group, Count row, const Shift& shift) const;
   [[nodiscard]] Shift shift(const DmGroup& group, Count dm, const Subband& subband) const;
   [[nodiscard]] double loss(const DmGroup& group, Count dm) const;
-  void add_group(const DmGroup& group, std::span<const Count> dms, Count target,
+  void add_group(const DmGroup& group, std::span<const Count> dms, Count target, Count most_lead,
                  Summation& summation) const;
 
   Request request_;

@@ -41,12 +41,34 @@ double median_of_three(double a, double b, double c) {
   return std::clamp(a, std::min(b, c), std::max(b, c));
 }
 
+/// The samples of one width, with the segments side by side.
+using SideBySide = std::array<std::array<float, kFloorMaxSegments>, kFloorSamples>;
+
+/// Batcher's network sorts all the segments at once, and has no branches to mispredict.
+void sort_segments(SideBySide& values) {
+  for (Count run = 1; run < kFloorSamples; run *= 2) {
+    for (Count apart = run; apart > 0; apart /= 2) {
+      for (Count first = apart % run; first + apart < kFloorSamples; first += 2 * apart) {
+        for (Count i = first; i < first + apart && i + apart < kFloorSamples; ++i) {
+          if ((i ^ (i + apart)) >= 2 * run) continue;
+#pragma omp simd
+          for (Count s = 0; s < kFloorMaxSegments; ++s) {
+            const float lower = values[i][s];
+            const float upper = values[i + apart][s];
+            values[i][s] = upper < lower ? upper : lower;
+            values[i + apart][s] = lower > upper ? lower : upper;
+          }
+        }
+      }
+    }
+  }
+}
+
 /// ln(median + sigmas * IQR / 1.349). Each quartile is the mean of the two values about it.
-double log_level(std::array<float, kFloorSamples> values, double sigmas) {
-  std::sort(values.begin(), values.end());
+double log_level(const SideBySide& sorted, Count segment, double sigmas) {
   const auto quartile = [&](Count which) {
     const Count above = which * kFloorSamples / 4;
-    return (double{values[above - 1]} + values[above]) / 2;
+    return (double{sorted[above - 1][segment]} + sorted[above][segment]) / 2;
   };
   return std::log(
       std::max(kLeastLevel, quartile(2) + sigmas * (quartile(3) - quartile(1)) / 1.349));
@@ -98,19 +120,19 @@ FloorPlan make_floor_plan(Count count, const std::function<double(Count)>& perio
 }
 
 NoiseFloor::NoiseFloor(const FloorPlan& plan, std::span<const float> samples, Count widths,
-                       std::vector<double> least, const std::function<bool(Count)>& is_wanted)
+                       std::vector<double> least)
     : plan_(&plan), parabolas_(widths), least_(std::move(least)) {
   least_.resize(widths, -std::numeric_limits<double>::infinity());
   std::vector<double> levels(plan.segments());
   for (Count width = 0; width < widths; ++width) {
-    if (is_wanted && !is_wanted(width)) continue;
+    SideBySide values{};
     for (Count segment = 0; segment < plan.segments(); ++segment) {
-      std::array<float, kFloorSamples> values{};
-      for (Count i = 0; i < kFloorSamples; ++i) {
-        values[i] = samples[(segment * kFloorSamples + i) * widths + width];
-      }
-      levels[segment] = log_level(values, plan.sigmas);
+      for (Count i = 0; i < kFloorSamples; ++i)
+        values[i][segment] = samples[(segment * kFloorSamples + i) * widths + width];
     }
+    sort_segments(values);
+    for (Count segment = 0; segment < plan.segments(); ++segment)
+      levels[segment] = log_level(values, segment, plan.sigmas);
     for (Count segment = 0; segment < plan.segments(); ++segment) {
       for (int power = 0; power < 3; ++power) {
         parabolas_[width][power] += plan.weights[segment][power] * smoothed(levels, segment);

@@ -41,7 +41,7 @@ class NoiseFloor {
   /// `samples` has a row of `widths` S/N values for each of plan.trials. Keeps a pointer to `plan`.
   /// The floor is never under `least`, which is empty or has a value for each width.
   NoiseFloor(const FloorPlan& plan, std::span<const float> samples, Count widths,
-             std::vector<double> least = {}, const std::function<bool(Count)>& is_wanted = {});
+             std::vector<double> least = {});
 
   /// Minus infinity where there is none.
   [[nodiscard]] double at(double frequency, Count width_index) const;

@@ -17,9 +17,11 @@ struct Machine {
   int threads = 1;  // of the host
   Timeline* timeline = nullptr;
   Count reserved = 0;  // bytes of the back end's that the caller holds, such as a stack's grid
+  Count sharers = 1;   // searches that have equal shares of the memory
 
   [[nodiscard]] Ledger ledger() const {
     Ledger own(settings.memory_mb, backend.capacity());
+    own.divide(sharers);
     own.lease(Memory::backend, reserved);
     return own;
   }
@@ -63,7 +65,7 @@ class Samples;
 
 /// An observation's samples, under their weights, less a subtraction. It is a cheap value: copies
 /// share the samples, which no subtraction changes, so keeping an earlier residual undoes a later
-/// one. Those of one machine are for one caller at a time, but for fill() of recorded series.
+/// one. Those of one machine are for one caller at a time, but for fill().
 class Residual {
  public:
   /// With nothing subtracted, and on the first machine. A filterbank is read and measured for its

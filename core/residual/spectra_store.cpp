@@ -14,6 +14,7 @@ namespace {
 /// series that are as long.
 constexpr Count kAmpleRowsOnHost = 64;
 constexpr Count kAmpleRowsOnDevice = 256;
+constexpr Count kRowAlignment = 16;  // samples, so that a device can load several at once
 /// Dedispersed series have a mean near 0 and a variance near 1.
 constexpr SampleScale kDedispersedScale{.gain = 1.0F / 16};
 
@@ -33,7 +34,7 @@ Bounds<Count> window_widths(const Observation& observation) {
     widths = {std::max(widths.min, plan.reach() + plan.reach() / 8 + 64 * factor),
               std::max(widths.max, plan.shape().samples * factor + plan.reach())};
   }
-  return widths;
+  return {round_up(widths.min, kRowAlignment), round_up(widths.max, kRowAlignment)};
 }
 
 const Mask* mask_of(const Observation& observation) {
@@ -81,12 +82,13 @@ StorePlan plan_store(const Observation& observation, const Machine& machine) {
       store.memory.is_whole
           ? whole_width
           : std::max(least_width,
-                     std::min(8 * least_width + store.buffer_bytes / column, widest / 2));
+                     std::min(8 * least_width + store.buffer_bytes / column, widest / 2) /
+                         kRowAlignment * kRowAlignment);
   const Count bytes = overhead + store.window.width * column;
   ledger.lease(Memory::backend, bytes);
   if (!capacity.is_host) ledger.lease(Memory::host, 2 * store.buffer_bytes);  // for staging
-  store.keeps_spectra =
-      store.memory.is_whole && all_bytes <= std::min(total / 2 - bytes, capacity.largest_buffer);
+  store.keeps_spectra = store.memory.is_whole &&
+                        all_bytes <= std::min(total / 4 * 3 - bytes, capacity.largest_buffer);
   return store;
 }
 
@@ -112,7 +114,8 @@ Cleaning measure_weights(const Observation& observation, const Machine& machine,
                          std::shared_ptr<KeptSpectra>& kept) {
   const StorePlan store = plan_store(observation, machine);
   Reading reading = choose_reading(*observation.spectra, observation.settings.clean.mend);
-  const auto mended = std::make_shared<MendedSpectra>(*observation.spectra, reading);
+  const auto mended =
+      std::make_shared<MendedSpectra>(*observation.spectra, reading, machine.threads);
   if (store.keeps_spectra) kept = std::make_shared<KeptSpectra>(KeptSpectra{mended});
   SpectraJob job = store.job(*mended, machine);
   job.kept = kept.get();
@@ -150,6 +153,7 @@ SpectraStore::SpectraStore(const Observation& observation, const Machine& machin
 std::vector<MadeSeries> SpectraStore::fill(const Without& without, const RangeGroup& group,
                                            std::span<const Count> members, SeriesBank& bank,
                                            int /*threads*/) {
+  const std::scoped_lock lock(filling_);
   dedisperser(without).dedisperse(*group.dedispersion, members, bank);
   return std::vector<MadeSeries>(members.size(), {.scale = kDedispersedScale});
 }
@@ -176,7 +180,8 @@ Dedisperser& SpectraStore::dedisperser(const Without& without) {
 void SpectraStore::make_dedisperser() {
   const StorePlan store = plan_store(observation_, machine_);
   spectra_ = kept_ ? kept_->source
-                   : std::make_shared<MendedSpectra>(*observation_.spectra, weights_.reading);
+                   : std::make_shared<MendedSpectra>(*observation_.spectra, weights_.reading,
+                                                     machine_.threads);
   SpectraJob job = store.job(*spectra_, machine_);
   job.kept = kept_.get();
   dedisperser_ = machine_.backend.make_dedisperser(job, weights_, store.window);

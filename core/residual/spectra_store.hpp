@@ -62,6 +62,7 @@ class SpectraStore : public Samples {
   std::shared_ptr<const SpectrumSource> spectra_;
   std::unique_ptr<Dedisperser> dedisperser_;
   Without taken_out_;
+  std::mutex filling_;
 };
 
 }  // namespace pleat

@@ -126,6 +126,7 @@ Findings search_into(const std::string& folder, const Inputs& inputs, const Stor
   const auto periodograms = run.results().periodogram_sink(*observation);
   SearchJob job = request.job;
   if (setup.shard) job.share = trials_of(*setup.shard, *observation);
+  if (request.admit) job.sharers = request.admit(*observation);
   job.periodograms = setup.periodograms;
   job.stages = run.saved().stages();
   job.saved = &run.saved();

@@ -16,6 +16,9 @@ struct StoredSearch {
   SearchJob job;  // its machines, timeline and progress; with a timeline, profile.json is written
   /// Called once the folder's journal is this run's. May be empty.
   std::function<void()> started;
+  /// Called before any memory is taken; it may wait for some. Returns the job's `sharers`. May be
+  /// empty.
+  std::function<Count(const Observation&)> admit;
 };
 
 /// A run in its folder: it claims that, takes over any earlier work, and publishes its results.

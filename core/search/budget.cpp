@@ -5,6 +5,10 @@
 namespace pleat {
 namespace {
 
+constexpr Count kMostLanes = 3;
+/// Of the longest series: the memory in which a lane's banks and batches are still ample.
+constexpr Count kRowsForLane = 600;
+
 class Budgeter {
  public:
   Budgeter(const GroupWork& work, const Machine& machine)
@@ -23,6 +27,8 @@ class Budgeter {
                    work.detectors.size() != 1) {}
 
   GroupBudget make() && {
+    ledger().lease(Memory::backend,
+                   ledger().left(Memory::backend) / work_.lanes * (work_.lanes - 1));
     const Count place_bytes = Conditioner::place_bytes(conditioning_of(work_.observation, group_));
     choose_threads();
     choose_conditioner(place_bytes);
@@ -74,6 +80,7 @@ class Budgeter {
           SearcherBudget{detector->plan(work_.observation, group_), detector->usage()});
       own.plan.machine = machine_.settings;
       own.usage.from_bank = from_bank_;
+      own.usage.at_rest = from_bank_ && !group_.resamples();
       own.usage.series = planned_trials_;
       least = std::max(least, round_up(backend_.least_bytes(own.plan, own.usage), kMebibyte));
     }
@@ -94,7 +101,9 @@ class Budgeter {
       budget_.searcher_bytes += bytes;
       batch = std::max(batch, footprint.batch);
     }
-    if (count > 0) spare_ = share - budget_.searcher_bytes;
+    const auto keeps_hits = [](const Range& own) { return own.method != Method::fourier; };
+    if (count > 0 && std::ranges::any_of(group_.ranges, keeps_hits))
+      spare_ = share - budget_.searcher_bytes;
     return batch;
   }
 
@@ -124,6 +133,18 @@ class Budgeter {
 };
 
 }  // namespace
+
+Count lanes_for(const Observation& observation, const Machine& machine) {
+  if (!observation.is_filterbank() || machine.backend.capacity().is_host) return 1;
+  const ResidualMemory memory = residual_memory(observation, machine);
+  Count longest = 0;
+  for (const RangeGroup& group : observation.groups)
+    longest = std::max(longest, group.shape.samples);
+  // A short series may still take a large searcher.
+  const Count ample = std::max(bytes_of<float>(kRowsForLane * longest), 4096 * kMebibyte);
+  const Count most = memory.is_whole ? std::min(kMostLanes, std::ssize(observation.groups)) : 1;
+  return std::max<Count>(1, std::min(memory.ledger.left(Memory::backend) / ample, most));
+}
 
 GroupBudget budget_group(const GroupWork& work, const Machine& machine) {
   return Budgeter(work, machine).make();

@@ -29,7 +29,12 @@ struct GroupWork {
   Count trials = group.trials();
   Detectors detectors;
   bool has_sources = false;  // that are subtracted
+  Count lanes = 1;           // groups that are scanned at once, in equal shares of the memory
 };
+
+/// How many of a filterbank's groups a device has room to scan at once. One then keeps it busy
+/// while another is set up, or waits for the host.
+Count lanes_for(const Observation& observation, const Machine& machine);
 
 /// Allocates nothing; what does not fit throws a LimitError.
 GroupBudget budget_group(const GroupWork& work, const Machine& machine);

@@ -1,6 +1,7 @@
 #include "search/engine.hpp"
 
 #include <future>
+#include <ranges>
 
 namespace pleat {
 
@@ -10,7 +11,7 @@ std::vector<Machine> Engine::machines(const Observation& observation,
   std::vector<Machine> all;
   for (const Worker& worker : workers_) {
     const bool has_own = all.size() < settings.size();
-    all.push_back({worker.backend(), has_own ? settings[all.size()] : observation.settings.machine,
+    all.push_back({worker.backend, has_own ? settings[all.size()] : observation.settings.machine,
                    threads_, timeline});
   }
   return all;
@@ -30,19 +31,36 @@ void Engine::run(const TrialJob& job) {
     };
   }
 
-  const auto work = [&](Count index) {
-    try {
-      std::next(workers_.begin(), index)->run(shared, index);
-    } catch (...) {
-      job.queue.close();
-      throw;
+  std::vector<std::function<void()>> runs;
+  std::vector<std::atomic<Count>> next_groups(workers_.size());
+  Count machine = 0;
+  for (Worker& worker : workers_) {
+    const Count lanes = lanes_for(job.residual.observation(), job.residual.on(machine).machine());
+    while (std::ssize(worker.lanes) < lanes)
+      worker.lanes.emplace_back(worker.backend, worker.checker);
+    for (Lane& lane : worker.lanes | std::views::take(lanes)) {
+      runs.emplace_back([&, machine, lanes] {
+        try {
+          lane.run(shared, machine, next_groups[machine], lanes);
+        } catch (...) {
+          job.queue.close();
+          throw;
+        }
+      });
     }
-  };
+    ++machine;
+  }
   std::vector<std::future<void>> others;
-  for (Count index = 1; index < std::ssize(workers_); ++index)
-    others.push_back(std::async(std::launch::async, work, index));
-  work(0);
+  for (const auto& run : runs | std::views::drop(1))
+    others.push_back(std::async(std::launch::async, run));
+  runs.front()();
   for (std::future<void>& other : others) other.get();
+}
+
+Engine Engine::twin() const {
+  Engine other(threads_);
+  for (const Worker& worker : workers_) other.add(worker.backend, worker.checker);
+  return other;
 }
 
 }  // namespace pleat

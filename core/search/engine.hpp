@@ -2,7 +2,7 @@
 
 #include <list>
 
-#include "search/worker.hpp"
+#include "search/lane.hpp"
 
 namespace pleat {
 
@@ -15,10 +15,10 @@ class Engine {
 
   /// Keeps a reference.
   /// `checker`, if there is one, makes spot checks of its results.
-  void add(Backend& backend, Backend* checker = nullptr) {
-    workers_.emplace_back(backend, checker);
-  }
+  void add(Backend& backend, Backend* checker = nullptr) { workers_.push_back({backend, checker}); }
   [[nodiscard]] int threads() const { return threads_; }
+  /// Whether the first back end leaves the host's cores and memory alone.
+  [[nodiscard]] bool has_gpu() const { return !workers_.front().backend.capacity().is_host; }
 
   /// One for each back end. Those beyond `settings` take the observation's.
   [[nodiscard]] std::vector<Machine> machines(const Observation& observation,
@@ -29,10 +29,20 @@ class Engine {
   void run(const TrialJob& job);
   /// Those that the workers have kept from earlier runs.
   void drop_searchers() {
-    for (Worker& worker : workers_) worker.drop_searchers();
+    for (Worker& worker : workers_) {
+      for (Lane& lane : worker.lanes) lane.drop_searchers();
+    }
   }
+  /// On the same back ends, for a search beside this one's.
+  [[nodiscard]] Engine twin() const;
 
  private:
+  struct Worker {
+    Backend& backend;
+    Backend* checker;
+    std::list<Lane> lanes;
+  };
+
   int threads_;
   std::list<Worker> workers_;
 };

@@ -4,6 +4,7 @@
 #include <future>
 
 #include "base/parallel.hpp"
+#include "search/sentinels.hpp"
 
 namespace pleat {
 namespace {
@@ -21,7 +22,8 @@ class BatchScheduler {
   explicit BatchScheduler(const GroupRun& run)
       : run_(run),
         observation_(run.residual.observation()),
-        group_(observation_.groups[run.group]) {}
+        group_(observation_.groups[run.group]),
+        sentinels_(run.residual, group_, run.conditioner, run.queue.wanted(run.group)) {}
 
   /// Keeps every slot busy: while one batch is searched, the next is uploaded and a third is read.
   void through_slots() {
@@ -64,8 +66,9 @@ class BatchScheduler {
       return std::async(policy, [this, &bank, rows] {
         Trials trials = take(rows);
         if (trials->results.empty()) return trials;
+        sentinels_.measure_about(trials->members, bank, rows);
         trials->made = run_.residual.fill(group_, trials->members, bank, run_.threads);
-        trials->conditioned = condition(run_.conditioner, trials->made, bank);
+        trials->conditioned = sentinels_.condition(trials->members, trials->made, bank);
         return trials;
       });
     };
@@ -172,6 +175,7 @@ class BatchScheduler {
   const GroupRun& run_;
   const Observation& observation_;
   const RangeGroup& group_;
+  Sentinels sentinels_;
   std::deque<Launched> launched_;
 };
 

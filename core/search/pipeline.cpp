@@ -35,6 +35,18 @@ void drop_mended(auto& trials, const Residual& residual) {
   });
 }
 
+/// Sets each group up for one series, so that its kernels compile while the data are read. What
+/// fails here fails again in the search, which reports it.
+void rehearse(const Observation& observation, std::vector<GroupBudget> budgets, Backend& backend) {
+  const Conditioner conditioner(&backend, conditioning_of(observation, observation.groups.back()),
+                                1, 1, nullptr);
+  for (GroupBudget& budget : budgets) {
+    auto& [plan, usage] = budget.searchers.front();
+    usage.series = 1;
+    backend.prepare(plan, usage);
+  }
+}
+
 }  // namespace
 
 Pipeline::Pipeline(const Observation& observation, Engine& engine, SearchJob job)
@@ -43,18 +55,26 @@ Pipeline::Pipeline(const Observation& observation, Engine& engine, SearchJob job
       job_(std::move(job)),
       machines_(engine.machines(observation, job_.machines, job_.timeline)),
       total_work_(queue_for([&](const TrialKey& key) { return is_wanted(key, {}); }).work()) {
-  for (Machine& machine : machines_) machine.reserved = job_.reserved;
+  for (Machine& machine : machines_) {
+    machine.reserved = job_.reserved;
+    machine.sharers = job_.sharers;
+  }
   drop_searchers();
 }
 
 Residual Pipeline::load() {
+  std::vector<std::future<void>> rehearsals;
   // Series of their own fail one by one.
   if (observation_.is_filterbank() && total_work_ > 0) {
     PeakDetector peaks(job_.periodograms);
     naming_file(observation_.files.front(), [&] {
       for (const Machine& machine : machines_) {
+        std::vector<GroupBudget> budgets;
         for (const RangeGroup& group : observation_.groups)
-          budget_group({observation_, group, group.trials(), {&peaks}}, machine);
+          budgets.push_back(budget_group({observation_, group, group.trials(), {&peaks}}, machine));
+        if (machine.backend.capacity().is_host) continue;
+        rehearsals.push_back(std::async(std::launch::async, rehearse, std::cref(observation_),
+                                        std::move(budgets), std::ref(machine.backend)));
       }
     });
   }

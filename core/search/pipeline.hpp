@@ -46,7 +46,8 @@ class TrialStore : public TrialSink {
 
 struct SearchJob {
   std::vector<MachineSettings> machines;  // as Engine::machines takes them
-  Count reserved = 0;                     // as in a Machine
+  Count reserved = 0;                     // these two are as in a Machine
+  Count sharers = 1;
   /// A shard's trials; empty for all. A shard leaves refinement to the merge.
   TrialFilter share;
   bool refines_share = false;  // as it is all that is wanted, and no shard

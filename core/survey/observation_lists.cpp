@@ -6,6 +6,7 @@
 #include "results/results_folder.hpp"
 #include "results/summary.hpp"
 #include "survey/list_folder.hpp"
+#include "survey/overlap.hpp"
 
 namespace pleat {
 namespace {
@@ -53,36 +54,48 @@ void weigh(RunIdentity& identity, const std::string& list_path, const Settings& 
 struct ListRun {
   const std::string& list_path;
   const StoredSearch& request;
-  Engine& engine;
   const ListFolder& folder;
   const SavedWork& saved;
   Journal& journal;
   bool replaces;
   bool has_searched = false;
+  std::mutex mutex;     // for those two, and the progress
+  double all_done = 0;  // observations
 
-  /// `share` is its part of the run's progress.
-  ObservationRow search(Count index, const ListedObservation& observation, Bounds<double> share) {
+  void record(const ObservationRow& row) {
+    const std::scoped_lock lock(mutex);
+    journal.add(row);
+    has_searched |= row.status == ObservationStatus::started;
+  }
+
+  /// One of `count` that this run searches.
+  ObservationRow search(Count index, const ListedObservation& observation, Count count,
+                        Seat& seat) {
     const auto found = saved.rows.find(index);
     const ObservationRow* earlier = found == saved.rows.end() ? nullptr : &found->second;
     ObservationRow row{.index = index, .name = observation.name};
     StoredSearch own = request;
     own.setup.shard.reset();
     if (replaces && !saved.begun.contains(index)) own.earlier = EarlierWork::replace;
-    own.started = [&] {
-      journal.add(row);
-      has_searched = true;
-    };
+    double own_done = 0;
+    own.started = [&] { record(row); };
+    own.admit = [&](const Observation& opened) { return seat.take(opened, own.job); };
     if (request.job.progress) {
       own.job.progress = [&](double done) {
-        request.job.progress(std::lerp(share.min, share.max, done));
+        const std::scoped_lock lock(mutex);
+        seat.leave_if_stopped();
+        all_done += done - std::exchange(own_done, done);
+        request.job.progress(std::min(all_done / static_cast<double>(count), 1.0));
       };
     }
-    if (request.job.timeline != nullptr) request.job.timeline->clear();
+    Timeline timeline;
+    if (request.job.timeline != nullptr) own.job.timeline = &timeline;
 
     const std::string path = folder.of(observation.name);
     try {
-      const Findings findings = search_into(
-          path, InputFiles{listed_files(observation, list_path), own.setup.input}, own, engine);
+      const Findings findings =
+          search_into(path, InputFiles{listed_files(observation, list_path), own.setup.input}, own,
+                      seat.engine());
       log_summary(findings);
       sum_up(row, findings);
     } catch (const ChangedError&) {
@@ -96,7 +109,9 @@ struct ListRun {
       row.status = ObservationStatus::skipped;
       row.reason = error.what();
     }
-    journal.add(row);
+    record(row);
+    const std::scoped_lock lock(mutex);
+    all_done += 1 - own_done;
     return row;
   }
 };
@@ -130,15 +145,14 @@ std::vector<ObservationRow> search_list(const std::string& folder, const std::st
   }
 
   Journal journal(saved, identity);
-  ListRun run{list_path, request, engine, top, saved, journal, identity.replaces};
-  std::vector<ObservationRow> rows;
-  const auto count = static_cast<double>(own.size());
-  for (Count index = own.begin; index < own.end; ++index) {
-    const auto done = static_cast<double>(rows.size());
+  ListRun run{list_path, request, top, saved, journal, identity.replaces};
+  std::vector<ObservationRow> rows(own.size());
+  overlap_searches(own.size(), engine, [&](Count place, Seat& seat) {
+    const Count index = own.begin + place;
     log::info("observation {} of {}: {}", index + 1, identity.listed.size(),
               identity.listed[index].name);
-    rows.push_back(run.search(index, identity.listed[index], {done / count, (done + 1) / count}));
-  }
+    rows[place] = run.search(index, identity.listed[index], own.size(), seat);
+  });
   if (!request.setup.shard) refuse_if_all_skipped(rows);
   top.publish_summary(rows, identity.replaces);
   if (request.setup.shard) {

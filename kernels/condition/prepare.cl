@@ -36,7 +36,7 @@ __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void block_means(
 
   float4 sums = 0;
   if (index < blocks) {
-    samples += (first_series + series) * length + index * block;
+    samples += scale.row * length + index * block;
 #pragma unroll 4
     for (ulong i = lane; i < block; i += team) {
       sums = accumulate(sums, (samples[i] - scale.pivot) * scale.gain);
@@ -107,9 +107,9 @@ Detrended detrended_from(ulong origin, __global const float* samples, ulong leng
                          __global const float* medians, ulong block, ulong blocks) {
   const ulong series = get_group_id(1);
   Detrended from;
-  from.samples = samples + (first_series + series) * length + origin;
   from.medians = medians;
   from.scale = scales[first_series + series];
+  from.samples = samples + from.scale.row * length + origin;
   from.count = origin < length ? min(length - origin, (ulong)SPAN) : 0;
   from.first_block = 0;
   from.last_block = -1;

@@ -9,9 +9,11 @@
 //   LANES   work-items in a team
 //   TEAMS   teams in a group
 //   EACH    words of each sum that a work-item makes: 1 to 32
-//   PIECE   words that a team loads at a time: a multiple of LANES
+//   BATCH   pieces that a team loads at a time: even
 //   WORDS   of local memory: a multiple of PIECE
 
+#define PIECE (2 * LANES)  // words
+#define INLINE static inline __attribute__((always_inline))
 #define HALF (LANES * EACH)
 #define TILE_KERNEL __kernel __attribute__((reqd_work_group_size(LANES * TEAMS, 1, 1))) void
 
@@ -28,24 +30,76 @@ uint word_of(int lower, int upper) {
   return (uint)upper << 16 | (uint)(lower + 0x8000);
 }
 
-// Past the end of the row it gives samples that no result depends on.
-int decimated(__global const short* restrict row, ulong first, uint factor, ulong pitch,
-              float gain) {
-  row += min(first, pitch - factor);
-  int sum = 0;
-#pragma unroll 4
-  for (uint i = 0; i < factor; ++i) sum += row[i];
-  return convert_int_rte(sum * gain);
+// A team brings in every TEAMS-th piece of a chunk, BATCH at a time. All their loads go out before
+// any is waited for. Each word is a row's samples at `first` and HALF later, from its delay on.
+INLINE void load_pieces(__global const short* restrict source, ulong pitch,
+                        __global const int2* restrict pieces, uint count, __local uint* words) {
+  const uint lane = get_local_id(0) % LANES;
+  for (uint first = get_local_id(0) / LANES; first < count; first += BATCH * TEAMS) {
+    int samples[BATCH][4];
+#pragma unroll
+    for (int k = 0; k < BATCH; ++k) {
+      const int2 piece = pieces[min(first + k * TEAMS, count - 1)];
+      __global const short* from = source + piece.x * pitch + (piece.y + lane);
+#pragma unroll
+      for (int i = 0; i < 4; ++i) samples[k][i] = from[i / 2 * LANES + i % 2 * HALF];
+    }
+#pragma unroll
+    for (int k = 0; k < BATCH; ++k) {
+      __local uint* to = words + (first + k * TEAMS) * PIECE + lane;
+      if (first + k * TEAMS >= count) continue;
+      to[0] = word_of(samples[k][0], samples[k][1]);
+      to[LANES] = word_of(samples[k][2], samples[k][3]);
+    }
+  }
+}
+
+INLINE int sum_of(__global const short* restrict from, const int width) {
+  if (width == 1) return *from;
+  const short4 four =
+      width == 2 ? (short4)(*(__global const short2*)from, 0, 0) : *(__global const short4*)from;
+  return four.x + four.y + four.z + four.w;
+}
+
+// The same for rows that are decimated and weighted, `width` samples to a load. `last` is the last
+// decimated sample that a row has.
+INLINE void load_scaled_pieces(__global const short* restrict source, ulong pitch,
+                               __global const int2* restrict pieces, uint count, uint last,
+                               __global const float* restrict gains, uint factor, const int width,
+                               __local uint* words) {
+  const uint lane = get_local_id(0) % LANES;
+  for (uint first = get_local_id(0) / LANES; first < count; first += BATCH / 2 * TEAMS) {
+    int2 own[BATCH / 2];
+    int sums[BATCH / 2][4] = {{0}};
+#pragma unroll
+    for (int k = 0; k < BATCH / 2; ++k) own[k] = pieces[min(first + k * TEAMS, count - 1)];
+    for (uint part = 0; part < factor; part += width) {
+#pragma unroll
+      for (int k = 0; k < BATCH / 2; ++k) {
+#pragma unroll
+        for (int i = 0; i < 4; ++i) {
+          const uint sample = min(own[k].y + lane + i / 2 * LANES + i % 2 * HALF, last);
+          sums[k][i] += sum_of(source + own[k].x * pitch + (sample * factor + part), width);
+        }
+      }
+    }
+#pragma unroll
+    for (int k = 0; k < BATCH / 2; ++k) {
+      __local uint* to = words + (first + k * TEAMS) * PIECE + lane;
+      const int4 all = (int4)(sums[k][0], sums[k][1], sums[k][2], sums[k][3]);
+      const int4 samples = convert_int4_rte(convert_float4(all) * gains[own[k].x]);
+      if (first + k * TEAMS >= count) continue;
+      to[0] = word_of(samples.x, samples.y);
+      to[LANES] = word_of(samples.z, samples.w);
+    }
+  }
 }
 
 // Neighbouring groups make different sums of the same stretch of time, so they share it in cache.
-// `row_gains` is null for rows that are taken as they are. Either `subbands` or `series` is too.
-static inline __attribute__((always_inline)) void sum_tile(TILE_PARAMETERS, const bool is_scaled,
-                                                           __global const float* restrict row_gains,
-                                                           uint factor, const bool makes_series,
-                                                           __global short* restrict subbands,
-                                                           __global float* restrict series,
-                                                           __local uint* words) {
+// `width` is 0 for rows that are taken as they are. Only `subbands` or `series` is written.
+INLINE void sum_tile(TILE_PARAMETERS, const int width, __global const float* restrict row_gains,
+                     uint factor, const bool makes_series, __global short* restrict subbands,
+                     __global float* restrict series, __local uint* words) {
   const uint index = get_group_id(0) % tile_count;
   const uint first = get_group_id(0) / tile_count * (2 * HALF);
   const uint lane = get_local_id(0) % LANES;
@@ -53,30 +107,21 @@ static inline __attribute__((always_inline)) void sum_tile(TILE_PARAMETERS, cons
   const SumTileRecord tile = tiles[index];
   const int4 own_targets = targets[index * TEAMS + team];
 
+  // A tile may start past the end of the rows, where no result depends on it.
+  const ulong origin =
+      min(source_first + (ulong)first * factor, (source_pitch / factor - 1) * factor);
+  const uint last = min((source_pitch - origin) / factor - 1, (ulong)UINT_MAX);
+
   // The sums of whole words wrap round. With those of the upper samples, they give the lower ones'.
   uint wholes[4][EACH] = {{0}};
   int uppers[4][EACH] = {{0}};
   for (uint c = tile.first_chunk; c < tile.end_chunk; ++c) {
     const SumChunkRecord chunk = chunks[c];
-#pragma unroll 4
-    for (uint p = team; p < chunk.pieces; p += TEAMS) {
-      const int2 piece = pieces[chunk.first_piece + p];
-      __global const short* row = source + piece.x * source_pitch;
-      const uint at = first + piece.y + lane;
-#pragma unroll
-      for (uint i = 0; i < PIECE; i += LANES) {
-        uint word;
-        if (is_scaled) {
-          const ulong lower = source_first + (ulong)(at + i) * factor;
-          const float own = row_gains[piece.x];
-          word = word_of(decimated(row, lower, factor, source_pitch, own),
-                         decimated(row, lower + HALF * factor, factor, source_pitch, own));
-        } else {
-          __global const short* from = row + source_first + at;
-          word = word_of(from[i], from[i + HALF]);
-        }
-        words[p * PIECE + i + lane] = word;
-      }
+    if (width == 0) {
+      load_pieces(source + origin, source_pitch, pieces + chunk.first_piece, chunk.pieces, words);
+    } else {
+      load_scaled_pieces(source + origin, source_pitch, pieces + chunk.first_piece, chunk.pieces,
+                         last, row_gains, factor, width, words);
     }
     barrier(CLK_LOCAL_MEM_FENCE);
 
@@ -125,16 +170,22 @@ static inline __attribute__((always_inline)) void sum_tile(TILE_PARAMETERS, cons
 
 TILE_KERNEL sum_channels(TILE_PARAMETERS, __global short* restrict subbands) {
   __local uint words[WORDS];
-  sum_tile(TILE_ARGUMENTS, false, 0, 1, false, subbands, 0, words);
+  sum_tile(TILE_ARGUMENTS, 0, 0, 1, false, subbands, 0, words);
 }
 
-TILE_KERNEL sum_scaled_channels(TILE_PARAMETERS, __global short* restrict subbands,
-                                __global const float* restrict row_gains, uint factor) {
-  __local uint words[WORDS];
-  sum_tile(TILE_ARGUMENTS, true, row_gains, factor, false, subbands, 0, words);
-}
+// The factor and the pitch are multiples of the width.
+#define SUM_SCALED_CHANNELS(width)                                                             \
+  TILE_KERNEL sum_channels_by_##width(TILE_PARAMETERS, __global short* restrict subbands,      \
+                                      __global const float* restrict row_gains, uint factor) { \
+    __local uint words[WORDS];                                                                 \
+    sum_tile(TILE_ARGUMENTS, width, row_gains, factor, false, subbands, 0, words);             \
+  }
+
+SUM_SCALED_CHANNELS(1)
+SUM_SCALED_CHANNELS(2)
+SUM_SCALED_CHANNELS(4)
 
 TILE_KERNEL sum_subbands(TILE_PARAMETERS, __global float* restrict series) {
   __local uint words[WORDS];
-  sum_tile(TILE_ARGUMENTS, false, 0, 1, true, 0, series, words);
+  sum_tile(TILE_ARGUMENTS, 0, 0, 1, true, 0, series, words);
 }

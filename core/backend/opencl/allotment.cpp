@@ -50,7 +50,9 @@ Demand demand_of(const Plan& plan, const Usage& usage, const DeviceInfo& device,
   const bool staged =
       !usage.from_bank && buffer_kind(plan.machine.opencl, device) != BufferKind::mapped;
   const Count slot_bytes =
-      series_bytes + (usage.from_bank ? Resampler::bytes_per_series(plan.shape.samples) : 0);
+      usage.at_rest
+          ? 0
+          : series_bytes + (usage.from_bank ? Resampler::bytes_per_series(plan.shape.samples) : 0);
   Needs needs;
   Count workspaces = 0;
   for (const PlanPart& part : parts_of(plan)) {

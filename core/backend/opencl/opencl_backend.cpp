@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <list>
+#include <numeric>
 
 #include "backend/opencl/allotment.hpp"
 #include "backend/opencl/device_bank.hpp"
@@ -62,10 +63,11 @@ class DeviceSearcher : public Searcher {
     }
     if (usage_.envelopes) stacker_.emplace(device, dispatcher_);
     for (Count slot = 0; slot < footprint_.slots; ++slot) {
-      slots_.push_back(std::make_unique<Slot>(device, dispatcher_, plan_, footprint_.batch));
+      slots_.push_back(
+          std::make_unique<Slot>(device, dispatcher_, plan_, footprint_.batch, usage_.at_rest));
       slots_.back()->batch.envelopes =
           device.allocate<float>(usage_.envelopes ? footprint_.batch * plan_.trials() : 0);
-      if (!usage_.from_bank) continue;
+      if (!usage_.from_bank || usage_.at_rest) continue;
       slots_.back()->resampler.emplace(device, dispatcher_,
                                        buffer_kind(plan_.machine.opencl, device.info()),
                                        footprint_.batch, plan_.shape.samples);
@@ -102,9 +104,14 @@ class DeviceSearcher : public Searcher {
     std::vector<SampleScale> scales(rows.size());
     std::ranges::transform(rows, scales.begin(), &RowToResample::scale);
     explained("resampling", [&] {
+      const auto& from = dynamic_cast<const DeviceBank&>(bank);
+      if (slot.resampler) {
+        slot.resampler->resample(from, rows, slot.batch.samples);
+      } else {
+        slot.batch.samples = from.buffer();  // they are searched where they lie
+        std::ranges::transform(rows, slot.rows.begin(), &RowToResample::row);
+      }
       send_scales(slot, scales);
-      slot.resampler.value().resample(dynamic_cast<const DeviceBank&>(bank), rows,
-                                      slot.batch.samples);
     });
   }
 
@@ -141,7 +148,7 @@ class DeviceSearcher : public Searcher {
   void fetch(Count index, Count series, std::span<float> samples) override {
     explained("downloading a series", [&] {
       dispatcher_.fetch(slots_[index]->batch.samples.handle,
-                        series * bytes_of<float>(std::ssize(samples)),
+                        slots_[index]->rows[series] * bytes_of<float>(std::ssize(samples)),
                         bytes_of<float>(std::ssize(samples)), samples.data());
     });
   }
@@ -156,6 +163,8 @@ class DeviceSearcher : public Searcher {
 
   void finish() override {
     explained("finishing a search", [&] { dispatcher_.finish(); });
+    for (const auto& slot : slots_)
+      slot->batch.samples = slot->samples.as<float>();  // frees a bank
   }
 
  private:
@@ -166,20 +175,24 @@ class DeviceSearcher : public Searcher {
   };
 
   struct Slot {
-    Slot(const Device& device, Dispatcher& dispatcher, const Plan& plan, Count series)
+    Slot(const Device& device, Dispatcher& dispatcher, const Plan& plan, Count series, bool at_rest)
         : samples(device, dispatcher, buffer_kind(plan.machine.opencl, device.info()),
-                  bytes_of<float>(series * plan.shape.samples)),
+                  bytes_of<float>(at_rest ? 1 : series * plan.shape.samples)),
           scales(device, dispatcher, buffer_kind(plan.machine.opencl, device.info()),
                  bytes_of<ScaleRecord>(series)),
           flat(device, dispatcher, bytes_of<cl_uint>(series)),
           batch{samples.as<float>(), scales.as<ScaleRecord>(), device.allocate<cl_uint>(series)},
-          bank(device, batch.samples, plan.shape.samples) {}
+          bank(device, batch.samples, plan.shape.samples),
+          rows(series) {
+      std::iota(rows.begin(), rows.end(), 0);
+    }
 
     InputBuffer samples;
     InputBuffer scales;
     PinnedMemory flat;
     Batch batch;
-    DeviceBank bank;  // of the same samples
+    DeviceBank bank;          // of the same samples
+    std::vector<Count> rows;  // where each series lies among the batch's samples
     std::optional<Resampler> resampler;
     std::vector<cl::Event> uploads;
     cl::Event done;
@@ -197,8 +210,10 @@ class DeviceSearcher : public Searcher {
 
   void send_scales(Slot& slot, std::span<const SampleScale> scales) const {
     slot.batch.series = std::ssize(scales);
-    std::transform(scales.begin(), scales.end(), static_cast<ScaleRecord*>(slot.scales.host()),
-                   [&](const SampleScale& scale) { return scale_record(scale, plan_); });
+    std::transform(
+        scales.begin(), scales.end(), slot.rows.begin(),
+        static_cast<ScaleRecord*>(slot.scales.host()),
+        [&](const SampleScale& scale, Count row) { return scale_record(scale, row, plan_); });
     slot.batch.skews.resize(scales.size());
     std::ranges::transform(scales, slot.batch.skews.begin(), &SampleScale::skew);
     slot.uploads = {slot.scales.send(bytes_of<ScaleRecord>(slot.batch.series))};
@@ -217,17 +232,17 @@ class DeviceSearcher : public Searcher {
 
 class OpenclBackend : public Backend {
  public:
-  explicit OpenclBackend(DeviceInfo info) : info_(std::move(info)) {}
+  explicit OpenclBackend(DeviceInfo info) : listed_(std::move(info)) {}
 
   [[nodiscard]] std::string name() const override { return "opencl"; }
-  [[nodiscard]] std::string device() const override { return info_.name; }
+  [[nodiscard]] std::string device() const override { return info().name; }
 
   [[nodiscard]] Footprint footprint(const Plan& plan, const Usage& usage) const override {
-    return allot(FittedPlan(plan, usage, info_).get(), usage, info_).footprint;
+    return allot(FittedPlan(plan, usage, info()).get(), usage, info()).footprint;
   }
 
   [[nodiscard]] Count least_bytes(const Plan& plan, const Usage& usage) const override {
-    return opencl::least_bytes(FittedPlan(plan, usage, info_).get(), usage, info_);
+    return opencl::least_bytes(FittedPlan(plan, usage, info()).get(), usage, info());
   }
 
   /// Scaled by compute units from an H100, or from PoCL on a processor.
@@ -239,24 +254,25 @@ class OpenclBackend : public Backend {
     double seconds = 0;
     for (const PlanPart& part : parts_of(plan)) {
       const Count transformed = part.plan().ranges.front().fourier.spectrum.size;
-      seconds += static_cast<double>(part.plan().work() + kTransformWork * transformed) *
-                 (info_.is_gpu ? kOnGpu : kOnProcessor).at(static_cast<std::size_t>(part.method()));
+      seconds +=
+          static_cast<double>(part.plan().work() + kTransformWork * transformed) *
+          (info().is_gpu ? kOnGpu : kOnProcessor).at(static_cast<std::size_t>(part.method()));
     }
-    return seconds / static_cast<double>(info_.compute_units);
+    return seconds / static_cast<double>(info().compute_units);
   }
 
   std::unique_ptr<Searcher> prepare(const Plan& plan, const Usage& usage) override {
     return setting_up("setting up the device", [&] {
-      FittedPlan fitted(plan, usage, info_);
-      const Allotment allotment = allot(fitted.get(), usage, info_);
+      FittedPlan own(plan, usage, info());
+      const Allotment allotment = allot(own.get(), usage, info());
       Device& device = opened(usage.timeline);
       const ScopedSpan span(usage.timeline, "set up");
-      return std::make_unique<DeviceSearcher>(device, std::move(fitted), usage, allotment);
+      return std::make_unique<DeviceSearcher>(device, std::move(own), usage, allotment);
     });
   }
 
   [[nodiscard]] Capacity capacity() const override {
-    return {device_memory(info_), info_.max_buffer_bytes, !info_.is_gpu};
+    return {device_memory(info()), info().max_buffer_bytes, !info().is_gpu};
   }
 
   std::unique_ptr<SeriesBank> make_bank(Count rows, Count length) override {
@@ -270,23 +286,22 @@ class OpenclBackend : public Backend {
   }
 
   std::vector<CellStatistics> measure_cells(const SpectraJob& job, Count block) override {
-    return setting_up("measuring spectra",
-                      [&] { return opencl::measure_cells(opened(job.timeline), job, block); });
+    return setting_up("measuring spectra", [&] {
+      return opencl::measure_cells(opened(job.timeline), fitted(job), block);
+    });
   }
 
   std::unique_ptr<Dedisperser> make_dedisperser(const SpectraJob& job, const Cleaning& cleaning,
                                                 const StoreWindow& window) override {
     return setting_up("setting up dedispersion", [&] {
-      SpectraJob fitted = job;
-      fitted.opencl = within_groups(job.opencl, info_.max_group);
-      return opencl::make_dedisperser(opened(job.timeline), fitted, cleaning, window);
+      return opencl::make_dedisperser(opened(job.timeline), fitted(job), cleaning, window);
     });
   }
 
   void prove() {
     setting_up("trying the device", [&] {
       Device& device = opened(nullptr);
-      const Count group = fitting_group(info_, 64);
+      const Count group = fitting_group(info(), 64);
       Kernel<Buffer<uint>> probe;
       device.build(probe, ProgramSpec{.files = {"probe.cl"}}.define("GROUP", group), "probe",
                    group);
@@ -300,29 +315,41 @@ class OpenclBackend : public Backend {
   }
 
  private:
+  [[nodiscard]] SpectraJob fitted(SpectraJob job) const {
+    job.opencl = within_groups(job.opencl, info().max_group);
+    return job;
+  }
+
   /// A kernel's own limit on its groups is known only once it is built. If one is too low, all is
   /// set up again within it.
   template <typename Work>
   std::invoke_result_t<Work> setting_up(std::string_view doing, const Work& work) {
     while (true) {
+      const Count limit = info().max_group;
       try {
         return explained(doing, work);
       } catch (const LimitError&) {
-        if (!device_ || device_->info().max_group == info_.max_group) throw;
-        info_ = device_->info();
+        if (info().max_group == limit) throw;
       }
     }
   }
 
+  [[nodiscard]] const DeviceInfo& info() const {
+    const std::scoped_lock lock(mutex_);
+    return device_ ? device_->info() : listed_;
+  }
+
   Device& opened(Timeline* timeline) {
+    const std::scoped_lock lock(mutex_);
     if (!device_) {
       const ScopedSpan span(timeline, "open device");
-      device_.emplace(info_);
+      device_.emplace(listed_);
     }
     return *device_;
   }
 
-  DeviceInfo info_;
+  DeviceInfo listed_;
+  mutable std::mutex mutex_;
   std::optional<Device> device_;
 };
 

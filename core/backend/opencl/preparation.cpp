@@ -33,7 +33,7 @@ Count power_of_two_within(Count value, Count least, Count most) {
 
 }  // namespace
 
-ScaleRecord scale_record(const SampleScale& scale, const Plan& plan) {
+ScaleRecord scale_record(const SampleScale& scale, Count row, const Plan& plan) {
   constexpr double kAbsent = std::numeric_limits<double>::quiet_NaN();
   const auto scaled = [&](double recorded) {
     return static_cast<float>((recorded + scale.zero - scale.pivot) * scale.gain);
@@ -44,7 +44,8 @@ ScaleRecord scale_record(const SampleScale& scale, const Plan& plan) {
           scaled(plan.settings.direct.noise_mean.value_or(kAbsent)),
           scale.noise * scale.gain,
           scale.skew,
-          scale.unfiltered};
+          scale.unfiltered,
+          u32(row)};
 }
 
 StageRecord stage_record(const Stage& stage, Count target) {

@@ -6,7 +6,7 @@
 
 namespace pleat::opencl {
 
-ScaleRecord scale_record(const SampleScale& scale, const Plan& plan);
+ScaleRecord scale_record(const SampleScale& scale, Count row, const Plan& plan);
 /// `target` is where its samples go in a series' workspace.
 StageRecord stage_record(const Stage& stage, Count target);
 

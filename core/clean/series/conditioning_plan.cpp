@@ -75,7 +75,7 @@ Conditioning conditioning_of(const Observation& observation, const RangeGroup& g
 std::optional<Conditioning> Conditioning::rough() const {
   if (!may_be_rough || !lines.empty() || !measures()) return std::nullopt;
   Conditioning other = *this;
-  other.may_be_rough = other.removes_mains = false;
+  other.may_be_rough = false;
   other.finest_bin = 2 * std::min(1 / kRoughCoaddRate, shape.duration() / kFewestRoughCoadds);
   if (2 * ConditioningPlan(other).fft_size > ConditioningPlan(*this).fft_size) return std::nullopt;
   return other;

@@ -40,8 +40,8 @@ struct Conditioning {
     return (mends || whitens || finds_mains) && shape.samples >= 256;
   }
   [[nodiscard]] bool is_idle() const { return lines.empty() && !measures(); }
-  /// The same on longer coadds, if that saves much. It will do for a series that has no hum, and
-  /// whose noise is white well under their Nyquist frequency.
+  /// The same on longer coadds, if that saves much. It will do for a series that has only white
+  /// noise from well under their Nyquist frequency on.
   [[nodiscard]] std::optional<Conditioning> rough() const;
 };
 

@@ -163,6 +163,11 @@ void MainsFinder::take_harmonics(std::span<const BandPower> powers, const NoiseF
     if (!has_line(powers[i], bands[i], noise, static_cast<double>(bands.size())) &&
         excess < 6 + 6 * std::sqrt(draws))
       continue;
+    // Straight lines between coadds leave an image of the line beyond their Nyquist frequency. And
+    // harmonics that reach near it may go on.
+    const double image = std::pow(asked_[i].max / (plan_->coadd_rate() - asked_[i].max), 4);
+    is_resolved_ &=
+        asked_[i].max < nyquist / 2 && image * excess_of(powers[i].peak, bands[i], noise) < 1;
     // A line that wanders has skirts, which stand further above the noise if it is strong.
     const double skirts =
         std::max(excess, 1.0) / (5 * std::pow(std::numbers::pi * duration * steady * steady, 2));

@@ -22,6 +22,8 @@ class MainsFinder {
   [[nodiscard]] const Mains& found() const { return found_; }
   /// What to remove, as the coadds show it. Hz, sorted and disjoint.
   [[nodiscard]] const std::vector<Bounds<double>>& lines() const { return lines_; }
+  /// Whether coadds of this rate will do to remove it.
+  [[nodiscard]] bool is_resolved() const { return is_resolved_; }
 
  private:
   enum class Topic { presence, wander, harmonics };
@@ -41,6 +43,7 @@ class MainsFinder {
   Mains found_;
   Bounds<double> free_{0, HUGE_VAL};  // Hz; a fundamental that has no other line
   bool may_be_source_ = false;
+  bool is_resolved_ = true;
   double strongest_ = 1;  // harmonic
   std::vector<Bounds<double>> lines_;
 };

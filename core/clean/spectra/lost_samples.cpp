@@ -44,9 +44,26 @@ class LossFinder {
     }
   }
 
+  [[nodiscard]] bool has_four_equal(const Value* values) const {
+    const Count places = channels_ - 3;
+    std::uint8_t any = 0;
+    const auto try_from = [&](Count first, Count count) {
+#pragma omp simd reduction(| : any)
+      for (Count c = first; c < first + count; ++c) {
+        any |= (values[c] == values[c + 1] ? 0xFF : 0) & (values[c] == values[c + 2] ? 0xFF : 0) &
+               (values[c] == values[c + 3] ? 0xFF : 0);
+      }
+    };
+    // The last vector overlaps the others, as single values would take longer than all the rest.
+    constexpr Count kVector = 32;
+    try_from(0, places < kVector ? places : places / kVector * kVector);
+    if (places > kVector) try_from(places - kVector, kVector);
+    return any != 0;
+  }
+
   void search_across(Count t) {
-    if (rule_.shortest > channels_) return;
     const Value* values = row(t);
+    if (rule_.shortest > channels_ || (rule_.shortest >= 4 && !has_four_equal(values))) return;
     std::uint8_t* starts = equal_.data();  // whether a run of `length` channels starts here
     Count places = channels_ - 1;
 #pragma omp simd
@@ -125,11 +142,18 @@ class LossFinder {
       mark({repeats[c] == needed[c] ? t - needed[c] - ends : t, t + 1 + ends}, {c, c + 1});
     }
 
-    for (Count s = 0; s < channels / LossRule::kStrip; ++s) {
+    const Count strips = channels / LossRule::kStrip;
+    const auto repeats_whole = [equal](Count strip) {
       std::uint64_t same = 0;
       static_assert(sizeof(same) == LossRule::kStrip);
-      std::memcpy(&same, equal + s * LossRule::kStrip, sizeof(same));
-      if (~same == 0) judge_strip(t, s);
+      std::memcpy(&same, equal + strip * LossRule::kStrip, sizeof(same));
+      return ~same == 0;
+    };
+    Count whole = 0;
+#pragma omp simd reduction(+ : whole)
+    for (Count s = 0; s < strips; ++s) whole += repeats_whole(s) ? 1 : 0;
+    for (Count s = 0; whole > 0 && s < strips; ++s) {
+      if (repeats_whole(s)) judge_strip(t, s);
     }
   }
 

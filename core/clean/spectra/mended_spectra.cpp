@@ -11,27 +11,21 @@
 namespace pleat {
 namespace {
 
-constexpr Count kMarkedBytes = kMebibyte / 2;  // at a time, so that they stay in a core's cache
+constexpr Count kMarkedBytes = kMebibyte / 4;  // at a time, so that they stay in a core's cache
 /// Of the samples. Chance marks a few in a large file, as the rule is learnt from a small part.
 constexpr double kChanceShare = 3e-8;
 
-PLEAT_WIDE_LOOPS void copy_unmarked(const std::uint8_t* from, Count size, std::uint8_t* to) {
+PLEAT_WIDE_LOOPS void unmark(std::uint8_t* values, Count size) {
 #pragma omp simd
-  for (Count i = 0; i < size; ++i) {
-    const std::uint8_t value = from[i];
-    to[i] = value < kMissingByte - 1 ? value : kMissingByte - 1;
-  }
-}
-
-void copy_unmarked(const float* from, Count size, float* to) {
-  std::copy_n(from, size, to);
+  for (Count i = 0; i < size; ++i)
+    values[i] = values[i] < kMissingByte - 1 ? values[i] : kMissingByte - 1;
 }
 
 }  // namespace
 
-MendedSpectra::MendedSpectra(const SpectrumSource& recorded, Reading reading)
+MendedSpectra::MendedSpectra(const SpectrumSource& recorded, Reading reading, int threads)
     : recorded_(recorded), reading_(std::move(reading)), header_(recorded.header()) {
-  if (reading_.marks_lost) rule_ = learn_loss_rule(recorded);
+  if (reading_.marks_lost) rule_ = learn_loss_rule(recorded, threads);
   header_.has_missing_bytes = rule_ && header_.encoding == Encoding::bytes;
   if (reading_.exponent != 0) reading_.offsets.resize(header_.channels());
 }
@@ -66,7 +60,9 @@ void MendedSpectra::read_and_mark(Interval spectra, std::span<Value> out) const 
     const Count size = (end - first) * channels;
     const Value* from = &values[(first - held.begin) * channels];
     Value* to = &out[(first - spectra.begin) * channels];
-    copy_unmarked(from, size, to);
+    // A plain copy does not first fetch from memory what it overwrites, as a loop would.
+    std::copy_n(from, size, to);
+    if constexpr (!kFloats) unmark(to, size);
     lost_ += mark_lost<Value>(*rule_, values, {first - held.begin, end - held.begin}, kMark,
                               std::span(to, size));
   }

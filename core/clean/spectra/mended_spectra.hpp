@@ -14,7 +14,7 @@ namespace pleat {
 class MendedSpectra : public SpectrumSource {
  public:
   /// `recorded` must outlive it.
-  MendedSpectra(const SpectrumSource& recorded, Reading reading);
+  MendedSpectra(const SpectrumSource& recorded, Reading reading, int threads = 1);
 
   [[nodiscard]] const SpectraHeader& header() const override { return header_; }
   void read(Interval spectra, std::span<std::byte> out) const override;

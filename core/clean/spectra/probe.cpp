@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "base/maths/medians.hpp"
+#include "base/parallel.hpp"
 #include "clean/spectra/outliers.hpp"
 
 namespace pleat {
@@ -32,7 +33,8 @@ constexpr double kMostLevel = 1024;
 
 /// The stretches, one after another.
 struct Probe {
-  explicit Probe(const SpectrumSource& source) : channels(source.header().channels()) {
+  explicit Probe(const SpectrumSource& source, int team = 1)
+      : channels(source.header().channels()), threads(team) {
     const SpectraHeader& header = source.header();
     const Count all = header.observation.shape.samples;
     spectra =
@@ -59,18 +61,19 @@ struct Probe {
     };
     const Count before = missing();
     const Count size = stretch * channels;
-    for (Count first = 0; first < std::ssize(values); first += size) {
+    parallel_for(spectra / stretch, threads, [&](Count index, int) {
+      const Count first = index * size;
       const std::span part = std::span(values).subspan(first, size);
       if (bytes.empty()) {
         mark_lost<float>(rule, std::vector(part.begin(), part.end()), {0, stretch}, NAN, part);
-        continue;
+        return;
       }
       std::vector<std::uint8_t> lost(size);
       mark_lost<std::uint8_t>(rule, std::span(bytes).subspan(first, size), {0, stretch}, 1, lost);
       for (Count i = 0; i < size; ++i) {
         if (lost[i] != 0) part[i] = NAN;
       }
-    }
+    });
     return missing() - before;
   }
 
@@ -101,9 +104,17 @@ struct Probe {
     }
   }
 
+  /// Neighbouring channels share cache lines, so a thread takes several.
+  void for_each_channel(const auto& body) const {
+    parallel_pieces(channels, 16, threads, [&](Interval some, int) {
+      for (Count c = some.begin; c < some.end; ++c) body(c);
+    });
+  }
+
   [[nodiscard]] float at(Count t, Count channel) const { return values[t * channels + channel]; }
 
   Count channels;
+  int threads;
   Count spectra = 0;
   Count stretch = 0;
   std::vector<float> values;
@@ -165,10 +176,10 @@ LossRule rule_from(const Probe& probe, const SpectraHeader& header) {
   const Count codes = probe.bytes.empty() || header.bits >= 8 ? LossRule::kCodes : 1 << header.bits;
   std::vector<double> of_repeats(channels);
   std::vector<double> of_rarest(channels);
-  for (Count c = 0; c < channels; ++c) {
+  probe.for_each_channel([&](Count c) {
     of_repeats[c] = static_cast<double>(learn_channel(probe, c, rule));
     of_rarest[c] = std::ranges::max(std::span(rule.surprises).subspan(c * LossRule::kCodes, codes));
-  }
+  });
   rule.shortest = std::max<Count>(needed_to_lose(median_of(of_rarest)), 2);
   rule.reach = std::min({2 * needed_to_lose(median_of(of_repeats)), kProbeStretch,
                          std::max<Count>(kMostMarginBytes / header.spectrum_bytes(), 1)});
@@ -190,7 +201,7 @@ LossRule rule_from(const Probe& probe, const SpectraHeader& header) {
 /// Losses make their own value seem common, so it learns again without those that it has found.
 std::optional<LossRule> learn_and_drop(Probe& probe, const SpectraHeader& header) {
   if (probe.channels > kMostRuledChannels) return {};
-  for (Count c = 0; c < probe.channels; ++c) probe.drop_strays(c);
+  probe.for_each_channel([&](Count c) { probe.drop_strays(c); });
   LossRule rule = rule_from(probe, header);
   Count lost = 0;
   for (int round = 1; round < kLearningRounds; ++round) {
@@ -206,8 +217,8 @@ std::optional<LossRule> learn_and_drop(Probe& probe, const SpectraHeader& header
 
 }  // namespace
 
-std::optional<LossRule> learn_loss_rule(const SpectrumSource& source) {
-  Probe probe(source);
+std::optional<LossRule> learn_loss_rule(const SpectrumSource& source, int threads) {
+  Probe probe(source, threads);
   return learn_and_drop(probe, source.header());
 }
 

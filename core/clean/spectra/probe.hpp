@@ -12,7 +12,7 @@
 namespace pleat {
 
 /// Absent where runs say nothing, as in data without noise.
-std::optional<LossRule> learn_loss_rule(const SpectrumSource& source);
+std::optional<LossRule> learn_loss_rule(const SpectrumSource& source, int threads = 1);
 
 /// Floats are brought to a size whose squares single precision can sum. If the search `mends`, they
 /// also lose a large offset, and lost samples are looked for.

@@ -49,7 +49,7 @@ class KernelCache {
   /// `program` gives the ProgramSpec.
   Built& get(Device& device, const Key& key, const char* name, Count group, const auto& program) {
     Built& kernel = kernels_[key];
-    if (kernel.handle() == nullptr) device.build(kernel, program(), name, group);
+    if (!kernel.program.valid()) device.build(kernel, program(), name, group);
     return kernel;
   }
 

@@ -17,6 +17,11 @@ namespace fs = std::filesystem;
 
 constexpr const char* kBuildOptions = "-cl-std=CL1.2 -w";
 
+/// NVIDIA reports 256 as the limit on every kernel's groups, though larger ones run.
+bool tells_limits(const DeviceInfo& device) {
+  return device.nvidia_generation == 0;
+}
+
 std::string source_of(const ProgramSpec& spec) {
   std::string source;
   for (const auto& [name, value] : spec.macros)
@@ -66,52 +71,71 @@ void store_cached(const fs::path& path, const std::string& key, const cl::Progra
 
 }  // namespace
 
-Device::Device(DeviceInfo info)
-    : info_(std::move(info)), handle_(all_devices().at(info_.index)), context_(handle_) {
-  if (info_.language < kLeastLanguage) {
-    throw InputError("{} has OpenCL C {}.{}, and pleat needs 1.2", info_.name, info_.language / 10,
-                     info_.language % 10);
+Device::Device(const DeviceInfo& given)
+    : infos_{given},
+      info_(&infos_.back()),
+      handle_(all_devices().at(info().index)),
+      context_(handle_),
+      pinned_(context_, handle_, info().shares_host_memory) {
+  if (info().language < kLeastLanguage) {
+    throw InputError("{} has OpenCL C {}.{}, and pleat needs 1.2", info().name,
+                     info().language / 10, info().language % 10);
   }
-}
-
-const cl::Program& Device::program(const ProgramSpec& spec) {
-  const std::string source = source_of(spec);
-  const std::string options = fmt::format("{} {}", kBuildOptions, spec.options);
-
-  const std::string key =
-      fmt::format("{}\n{}\n{}\n{}\n{}", info_.platform, info_.name, info_.driver, options, source);
-  if (const auto known = programs_.find(key); known != programs_.end()) return known->second;
-
-  const fs::path folder = cache_folder();
-  const fs::path path = folder / "programs" / fmt::format("{:016x}", std::hash<std::string>()(key));
-  auto built = folder.empty() ? std::nullopt : load_cached(path, key, options, context_, handle_);
-  if (!built) {
-    built.emplace(context_, source);
-    try {
-      built->build(options.c_str());
-    } catch (const cl::BuildError& error) {
-      throw RunError("{} did not build for {}:\n  {}", spec.files.back(), info_.name,
-                     fmt::join(split(trim(error.getBuildLog().front().second), "\n"), "\n  "));
-    }
-    if (!folder.empty()) store_cached(path, key, *built);
-  }
-  return programs_.emplace(key, *built).first->second;
 }
 
 // Each caller gets a kernel of its own, as setting arguments is the one call that is not
 // thread-safe.
+cl::Kernel& BuiltKernel::handle() {
+  if (made() != nullptr) return made;
+  made = cl::Kernel(program.get(), name);
+  if (made.getInfo<CL_KERNEL_NUM_ARGS>() != parameters)
+    throw RunError("the kernel {} does not take {} arguments", name, parameters);
+  return made;
+}
+
+std::shared_future<cl::Program> Device::program(const ProgramSpec& spec) {
+  const std::string source = source_of(spec);
+  const std::string options = fmt::format("{} {}", kBuildOptions, spec.options);
+
+  const std::string key = fmt::format("{}\n{}\n{}\n{}\n{}", info().platform, info().name,
+                                      info().driver, options, source);
+  const auto build = [this, key, source, options, file = spec.files.back()] {
+    const fs::path folder = cache_folder();
+    const fs::path path =
+        folder / "programs" / fmt::format("{:016x}", std::hash<std::string>()(key));
+    if (!folder.empty()) {
+      if (auto cached = load_cached(path, key, options, context_, handle_)) return *cached;
+    }
+    cl::Program built(context_, source);
+    try {
+      built.build(options.c_str());
+    } catch (const cl::BuildError& error) {
+      throw RunError("{} did not build for {}:\n  {}", file, info().name,
+                     fmt::join(split(trim(error.getBuildLog().front().second), "\n"), "\n  "));
+    }
+    if (!folder.empty()) store_cached(path, key, built);
+    return built;
+  };
+  const std::scoped_lock lock(mutex_);
+  std::shared_future<cl::Program>& program = programs_[key];
+  if (!program.valid())
+    program = std::async(tells_limits(info()) ? std::launch::deferred : std::launch::async, build);
+  return program;
+}
+
 BuiltKernel Device::built(const ProgramSpec& spec, const char* name, Count group,
                           Count parameters) {
-  BuiltKernel kernel{name, cl::Kernel(program(spec), name)};
-  if (kernel.handle.getInfo<CL_KERNEL_NUM_ARGS>() != parameters)
-    throw RunError("the kernel {} does not take {} arguments", name, parameters);
+  BuiltKernel kernel{name, parameters, program(spec)};
+  if (!tells_limits(info())) return kernel;
   const auto most =
-      static_cast<Count>(kernel.handle.getWorkGroupInfo<CL_KERNEL_WORK_GROUP_SIZE>(handle_));
-  // NVIDIA reports 256 for every kernel, though larger groups run.
-  if (group > most && info_.nvidia_generation == 0) {
-    info_.max_group = std::min(info_.max_group, most);
+      static_cast<Count>(kernel.handle().getWorkGroupInfo<CL_KERNEL_WORK_GROUP_SIZE>(handle_));
+  if (group > most) {
+    const std::scoped_lock lock(mutex_);
+    DeviceInfo& lowered = infos_.emplace_back(info());
+    lowered.max_group = std::min(lowered.max_group, most);
+    info_ = &lowered;
     throw LimitError("the kernel {} runs in groups of at most {} work-items on {}, not {}", name,
-                     most, info_.name, group);
+                     most, info().name, group);
   }
   return kernel;
 }

@@ -1,12 +1,17 @@
 #pragma once
 
+#include <atomic>
+#include <future>
+#include <list>
 #include <map>
+#include <mutex>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "backend/opencl/devices.hpp"
 #include "backend/opencl/runtime/api.hpp"
+#include "backend/opencl/runtime/pinned_pool.hpp"
 #include "backend/opencl/runtime/records.hpp"
 
 namespace pleat::opencl {
@@ -37,30 +42,42 @@ struct Buffer {
 };
 
 struct BuiltKernel {
+  /// Waits for its program, the first time.
+  cl::Kernel& handle();
+
   const char* name = "";
-  cl::Kernel handle;
+  Count parameters = 0;
+  std::shared_future<cl::Program> program;
+  cl::Kernel made;
 };
 
 /// `Parameters` are those of its OpenCL C, so the compiler checks every launch.
 template <typename... Parameters>
 struct Kernel : BuiltKernel {};
 
-/// An open device, with the programs built for it. Binaries are also cached on disk.
+/// An open device, with the programs built for it. Binaries are also cached on disk. Threads
+/// may share it.
 class Device {
  public:
-  explicit Device(DeviceInfo info);
+  explicit Device(const DeviceInfo& given);
 
-  [[nodiscard]] const DeviceInfo& info() const { return info_; }
+  [[nodiscard]] const DeviceInfo& info() const { return *info_; }
   [[nodiscard]] const cl::Device& handle() const { return handle_; }
   [[nodiscard]] const cl::Context& context() const { return context_; }
 
+  [[nodiscard]] PinnedPool& pinned() const { return pinned_; }
+
   /// Throws a LimitError if the compiled kernel cannot run in groups of `group` work-items. info()
-  /// then has its limit as the device's.
+  /// then has its limit as the device's. Where the driver cannot tell that, it does not wait, and
+  /// programs compile side by side.
   template <typename... Parameters>
   void build(Kernel<Parameters...>& kernel, const ProgramSpec& spec, const char* name,
              Count group) {
     static_cast<BuiltKernel&>(kernel) = built(spec, name, group, sizeof...(Parameters));
   }
+
+  /// Starts on a program that will be wanted, if programs compile side by side.
+  void foresee(const ProgramSpec& spec) { program(spec); }
 
   /// Never empty, as OpenCL forbids that.
   template <typename T>
@@ -77,12 +94,15 @@ class Device {
 
  private:
   BuiltKernel built(const ProgramSpec& spec, const char* name, Count group, Count parameters);
-  const cl::Program& program(const ProgramSpec& spec);
+  std::shared_future<cl::Program> program(const ProgramSpec& spec);
 
-  DeviceInfo info_;
+  std::list<DeviceInfo> infos_;  // as it was at first, and after each lower limit on groups
+  std::atomic<const DeviceInfo*> info_;
   cl::Device handle_;
   cl::Context context_;
-  std::map<std::string, cl::Program> programs_;  // by cache key
+  mutable PinnedPool pinned_;
+  std::mutex mutex_;
+  std::map<std::string, std::shared_future<cl::Program>> programs_;  // by cache key
 };
 
 /// The largest power of two up to `wanted` that a group on the device can be.

@@ -34,7 +34,7 @@ void Dispatcher::launch(BuiltKernel& kernel, const Grid& grid) {
   const double enqueued = now();
   cl::Event event;
   explained(fmt::format("launching {}", kernel.name), [&] {
-    compute_.enqueueNDRangeKernel(kernel.handle, cl::NullRange,
+    compute_.enqueueNDRangeKernel(kernel.handle(), cl::NullRange,
                                   cl::NDRange(grid.groups * grid.group, grid.series),
                                   cl::NDRange(grid.group, 1), dependencies(), &event);
   });
@@ -179,14 +179,12 @@ const std::vector<cl::Event>* Dispatcher::dependencies() const {
   return awaited_.empty() ? nullptr : &awaited_;
 }
 
-// No command names the buffer while it is mapped. Its address is only the host's end of copies.
 PinnedMemory::PinnedMemory(const Device& device, Dispatcher& dispatcher, Count bytes)
-    : dispatcher_(dispatcher),
-      buffer_(device.context(), CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, bytes),
-      address_(dispatcher.map(buffer_, bytes, CL_MAP_WRITE_INVALIDATE_REGION)) {}
+    : dispatcher_(dispatcher), pool_(device.pinned()), block_(pool_.take(bytes)) {}
 
 PinnedMemory::~PinnedMemory() {
-  dispatcher_.release(buffer_, address_);
+  dispatcher_.drain();
+  pool_.give_back(std::move(block_));
 }
 
 }  // namespace pleat::opencl

@@ -39,7 +39,7 @@ class Dispatcher {
   void run(Kernel<Parameters...>& kernel, const Grid& grid,
            const std::type_identity_t<Parameters>&... arguments) {
     cl_uint index = 0;
-    (kernel.handle.setArg(index++, bare(arguments)), ...);
+    (kernel.handle().setArg(index++, bare(arguments)), ...);
     launch(kernel, grid);
   }
   /// Sets the first `count` values to 0.
@@ -124,13 +124,13 @@ class PinnedMemory {
 
   template <typename T>
   [[nodiscard]] T* as() const {
-    return static_cast<T*>(address_);
+    return static_cast<T*>(block_.address);
   }
 
  private:
   Dispatcher& dispatcher_;
-  cl::Buffer buffer_;
-  void* address_;
+  PinnedPool& pool_;
+  PinnedPool::Block block_;
 };
 
 }  // namespace pleat::opencl

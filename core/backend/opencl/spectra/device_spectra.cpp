@@ -11,9 +11,10 @@
 namespace pleat::opencl {
 namespace {
 
-constexpr Count kReadShare = kMebibyte;  // bytes that one thread reads at a time
-constexpr Count kCleanLanes = 32;        // LANES and TILE in cleaning.cl
+constexpr Count kReadShare = kMebibyte / 2;  // bytes that one thread reads at a time
+constexpr Count kCleanLanes = 32;            // LANES and TILE in cleaning.cl
 constexpr Count kCleanTile = 64;
+constexpr Count kSubbandBytesForLead = 1 << 15;
 
 using Spectra = Buffer<std::byte>;  // bytes or floats, as the kernel is built
 using Floats = Buffer<float>;
@@ -24,15 +25,18 @@ Count channels_group(const Device& device) {
   return group;
 }
 
-void build_cleaning(auto& kernel, Device& device, const SpectraHeader& header, const char* name,
-                    bool drifts = false) {
+ProgramSpec cleaning_program(const Device& device, const SpectraHeader& header, bool drifts) {
   ProgramSpec spec{.files = {"spectra/cleaning.cl"}};
   spec.define("GROUP", channels_group(device)).define("RUN", kRunSpectra);
   spec.define("SAMPLE", header.encoding == Encoding::bytes ? "uchar" : "float");
   spec.define("MISSING", header.has_missing_bytes ? Count{kMissingByte} : Count{-1});
   spec.define("DRIFTS", Count{drifts});
-  spec.define("CLIP", fmt::format("{:e}f", kClipSigmas));
-  device.build(kernel, spec, name, channels_group(device));
+  return spec.define("CLIP", fmt::format("{:e}f", kClipSigmas));
+}
+
+void build_cleaning(auto& kernel, Device& device, const SpectraHeader& header, const char* name,
+                    bool drifts = false) {
+  device.build(kernel, cleaning_program(device, header, drifts), name, channels_group(device));
 }
 
 std::vector<cl_float4> drift_table(const Drift& drift) {
@@ -54,8 +58,10 @@ class SpectraFeed {
     }
   }
 
-  /// The commands that are chained until the next call may use the buffer.
-  Spectra send(Interval spectra) {
+  /// The commands that are chained until the next call may use the buffer. `meanwhile` is one more
+  /// job for the threads that read, unless there are no spectra.
+  Spectra send(
+      Interval spectra, const std::function<void()>& meanwhile = [] {}) {
     slots_[turn_].last_use = dispatcher_.mark();
     Slot& slot = slots_[turn_ ^= 1];
     dispatcher_.wait(slot.last_use);
@@ -66,7 +72,8 @@ class SpectraFeed {
     const Count share = ceil_div(kReadShare, size);
     {
       const ScopedSpan span(job_.timeline, "read", std::ssize(room));
-      parallel_for(ceil_div(spectra.size(), share), job_.threads, [&](Count index, int) {
+      parallel_for(1 + ceil_div(spectra.size(), share), job_.threads, [&](Count index, int) {
+        if (index-- == 0) return meanwhile();
         const Count first = spectra.begin + index * share;
         const Interval part{first, std::min(first + share, spectra.end)};
         job_.source.read(part, room.subspan(index * share * size, part.size() * size));
@@ -132,6 +139,11 @@ class DeviceDedisperser : public WindowedDedisperser {
     Spectra all;
     Spectra chunk;
   };
+
+  /// It must be short beside the stretches that sub-bands are made in.
+  [[nodiscard]] Count most_lead() const override {
+    return std::min(kMostHalo / 2, job_.subband_bytes / kSubbandBytesForLead);
+  }
 
   void load(Count origin) override {
     explained("cleaning spectra", [&] {
@@ -240,6 +252,9 @@ std::vector<CellStatistics> measure_cells(Device& device, const SpectraJob& job,
   SpectraFeed feed(device, dispatcher, job, chunk * std::min(meter.piece_spectra(), block));
   Kernel<Spectra, uint, Buffer<uint>, Buffer<PieceSums>> kernel;
   build_cleaning(kernel, device, header, "measure_pieces");
+  device.foresee(cleaning_program(device, header, true));
+  device.foresee(DeviceStore::program(device));
+  device.foresee(TileSummer::program(SumTileShape(job.opencl.dedisperse, device.info())));
   const Count group = std::min(channels_group(device), Count{64});
   const auto sums = device.allocate<PieceSums>(chunk * channels);
   InputBuffer starts(device, dispatcher, buffer_kind(job.opencl, device.info()),
@@ -252,14 +267,16 @@ std::vector<CellStatistics> measure_cells(Device& device, const SpectraJob& job,
 
   Count awaited = 0;  // pieces
   cl::Event downloaded;
+  // A chunk's sums are joined while the one after next is read.
+  std::vector<PieceSums> arrived;
   const auto take_results = [&] {
     dispatcher.wait(downloaded);
-    meter.add({results.as<PieceSums>(), static_cast<std::size_t>(awaited * channels)});
+    arrived.assign(results.as<PieceSums>(), results.as<PieceSums>() + awaited * channels);
   };
   for (Count first = 0; first < meter.pieces(); first += chunk) {
     const Count count = std::min(chunk, meter.pieces() - first);
     const Interval spectra{meter.spectra_of(first).begin, meter.spectra_of(first + count - 1).end};
-    const Spectra buffer = feed.send(spectra);
+    const Spectra buffer = feed.send(spectra, [&] { meter.add(arrived); });
     take_results();
     auto* start = static_cast<cl_uint*>(starts.host());
     for (Count i = 0; i < count; ++i)
@@ -273,7 +290,9 @@ std::vector<CellStatistics> measure_cells(Device& device, const SpectraJob& job,
     downloaded = dispatcher.read(sums, 0, count * channels, results.as<PieceSums>());
     awaited = count;
   }
+  meter.add(arrived);
   take_results();
+  meter.add(arrived);
   if (job.kept != nullptr) {
     job.kept->device = &device;
     job.kept->buffer = kept;

@@ -6,6 +6,7 @@ namespace pleat::opencl {
 namespace {
 
 constexpr Count kStoreTile = Count{1} << kMostCoaddBits;
+constexpr Count kStoreGroup = 128;
 constexpr Count kModelRows = 16;  // a sub-band of the usual 1024 channels
 static_assert(sizeof(ComponentPlace) == sizeof(cl_long2));
 
@@ -18,14 +19,17 @@ DeviceStore::DeviceStore(Device& device, Dispatcher& dispatcher, const StoreLayo
       layout_(layout),
       rows_(layout.rows()),
       width_(width),
-      group_(fitting_group(device.info(), 128)),
+      group_(fitting_group(device.info(), kStoreGroup)),
       counts_(device.allocate<cl_short>(rows_ * width + kTileOverrun)) {}
 
-void DeviceStore::build(auto& kernel, const char* name) {
-  if (kernel.handle() != nullptr) return;
+ProgramSpec DeviceStore::program(const Device& device) {
   ProgramSpec spec{.files = {"spectra/store.cl"}};
-  spec.define("GROUP", group_).define("TILE", kStoreTile).define("ROWS", kModelRows);
-  device_.build(kernel, spec, name, group_);
+  spec.define("GROUP", fitting_group(device.info(), kStoreGroup));
+  return spec.define("TILE", kStoreTile).define("ROWS", kModelRows);
+}
+
+void DeviceStore::build(auto& kernel, const char* name) {
+  if (!kernel.program.valid()) device_.build(kernel, program(device_), name, group_);
 }
 
 void DeviceStore::add(const Components& model, const std::vector<ComponentPlace>& places, int sign,

@@ -14,6 +14,7 @@ class DeviceStore {
   DeviceStore(const DeviceStore&) = delete;
   DeviceStore& operator=(const DeviceStore&) = delete;
 
+  static ProgramSpec program(const Device& device);
   [[nodiscard]] const Buffer<cl_short>& buffer() const { return counts_; }
 
   void add(const Components& model, const std::vector<ComponentPlace>& places, int sign,

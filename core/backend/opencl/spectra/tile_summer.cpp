@@ -7,12 +7,18 @@ TileSummer::TileSummer(Device& device, Dispatcher& dispatcher, const SpectraJob&
       dispatcher_(dispatcher),
       shape_(job.opencl.dedisperse, device.info()),
       subband_bytes_(job.subband_bytes) {
-  ProgramSpec spec{.files = {"spectra/dedisperse.cl"}};
-  spec.define("LANES", shape_.lanes).define("TEAMS", shape_.teams).define("EACH", shape_.each);
-  spec.define("PIECE", shape_.piece).define("WORDS", shape_.words);
+  const ProgramSpec spec = program(shape_);
   device.build(sum_channels_, spec, "sum_channels", shape_.group());
-  device.build(sum_scaled_channels_, spec, "sum_scaled_channels", shape_.group());
+  device.build(sum_scaled_channels_[0], spec, "sum_channels_by_1", shape_.group());
+  device.build(sum_scaled_channels_[1], spec, "sum_channels_by_2", shape_.group());
+  device.build(sum_scaled_channels_[2], spec, "sum_channels_by_4", shape_.group());
   device.build(sum_subbands_, spec, "sum_subbands", shape_.group());
+}
+
+ProgramSpec TileSummer::program(const SumTileShape& shape) {
+  ProgramSpec spec{.files = {"spectra/dedisperse.cl"}};
+  spec.define("LANES", shape.lanes).define("TEAMS", shape.teams).define("EACH", shape.each);
+  return spec.define("BATCH", getenv("ZB") ? getenv("ZB") : "8").define("WORDS", shape.words);
 }
 
 void TileSummer::send(std::span<const SumFamily> families, Level& level) {
@@ -55,6 +61,7 @@ void TileSummer::sum(const DedispersionPlan& plan, const Summation& summation,
   Count series = 0;
   for (const SumFamily& family : summation.of_subbands) series += std::ssize(family.targets);
   const Count channel_bytes = bytes_of<cl_short>(std::ssize(plan.weights()) * factor + rows);
+  auto& scaled = sum_scaled_channels_.at(std::countr_zero(u64(factor | pitch | 4)));
   for (Count first = 0; first < samples.size(); first += stretch) {
     const Count length = std::min(stretch, samples.size() - first);
     const auto sum_channels = [&](auto& kernel, const auto&... more) {
@@ -62,7 +69,7 @@ void TileSummer::sum(const DedispersionPlan& plan, const Summation& summation,
           plan.subband_gain(), {own_pitch, 0}, channel_bytes, subbands, more...);
     };
     row_gains_.size() == 0 ? sum_channels(sum_channels_)
-                           : sum_channels(sum_scaled_channels_, row_gains_.buffer(), u32(factor));
+                           : sum_channels(scaled, row_gains_.buffer(), u32(factor));
     run(sum_subbands_, of_subbands_, subbands, {own_pitch, 0}, length, plan.series_gain(),
         {plan.shape().samples, samples.begin + first},
         bytes_of<cl_short>(rows) + bytes_of<float>(series), bank);

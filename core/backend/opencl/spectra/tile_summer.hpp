@@ -14,6 +14,8 @@ class TileSummer {
   TileSummer(const TileSummer&) = delete;
   TileSummer& operator=(const TileSummer&) = delete;
 
+  static ProgramSpec program(const SumTileShape& shape);
+
   /// Makes these samples of the series, the first of which lies at the start of the store's rows.
   /// The store has kTileOverrun samples to spare after its last row.
   void sum(const DedispersionPlan& plan, const Summation& summation, const Buffer<cl_short>& store,
@@ -50,7 +52,7 @@ class TileSummer {
   SumTileShape shape_;
   Count subband_bytes_;
   TileKernel<Buffer<cl_short>> sum_channels_;
-  TileKernel<Buffer<cl_short>, Buffer<float>, uint> sum_scaled_channels_;
+  std::array<TileKernel<Buffer<cl_short>, Buffer<float>, uint>, 3> sum_scaled_channels_;
   TileKernel<Buffer<float>> sum_subbands_;
   Level of_channels_, of_subbands_;
   Table<float> row_gains_;

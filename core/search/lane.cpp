@@ -1,16 +1,16 @@
-#include "search/worker.hpp"
+#include "search/lane.hpp"
 
 #include "search/group_run.hpp"
 
 namespace pleat {
 
-void Worker::run(const TrialJob& job, Count machine_index) {
+void Lane::run(const TrialJob& job, Count machine_index, std::atomic<Count>& next, Count lanes) {
   const Residual residual = job.residual.on(machine_index);
   const Observation& observation = residual.observation();
   const Machine& machine = residual.machine();
   spot_check_.resume();
   prepared_.resize(job.detectors.size());
-  for (Count index = 0; index < std::ssize(observation.groups); ++index) {
+  for (Count index = 0; (index = next++) < std::ssize(observation.groups);) {
     if (job.queue.wanted(index) == 0) continue;
     const ScheduledGroup& group = observation.groups[index];
     const double work = static_cast<double>(group.work) / static_cast<double>(job.detectors.size());
@@ -22,7 +22,7 @@ void Worker::run(const TrialJob& job, Count machine_index) {
     std::optional<GroupBudget> budget;
     try {
       budget = budget_group({observation, group, job.queue.wanted(index), job.detectors,
-                             !residual.subtraction().sources.empty()},
+                             !residual.subtraction().sources.empty(), lanes},
                             machine);
       for (SearcherBudget& own : budget->searchers) {
         own.usage.timeline = machine.timeline;
@@ -57,7 +57,7 @@ void Worker::run(const TrialJob& job, Count machine_index) {
   }
 }
 
-const Worker::Prepared& Worker::prepare(std::size_t detector, SearcherBudget budget) {
+const Lane::Prepared& Lane::prepare(std::size_t detector, SearcherBudget budget) {
   auto& [plan, usage] = budget;
   PlanKey key{.settings = plan.settings,
               .machine = plan.machine,
@@ -66,6 +66,7 @@ const Worker::Prepared& Worker::prepare(std::size_t detector, SearcherBudget bud
               .periodograms = usage.periodograms,
               .envelopes = usage.envelopes,
               .from_bank = usage.from_bank,
+              .at_rest = usage.at_rest,
               .timed = usage.timeline != nullptr,
               .watched = static_cast<bool>(usage.progress)};
   for (const RangePlan& part : plan.ranges) key.ranges.push_back(part.range);

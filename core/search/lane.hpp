@@ -1,12 +1,14 @@
 #pragma once
 
+#include <atomic>
+
 #include "search/budget.hpp"
 #include "search/spot_check.hpp"
 #include "search/trials.hpp"
 
 namespace pleat {
 
-/// What workers are asked for, and whom they tell.
+/// What lanes are asked for, and whom they tell.
 struct TrialJob {
   Residual residual;
   TrialQueue& queue;
@@ -16,18 +18,17 @@ struct TrialJob {
   std::function<void(double)> progress;
 };
 
-/// Searches trials on one back end. It keeps its last searchers, for series of the same shape in a
-/// later run.
-class Worker {
+/// Searches one group after another on a back end. It keeps its last searchers, for series of the
+/// same shape in a later run.
+class Lane {
  public:
-  Worker(Backend& backend, Backend* checker) : backend_(backend), spot_check_(backend, checker) {}
-  Worker(const Worker&) = delete;
-  Worker& operator=(const Worker&) = delete;
+  Lane(Backend& backend, Backend* checker) : backend_(backend), spot_check_(backend, checker) {}
+  Lane(const Lane&) = delete;
+  Lane& operator=(const Lane&) = delete;
 
-  [[nodiscard]] Backend& backend() const { return backend_; }
-
-  /// Until the queue has no more. That machine of the residual has this worker's back end.
-  void run(const TrialJob& job, Count machine);
+  /// Takes the groups that `next` counts through, as one of so many lanes. That machine of the
+  /// residual has its back end.
+  void run(const TrialJob& job, Count machine, std::atomic<Count>& next, Count lanes);
   void drop_searchers() { prepared_.clear(); }
 
  private:
@@ -38,7 +39,7 @@ class Worker {
     Shape shape;
     std::vector<Range> ranges;
     Count series;
-    bool periodograms, envelopes, from_bank, timed, watched;
+    bool periodograms, envelopes, from_bank, at_rest, timed, watched;
 
     friend bool operator==(const PlanKey&, const PlanKey&) = default;
   };
