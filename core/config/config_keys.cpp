@@ -227,6 +227,7 @@ const std::vector<ConfigKey>& config_keys() {
       PLEAT_KEY(stack.pdot, or_auto(Trials{{-1e-3, 1e-3}, 1e-30})),
       PLEAT_KEY(dedisperse.decimation, or_auto(whole(1, 65536))),
       PLEAT_KEY(dedisperse.subbands, or_auto(whole(1, 4096))),
+      PLEAT_KEY(dedisperse.spectral_index, or_auto(real(-6, 6))),
       PLEAT_KEY(clean.bandpass, Switch()),
       PLEAT_KEY(clean.flag_sigma, real(0, 1000)),
       PLEAT_KEY(clean.block, or_auto(real(1e-9, 1e9))),

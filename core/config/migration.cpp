@@ -45,6 +45,7 @@ Settings stored_settings(const std::string& text) {
     apply_config(settings, "plain");  // the only search of 0.1.0
   settings.barycentre = false;
   settings.reach = {.turns = 3, .dm = 1000};
+  settings.dedisperse.spectral_index = 0;
   apply_config_text(settings, text, "the saved settings");
   return settings;
 }

@@ -34,6 +34,7 @@ struct SearchedRange {
   double orbit_max = 0;
   double orbit_size = 0;
   Method method = Method::ffa;  // files that do not say have it only in their settings
+  double spectral_index = 0;    // that a filterbank's channels were weighted by
 };
 
 struct SeriesPeak {

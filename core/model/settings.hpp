@@ -49,7 +49,8 @@ struct StackSettings {
 
 struct DedisperseSettings {
   std::optional<Count> decimation;
-  std::optional<Count> subbands;  // 1 for brute force
+  std::optional<Count> subbands;         // 1 for brute force
+  std::optional<double> spectral_index;  // of the channels' weights; if absent, as the band needs
 };
 
 struct CleanSettings {

@@ -55,8 +55,8 @@ void sort_segments(SideBySide& values) {
           for (Count s = 0; s < kFloorMaxSegments; ++s) {
             const float lower = values[i][s];
             const float upper = values[i + apart][s];
-            values[i][s] = upper < lower ? upper : lower;
-            values[i + apart][s] = lower > upper ? lower : upper;
+            values[i][s] = std::min(lower, upper);
+            values[i + apart][s] = std::max(lower, upper);
           }
         }
       }

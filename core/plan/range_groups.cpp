@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "base/errors.hpp"
+#include "plan/band_weights.hpp"
 #include "plan/fourier/fourier_ranges.hpp"
 #include "plan/reach.hpp"
 #include "plan/trial_lists.hpp"
@@ -222,6 +223,13 @@ std::vector<LikeRanges> by_smearing(std::vector<LikeRanges> sets, const Settings
   return cut;
 }
 
+/// Each range is searched under each, with a number of its own. A stack has one grid for a range.
+std::vector<double> indices_for(const SpectraHeader& header, const Settings& settings) {
+  const std::optional<double>& named = settings.dedisperse.spectral_index;
+  return named || settings.stack.is_stack ? std::vector{named.value_or(0)}
+                                          : spectral_indices(header.frequencies);
+}
+
 bool is_too_short(const RangeGroup& group, const Settings& settings) {
   return make_plan(settings, group.shape, group.ranges).ranges.empty();
 }
@@ -297,14 +305,21 @@ DmSchedule search_groups(const SpectraHeader& header, const Settings& settings,
     if (sets.empty()) throw InputError("{}", warnings.back());
   }
   std::vector<RangeGroup> groups;
-  for (const LikeRanges& like : sets) {
-    add_dm_groups(header, settings, {.motions = like.motions, .ranges = like.ranges},
-                  {.dms = like.dms,
-                   .resolution = narrowest_pulse(like, whole),
-                   .store_decimation = stored,
-                   .factor = decimation_for(like, settings, whole) / stored,
-                   .subbands = settings.dedisperse.subbands},
-                  groups);
+  Count first_number = 0;
+  for (const double index : indices_for(header, settings)) {
+    for (const LikeRanges& like : sets) {
+      RangeGroup model{.motions = like.motions, .ranges = like.ranges};
+      for (Range& range : model.ranges) range.number += first_number;
+      add_dm_groups(header, settings, std::move(model),
+                    {.dms = like.dms,
+                     .resolution = narrowest_pulse(like, whole),
+                     .store_decimation = stored,
+                     .factor = decimation_for(like, settings, whole) / stored,
+                     .subbands = settings.dedisperse.subbands,
+                     .spectral_index = index},
+                    groups);
+    }
+    first_number += std::ssize(whole.ranges);
   }
 
   const auto too_short = [&](const RangeGroup& group) { return is_too_short(group, settings); };
@@ -337,7 +352,8 @@ DmSchedule dedispersion_groups(const SpectraHeader& header, const Settings& sett
       {.dms = dm_trials(span, observation.band.value(), step_smearing(settings, resolution, tsamp)),
        .resolution = resolution,
        .store_decimation = decimation,
-       .subbands = settings.dedisperse.subbands.value_or(1)},
+       .subbands = settings.dedisperse.subbands.value_or(1),
+       .spectral_index = settings.dedisperse.spectral_index.value_or(0)},
       groups);
   return numbered(std::move(groups));
 }

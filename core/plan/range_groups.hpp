@@ -21,6 +21,9 @@ struct RangeGroup {
   bool has_known_delays = false;  // some of its series have known delays
 
   [[nodiscard]] Count trials() const { return std::ssize(series) * std::ssize(motions); }
+  [[nodiscard]] double spectral_index() const {
+    return dedispersion ? dedispersion->request().spectral_index : 0;
+  }
   [[nodiscard]] bool resamples() const {
     return has_known_delays || motions.size() > 1 || !motions.front().is_at_rest();
   }

@@ -26,6 +26,7 @@ struct FoldPlan {
   /// The first coadd of each sub-integration, then the end. Each is half a turn from the pulse.
   std::vector<Count> starts;
   bool keeps_trace = false;
+  double spectral_index = 0;  // that sub-bands are weighted by
 
   [[nodiscard]] Count subints() const { return std::ssize(starts) - 1; }
   [[nodiscard]] double coadd_seconds() const {

@@ -1,6 +1,7 @@
 #include "pulses/echoes.hpp"
 
 #include <cmath>
+#include <numeric>
 #include <random>
 
 #include "base/parallel.hpp"
@@ -36,12 +37,13 @@ bool may_hold_spikes(const TracedSource& source, double time, double width) {
 }
 
 /// Joins neighbouring sub-bands while the sweep within them is at most `blur`, in seconds for each
-/// unit of DM.
+/// unit of DM. They are first weighted by a further spectral index.
 std::vector<TracedSource::BandShare> coarsened(std::span<const TracedSource::BandShare> band,
-                                               double blur) {
+                                               double blur, double index) {
   std::vector<TracedSource::BandShare> parts;
   double first = 0;
-  for (const auto& [delay, share] : band) {
+  for (const auto& [delay, own_share, frequency] : band) {
+    const double share = own_share * weight_at(frequency, index);
     if (!(share > 0)) continue;
     if (parts.empty() || std::abs(delay - first) > blur) {
       parts.emplace_back();
@@ -102,9 +104,11 @@ std::vector<double> AcceptedSources::heights_of(const Source& source, const Trac
       seen.file == candidate.file ? 1 : noise_in_a_second(candidate.trace) / source.noise;
   std::vector<double> heights(times.size());
   if (!std::isfinite(scale)) return heights;
-  for (const auto& [delay, share] : coarsened(seen.band, width / 2 / std::abs(change))) {
+  const double index = candidate.trace.spectral_index - seen.trace.spectral_index;
+  for (const auto& part : coarsened(seen.band, width / 2 / std::abs(change), index)) {
     for (std::size_t i = 0; i < times.size(); ++i)
-      heights[i] += scale * share * seen.height_at(filter, times[i] - change * delay);
+      heights[i] +=
+          scale * part.share * seen.height_at(filter, times[i] - change * part.delay_per_dm);
   }
   return heights;
 }
@@ -124,12 +128,17 @@ Remainder AcceptedSources::remainder(const TracedSource& candidate, const PulseM
       readings.push_back(own);
     }
   }
-  WeightedMean all;
-  for (Count turn = turns.begin; turn < turns.end; ++turn) {
-    const auto [height, weight] =
-        meter.at(arrival(candidate.train, static_cast<double>(turn), candidate.trace.frame));
-    all.add(height, weight);
-  }
+  std::vector<WeightedMean> parts(ceil_div(std::max<Count>(turns.size(), 0), kMostTurnsTested));
+  parallel_pieces(turns.size(), kMostTurnsTested, threads_, [&](Interval piece, int) {
+    WeightedMean part;
+    for (Count turn = turns.begin + piece.begin; turn < turns.begin + piece.end; ++turn) {
+      const auto [height, weight] =
+          meter.at(arrival(candidate.train, static_cast<double>(turn), candidate.trace.frame));
+      part.add(height, weight);
+    }
+    parts[piece.begin / kMostTurnsTested] = part;
+  });
+  const WeightedMean all = std::accumulate(parts.begin(), parts.end(), WeightedMean());
   const double height = all.mean();
   if (!(height > 0) || times.empty()) return {.is_exact = false};
 

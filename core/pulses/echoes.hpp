@@ -13,6 +13,7 @@ struct TracedSource {
   struct BandShare {
     double delay_per_dm = 0;  // seconds
     double share = 0;         // of the signal
+    double frequency = 0;     // MHz
   };
 
   Trace trace;

@@ -16,11 +16,17 @@ struct Trace {
   std::vector<float> values;  // each the mean of its samples, or NaN if they are all missing
   double tsamp = 0;           // seconds
   Frame frame;
+  double spectral_index = 0;  // that its sub-bands were weighted by
 
   [[nodiscard]] double length() const { return static_cast<double>(values.size()) * tsamp; }
   /// Of one coadd's white noise.
   [[nodiscard]] double white_sigma() const;
 };
+
+/// Of a sub-band in a fold or a trace. The frequency is in MHz.
+inline double weight_at(double frequency, double spectral_index) {
+  return std::pow(frequency / 1000, spectral_index);
+}
 
 /// Means of `factor` samples, less the first sample that is present.
 Trace trace_of(std::span<const float> samples, const Shape& shape, Count factor,

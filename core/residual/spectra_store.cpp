@@ -14,7 +14,6 @@ namespace {
 /// series that are as long.
 constexpr Count kAmpleRowsOnHost = 64;
 constexpr Count kAmpleRowsOnDevice = 256;
-constexpr Count kRowAlignment = 16;  // samples, so that a device can load several at once
 /// Dedispersed series have a mean near 0 and a variance near 1.
 constexpr SampleScale kDedispersedScale{.gain = 1.0F / 16};
 
@@ -34,7 +33,7 @@ Bounds<Count> window_widths(const Observation& observation) {
     widths = {std::max(widths.min, plan.reach() + plan.reach() / 8 + 64 * factor),
               std::max(widths.max, plan.shape().samples * factor + plan.reach())};
   }
-  return {round_up(widths.min, kRowAlignment), round_up(widths.max, kRowAlignment)};
+  return widths;
 }
 
 const Mask* mask_of(const Observation& observation) {
@@ -82,8 +81,7 @@ StorePlan plan_store(const Observation& observation, const Machine& machine) {
       store.memory.is_whole
           ? whole_width
           : std::max(least_width,
-                     std::min(8 * least_width + store.buffer_bytes / column, widest / 2) /
-                         kRowAlignment * kRowAlignment);
+                     std::min(8 * least_width + store.buffer_bytes / column, widest / 2));
   const Count bytes = overhead + store.window.width * column;
   ledger.lease(Memory::backend, bytes);
   if (!capacity.is_host) ledger.lease(Memory::host, 2 * store.buffer_bytes);  // for staging

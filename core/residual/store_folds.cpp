@@ -24,7 +24,8 @@ Cube empty_cube(const StoreLayout& layout, const FoldPlan& plan, const SubbandSu
   Cube cube(plan, std::move(subbands));
   tally_coadds(cube);
   if (plan.keeps_trace)
-    cube.trace = {std::vector<float>(sums.coadds), plan.coadd_seconds(), plan.frame};
+    cube.trace = {std::vector<float>(sums.coadds), plan.coadd_seconds(), plan.frame,
+                  plan.spectral_index};
   return cube;
 }
 
@@ -33,17 +34,22 @@ void add_coadds(Interval coadds, std::span<const float> rows, Cube& cube, int th
   constexpr Count kTraceShare = 1 << 12;
   const FoldPlan& plan = cube.plan;
   const Count subbands = std::ssize(cube.subbands);
+  const auto weight_of = [&](Count index) {
+    return pulses::weight_at(cube.subbands[subbands - 1 - index].frequency, plan.spectral_index);
+  };
   const Count shares = plan.keeps_trace ? ceil_div(coadds.size(), kTraceShare) : 0;
   parallel_for(subbands + shares, threads, [&](Count index, int) {
     if (index < subbands) {
       const float* row = &rows[index * coadds.size()];
+      const double weight = weight_of(index);
       for (Count s = 0; s < plan.subints(); ++s) {
         const Interval part{std::max(coadds.begin, plan.starts[s]),
                             std::min(coadds.end, plan.starts[s + 1])};
         if (part.size() <= 0) continue;
         double* profile = cube.row(s, subbands - 1 - index).data();
-        plan.for_each_bin(
-            part, [=](Count coadd, Count bin) { profile[bin] += row[coadd - coadds.begin]; });
+        plan.for_each_bin(part, [=](Count coadd, Count bin) {
+          profile[bin] += weight * row[coadd - coadds.begin];
+        });
       }
       return;
     }
@@ -52,8 +58,8 @@ void add_coadds(Interval coadds, std::span<const float> rows, Cube& cube, int th
         std::span(cube.trace.values)
             .subspan(coadds.begin + first, std::min(kTraceShare, coadds.size() - first));
     for (Count f = 0; f < subbands; ++f)
-      add_scaled(rows.subspan(f * coadds.size() + first), 1 / static_cast<double>(plan.decimation),
-                 trace);
+      add_scaled(rows.subspan(f * coadds.size() + first),
+                 weight_of(f) / static_cast<double>(plan.decimation), trace);
   });
 }
 

@@ -162,6 +162,7 @@ void list_columns(auto& add, std::type_identity<SearchedRange> /*row*/) {
         if (known == kMethodNames.end()) throw InputError("a range has the method '{}'", name);
         row.method = static_cast<Method>(known - kMethodNames.begin());
       });
+  add_member<Row>(add, {"spectral_index", "{}", Column::kAdded}, &Row::spectral_index);
 }
 
 void list_columns(auto& add, std::type_identity<Bounds<double>> /*row*/) {

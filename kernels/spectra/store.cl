@@ -2,11 +2,14 @@
 // component, and core/plan/store_layout.hpp the sums.
 //
 // Set by the host:
-//   GROUP  work-items in a group: a power of two, up to TILE
+//   GROUP  work-items in a group: a power of two, up to TILE / 8
 //   TILE   samples of a row that a group takes: a power of two, and at least a coadd
 //   ROWS   rows that a group adds a model to
 
 #define EACH (TILE / GROUP)
+
+// A work-item adds a model to runs of eight samples, which it loads at once.
+#define SAMPLE_OF(i) (((i) / 8 * GROUP + (int)get_local_id(0)) * 8 + (i) % 8)
 
 // The CPU then rounds to the same counts.
 #pragma OPENCL FP_CONTRACT OFF
@@ -21,7 +24,7 @@ void add_component(ComponentRecord own, __global const float* restrict numbers, 
   __global const float* weights = numbers + own.first_weight + subband;
 #pragma unroll
   for (int i = 0; i < EACH; ++i) {
-    const uint sample = max(into + i * GROUP + (int)get_local_id(0), 0);
+    const uint sample = max(into + SAMPLE_OF(i), 0);
     const uint coadd = min(first + (sample >> own.coadd_bits), own.last_coadd);
     sums[i] += weights[(coadd >> own.part_bits) * own.subbands] * values[coadd];
   }
@@ -38,7 +41,7 @@ __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void add_model(
   const uint first_row = get_group_id(0) % groups_across * ROWS;
   const ulong first = get_group_id(0) / groups_across * (ulong)TILE;
   const int left = min(length - first, (ulong)TILE);
-  int counts[EACH];
+  ushort counts[EACH];
   __global const long2* counted = 0;
   for (uint row = first_row; row < min(first_row + ROWS, rows); ++row) {
     __global const long2* own = places + (ulong)row * count;
@@ -53,14 +56,16 @@ __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void add_model(
         add_component(components[c], numbers, own[c].x + (long)first, own[c].y, sums);
 #pragma unroll
       for (int i = 0; i < EACH; ++i)
-        counts[i] = sign * convert_int_rte(clamp(sums[i] * unit, -32767.0f, 32767.0f));
+        counts[i] = (SAMPLE_OF(i) < left ? sign : 0) *
+                    convert_int_rte(clamp(sums[i] * unit, -32767.0f, 32767.0f));
       counted = own;
     }
     __global short* tile = store + row * pitch + first;
 #pragma unroll
-    for (int i = 0; i < EACH; ++i) {
-      const int at = i * GROUP + (int)get_local_id(0);
-      if (at < left) tile[at] = as_short((ushort)(tile[at] + counts[i]));
+    for (int i = 0; i < EACH; i += 8) {
+      const ushort8 own = (ushort8)(counts[i], counts[i + 1], counts[i + 2], counts[i + 3],
+                                    counts[i + 4], counts[i + 5], counts[i + 6], counts[i + 7]);
+      if (SAMPLE_OF(i) < left) *(__global ushort8*)(tile + SAMPLE_OF(i)) += own;
     }
   }
 }

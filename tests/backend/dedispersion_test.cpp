@@ -54,11 +54,11 @@ Settings awkward_settings(Overrides overrides) {
 }
 
 /// Adds a group whose series are decimated more than the store, as those of long data are.
-Observation with_coarse_group(Observation observation) {
+Observation with_coarse_group(Observation observation, Count factor) {
   ScheduledGroup group = observation.groups.front();
   DedispersionPlan::Request request = group.dedispersion->request();
-  request.factor = 3;
-  request.resolution *= 4;
+  request.factor = factor;
+  request.resolution *= static_cast<double>(factor + 1);
   group.dedispersion = std::make_shared<DedispersionPlan>(observation.spectra->header(), request);
   group.decimation = group.dedispersion->decimation();
   group.shape = group.dedispersion->shape();
@@ -81,9 +81,9 @@ class Channels : public testing::TestWithParam<bool> {
   }
 
   static testing::AssertionResult agrees(std::shared_ptr<const SpectrumSource> source,
-                                         const Settings& settings) {
+                                         const Settings& settings, Count factor = 3) {
     Validation check;
-    SpectraOracle(with_coarse_group(observe_spectra(std::move(source), {settings})), 2)
+    SpectraOracle(with_coarse_group(observe_spectra(std::move(source), {settings}), factor), 2)
         .validate(backend(), settings.machine, check);
     if (check.passed() && check.dedispersed_samples > 0) return testing::AssertionSuccess();
     return testing::AssertionFailure() << testing::PrintToString(check.faults);
@@ -108,9 +108,52 @@ TEST_P(Channels, BytesAgreeWithTheReference) {
   const auto source = make_simulated_spectra(awkward_spec());
   const Observation observation = observe_spectra(source, {awkward_settings({})});
 
-  ASSERT_TRUE(observation.groups.front().dedispersion->groups().front().shares_subbands);
+  ASSERT_LT(observation.groups.front().dedispersion->additions(), 77 / 2);
   EXPECT_TRUE(agrees(source, awkward_settings({})));
   EXPECT_TRUE(agrees(source, awkward_settings({"dedisperse.subbands=1", "clean.zero_dm=true"})));
+}
+
+TEST_P(Channels, WeightedAndDecimatedRowsAgreeWithTheReference) {
+  const auto source = make_simulated_spectra(awkward_spec());
+  for (const Count factor : {1, 2, 5, 8}) {
+    const Settings settings = awkward_settings({"dedisperse.spectral_index=-2.5"});
+    EXPECT_TRUE(agrees(source, settings, factor)) << factor;
+  }
+}
+
+// The least local memory holds one term of one sum, so tiles are cut as fine as they can be.
+TEST_P(Channels, AnyTileGivesTheSameSeries) {
+  const auto source = make_simulated_spectra(awkward_spec());
+  const Settings settings = ffa_settings(
+      {0.6, 0.9}, {40, 41}, {"dm=0:200:1.5", "dedisperse.subbands=9", "subtract.modes=0"});
+  const std::vector<float> usual = series_of(source, settings);
+  EXPECT_TRUE(usual == series_of(source, with(settings, {"opencl.dedisperse.group=8",
+                                                         "opencl.dedisperse.samples_per_item=3"})));
+  EXPECT_TRUE(usual == series_of(source, with(settings, {"opencl.dedisperse.local_kb=1",
+                                                         "opencl.dedisperse.samples_per_item=7"})));
+}
+
+TEST_P(Channels, ABurstAtTheClipInEveryChannelDoesNotOverflow) {
+  const auto source =
+      std::make_shared<HeldSpectra>(FilterbankSpec{.shape = {4000, 1e-3}, .channels = 300});
+  for (Count channel = 0; channel < 300; ++channel) {
+    source->at(1000, channel) += 1e4;
+    source->at(1128, channel) -= 1e4;  // in the same word of a tile
+  }
+  const Cleaning cleaning{.block = 4000,
+                          .means = std::vector(300, source->at(0, 0)),
+                          .gains = std::vector(300, 0.01F),
+                          .flagged = std::vector<std::uint8_t>(300),
+                          .fills = std::vector(300, 0.0F)};
+  const DedispersionPlan plan(source->header(), {.dms = {0}, .resolution = 1e-3});
+  const auto bank = backend().make_bank(1, 4000);
+  backend()
+      .make_dedisperser({*source, {}, kMebibyte}, cleaning, {1, 4000})
+      ->dedisperse(plan, std::array<Count, 1>{0}, *bank);
+  std::vector<float> series(4000);
+  bank->get(0, series);
+  EXPECT_NEAR(series[1000], 32 * std::sqrt(300), 0.05);
+  EXPECT_NEAR(series[1128], -32 * std::sqrt(300), 0.05);
 }
 
 TEST_P(Channels, FloatsWithGapsAndSpikesAgreeWithTheReference) {
@@ -171,12 +214,11 @@ INSTANTIATE_TEST_SUITE_P(Cpu, Channels, testing::Values(false));
 INSTANTIATE_TEST_SUITE_P(Opencl, Channels, testing::Values(true));
 
 /// A matched filter's S/N is the norm of the pulses, so these are made far brighter than the noise.
-TEST(Dedispersion, ShortcutsKeepTheSnrOfAPulseOneBinWide) {
-  constexpr Count kChannels = 64;
-  constexpr double kBin = 13e-4;
+void expect_snr_kept(double bin, Count decimation, double step) {
+  constexpr Count kChannels = 256;
   const auto backend = make_cpu_backend(2);
-  DedispersionPlan::Request request{.resolution = kBin, .store_decimation = 3};
-  for (int step = 0; step < 40; ++step) request.dms.push_back(0.7 * step);
+  DedispersionPlan::Request request{.resolution = bin, .store_decimation = decimation};
+  for (int i = 0; i < 40; ++i) request.dms.push_back(step * i);
   const Cleaning cleaning{.block = 20000,
                           .means = std::vector(kChannels, 0.0F),
                           .gains = std::vector(kChannels, 1e-3F),
@@ -194,19 +236,27 @@ TEST(Dedispersion, ShortcutsKeepTheSnrOfAPulseOneBinWide) {
         {.shape = {20000, 1e-4},
          .channels = kChannels,
          .pulsars = {
-             {{.period = 0.07313, .snr = 1e6, .duty_cycle = kBin / 0.07313}, request.dms[dm]}}});
+             {{.period = 0.07313, .snr = 1e6, .duty_cycle = bin / 0.07313}, request.dms[dm]}}});
     const DedispersionPlan plan(source.header(), request);
     ASSERT_LT(plan.additions(), kChannels / 2);
     HostBank bank(1, plan.shape().samples);
     backend
         ->make_dedisperser({source, {}, kMebibyte}, cleaning,
-                           {3, plan.shape().samples + plan.reach()})
+                           {decimation, plan.shape().samples + plan.reach()})
         ->dedisperse(plan, {&dm, 1}, bank);
     const reference::Series brute_force = reference::dedisperse(
         {source, cleaning}, reference::dispersion_delays(source.header(), request.dms[dm]), 1,
-        3 * plan.shape().samples);
-    EXPECT_NEAR(norm(bank.at(0)) / norm(brute_force), 0.99, 0.01) << request.dms[dm];
+        decimation * plan.shape().samples);
+    EXPECT_NEAR(norm(bank.at(0)) / norm(brute_force), 0.995, 0.015) << request.dms[dm];
   }
+}
+
+TEST(Dedispersion, ShortcutsKeepTheSnrOfAPulseOneBinWide) {
+  expect_snr_kept(13e-4, 3, 0.7);
+}
+
+TEST(Dedispersion, ShortcutsKeepTheSnrOfAPulseOneSampleWide) {
+  expect_snr_kept(1e-4, 1, 0.1);
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <random>
 
 #include "base/errors.hpp"
+#include "plan/band_weights.hpp"
 #include "plan/trial_lists.hpp"
 #include "support/searches.hpp"
 #include "timing/dispersion.hpp"
@@ -101,6 +102,60 @@ TEST(Passes, GiveEachRangeItsOwnStepsAndDecimation) {
   EXPECT_EQ(groups_for(header, with(settings, {"dm=0:100:1"})).groups.size(), 1U);
 }
 
+TEST(Passes, ShareSmearedDmsAndLeaveNoRangeAGap) {
+  const SpectraHeader header =
+      header_of({.shape = {1 << 23, 64e-6}, .channels = 1024, .fch1 = 1582, .foff = -0.39});
+  const Band& band = header.observation.band.value();
+  std::map<Count, std::vector<double>> dms;  // by range
+  std::map<Count, double> bins;              // seconds
+  Count high_groups = 0;
+  for (const RangeGroup& group : groups_for(header, {}).groups) {
+    const std::vector<double>& own = group.dedispersion->request().dms;
+    for (const Range& range : group.ranges) {
+      dms[range.number].insert(dms[range.number].end(), own.begin(), own.end());
+      bins[range.number] = range.finest_bin(64e-6);
+    }
+    for (Count dm = 0; dm < std::ssize(own); ++dm)
+      ASSERT_LE(group.dedispersion->loss(dm), kMostDedispersionLoss) << own[dm];
+    EXPECT_LT(group.dedispersion->additions(), 1024 / 5);
+    high_groups += own.back() > 2900 && group.ranges.front().method == Method::fourier ? 1 : 0;
+  }
+  EXPECT_EQ(high_groups, 1);
+  for (auto& [range, own] : dms) {
+    std::ranges::sort(own);
+    EXPECT_EQ(own.front(), 0);
+    EXPECT_GT(own.back(), 2970);
+    for (std::size_t i = 1; i < own.size(); ++i) {
+      ASSERT_GT(own[i], own[i - 1]);
+      ASSERT_LE((own[i] - own[i - 1]) * sweep_per_dm(band),
+                std::max(bins[range], channel_smearing(band, own[i])));
+    }
+  }
+}
+
+TEST(BandWeights, KeepNineTenthsOfAnySpectrumFromFlatToSteep) {
+  for (const auto& [lowest, highest, most] :
+       {std::tuple(1182., 1582., 1U), {400, 800, 1U}, {704, 4032, 2U}, {100, 8000, 4U}}) {
+    std::vector<double> frequencies(500);
+    for (int i = 0; i < 500; ++i) frequencies[i] = std::lerp(lowest, highest, i / 499.0);
+    const std::vector<double> indices = spectral_indices(frequencies);
+    EXPECT_LE(indices.size(), most);
+    EXPECT_EQ(indices.front() == 0, lowest == 1182);
+    const auto sum = [&](double power) {
+      double total = 0;
+      for (const double frequency : frequencies) total += std::pow(frequency / 1000, power);
+      return total;
+    };
+    for (int tenths = 0; tenths >= -30; --tenths) {
+      const double own = tenths / 10.0;
+      double kept = 0;
+      for (const double index : indices)
+        kept = std::max(kept, sum(own + index) / std::sqrt(sum(2 * own) * sum(2 * index)));
+      EXPECT_GT(kept, 0.91) << lowest << " MHz, index " << own;
+    }
+  }
+}
+
 TEST(Passes, KeepEnoughSamplesForABrightPulsarsSnr) {
   const auto decimation_of = [](Count spectra) {
     const Settings settings = ffa_settings({5, 6}, {240, 260}, {"dm=0"});
@@ -147,7 +202,7 @@ TEST(Passes, NeverCostTwoPercentOfSnr) {
     settings.dm = {0, 100 * period / 50 / sweep_per_dm(*header.observation.band)};
     for (const RangeGroup& group : groups_for(header, settings).groups) {
       const DedispersionPlan& plan = *group.dedispersion;
-      shared += plan.additions() < 0.5 * channels * plan.request().factor ? 1 : 0;
+      shared += plan.additions() < 0.5 * channels ? 1 : 0;
       for (Count dm = 0; dm < std::ssize(group.series); ++dm) {
         ASSERT_LE(plan.loss(dm), kMostDedispersionLoss) << "draw " << draw;
         const std::vector<Count> delays = plan.applied_delays(dm);

@@ -5,6 +5,7 @@
 #include "run/journal.hpp"
 #include "run/stored_search.hpp"
 #include "search/pipeline.hpp"
+#include "support/relayed_backend.hpp"
 #include "support/scratch_folder.hpp"
 #include "support/searches.hpp"
 
@@ -12,35 +13,16 @@ namespace pleat::test {
 namespace {
 
 /// The cpu back end, until it has set up for `lives` shapes of series.
-class DyingBackend : public Backend {
+class DyingBackend : public RelayedBackend {
  public:
   explicit DyingBackend(Count lives) : lives_(lives) {}
 
-  [[nodiscard]] std::string name() const override { return real_->name(); }
-  [[nodiscard]] std::string device() const override { return real_->device(); }
-  [[nodiscard]] Footprint footprint(const Plan& plan, const Usage& usage) const override {
-    return real_->footprint(plan, usage);
-  }
-  [[nodiscard]] Count least_bytes(const Plan& /*plan*/, const Usage& /*usage*/) const override {
-    return 0;
-  }
-  [[nodiscard]] double estimate_seconds(const Plan& plan) const override {
-    return real_->estimate_seconds(plan);
-  }
   std::unique_ptr<Searcher> prepare(const Plan& plan, const Usage& usage) override {
     if (lives_-- == 0) throw RunError("the device is lost");
-    return real_->prepare(plan, usage);
-  }
-  std::vector<CellStatistics> measure_cells(const SpectraJob& job, Count block) override {
-    return real_->measure_cells(job, block);
-  }
-  std::unique_ptr<Dedisperser> make_dedisperser(const SpectraJob& job, const Cleaning& cleaning,
-                                                const StoreWindow& window) override {
-    return real_->make_dedisperser(job, cleaning, window);
+    return RelayedBackend::prepare(plan, usage);
   }
 
  private:
-  std::unique_ptr<Backend> real_ = make_cpu_backend(1);
   Count lives_;
 };
 

@@ -43,8 +43,10 @@ FoldJob FoldFitter::plan(Count series, const Guess& guess, FitOptions options) c
   if (const Orbit& orbit = guess.motion.orbit; orbit.size != 0)
     subints =
         std::max(subints, static_cast<Count>(kSubintsInOrbit * shape.duration() / orbit.period));
-  return {
+  FoldJob job{
       .series = series, .plan = residual_.plan_fold(series, guess, subints), .options = options};
+  job.plan.spectral_index = settings_.dedisperse.spectral_index.value_or(0);
+  return job;
 }
 
 void FoldFitter::run(std::span<FoldJob> jobs) const {
@@ -65,6 +67,7 @@ void FoldFitter::refold(std::span<FoldJob> jobs, bool (*is_wanted)(const FoldJob
     firsts.push_back(&job);
     seconds.push_back(plan(job.series, guess, job.options));
     seconds.back().plan.keeps_trace = job.plan.keeps_trace;
+    seconds.back().plan.spectral_index = job.plan.spectral_index;
   }
   if (seconds.empty()) return;
   fold_and_fit(seconds, subbands);

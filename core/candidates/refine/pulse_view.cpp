@@ -33,7 +33,8 @@ std::vector<pulses::TracedSource::BandShare> band_of(const Refinement& refined,
       signal = std::inner_product(refined.model.begin(), refined.model.end(),
                                   &refined.frequency_phase[f * refined.model.size()], 0.0);
     }
-    band.push_back({delay_per_dm(frequency, header.band->highest), std::fmax(signal, 0)});
+    band.push_back(
+        {delay_per_dm(frequency, header.band->highest), std::fmax(signal, 0), frequency});
     total += band.back().share;
   }
   for (auto& part : band) part.share = total > 0 ? part.share / total : 0;
@@ -62,7 +63,7 @@ pulses::TracedSource traced_in(FoldJob& job, const Findings& findings) {
   const double change = (seen.train.dm - job.plan.guess.dm) / seen.train.period;
   double mean = 0;
   double square = 0;
-  for (const auto& [delay, share] : seen.band) {
+  for (const auto& [delay, share, frequency] : seen.band) {
     mean += share * change * delay;
     square += share * std::pow(change * delay, 2);
   }

@@ -107,7 +107,7 @@ class Refiner {
       std::vector<FoldJob> jobs;
       for (Count bytes = 0; jobs.size() < places.size();) {
         const Candidate& own = findings_.candidates[places[jobs.size()]];
-        FoldJob job = plan(fitter, own.series, guess_for(own));
+        FoldJob job = plan(fitter, own, guess_for(own));
         job.options.is_rich &= !own.harmonic || own.is_repeat();
         if (job.plan.keeps_trace) bytes += FoldPlan::trace_bytes(job.plan.starts.back());
         if (bytes > room && !jobs.empty()) break;
@@ -135,9 +135,12 @@ class Refiner {
             .snr = candidate.peak.snr};
   }
 
-  [[nodiscard]] FoldJob plan(const refine::FoldFitter& fitter, Count series,
+  /// With the weights that the search saw it under.
+  [[nodiscard]] FoldJob plan(const refine::FoldFitter& fitter, const Candidate& candidate,
                              const Guess& guess) const {
-    FoldJob job = fitter.plan(series, guess, options_);
+    FoldJob job = fitter.plan(candidate.series, guess, options_);
+    if (const SearchedRange* range = findings_.range(candidate.series, candidate.peak.range))
+      job.plan.spectral_index = range->spectral_index;
     job.plan.keeps_trace = settings_.sift.folds;
     return job;
   }
@@ -172,6 +175,14 @@ class Refiner {
     }
   }
 
+  /// Before the tests of its echoes and its period, which seldom change that.
+  [[nodiscard]] bool seems_noise(Candidate candidate, const FoldJob& job) const {
+    const refine::PulseFit& fit = job.fit.value();
+    candidate.refined.emplace(fit.refinement).log10_false_alarm =
+        refine::log10_false_alarm(fit.sigma, spaces_);
+    return judge_(candidate).has(Flag::noise);
+  }
+
   void review(std::span<const Count> places, std::span<FoldJob> jobs,
               const refine::FoldFitter& fitter, bool is_last) {
     std::vector<std::optional<refine::PulseView>> views(jobs.size());
@@ -183,7 +194,7 @@ class Refiner {
       if (own.harmonic) return;
       // Whether a model is needed is known only in turn, which would leave the other threads idle.
       const bool makes_model = threads_ >= kThreadsToSpare && settings_.sift.harmonics &&
-                               (!is_last || i + 1 < std::ssize(jobs));
+                               (!is_last || i + 1 < std::ssize(jobs)) && !seems_noise(own, jobs[i]);
       in_parts(makes_model ? 2 : 1, [&](Count part) {
         if (part == 1) return view.traced.make_model();
         if (needs_period(jobs[i].fit->refinement) && !view.other_period())
@@ -230,7 +241,7 @@ class Refiner {
       train.phase += moved * refined.period.value / train.period;
       train.phase -= std::floor(train.phase);
       train.dm = refined.dm.value;
-      FoldJob other = plan(fitter, candidate.series, train);
+      FoldJob other = plan(fitter, candidate, train);
       fitter.run({&other, 1});
       if (!other.fit || other.fit->refinement.snr < kSinglePulseSnr) return;
       refine::PulseView next(other, findings_);

@@ -111,9 +111,11 @@ std::vector<Count> change_period(Findings& findings, Count place, pulses::Ratio 
   const Count former_range = own.peak.range;
   own.peak = best != nullptr ? best->peak : refolded;
   if (best == nullptr) own.peak.range = former_range;
+  const SearchedRange* former = findings.range(own.series, former_range);
   for (const SearchedRange& range : findings.ranges) {
     if (best == nullptr && range.period_min <= own.peak.period &&
-        own.peak.period <= range.period_max)
+        own.peak.period <= range.period_max &&
+        (former == nullptr || range.spectral_index == former->spectral_index))
       own.peak.range = range.range;
   }
   for (auto& [dm, snr] : own.snr_by_dm) snr *= own.peak.snr / former_snr;

@@ -23,6 +23,12 @@ constexpr Count kBurstsInBlock = 8;
 /// What is there for more of the time than this is the noise.
 constexpr double kMostBlankedShare = 0.3;
 
+constexpr Count kModeTile = 4096;  // coadds of every mode, which stay in a core's cache
+
+std::span<float> part_of(std::vector<float>& row, Interval coadds) {
+  return std::span(row).subspan(coadds.begin, coadds.size());
+}
+
 /// From the differences between neighbours, which red noise hardly reaches.
 double white_sigma(std::span<const float> row) {
   double sum = 0;
@@ -119,10 +125,12 @@ Suppression suppress_undispersed(RowSet preview, const SubbandSums& shape,
     modes = with_first(std::move(flat), std::move(modes));
   }
   RowSet excess(modes.size());
-  parallel_for(std::ssize(modes), threads, [&](Count m, int) {
-    excess[m].resize(shape.coadds);
-    for (std::size_t b = 0; b < subbands.size(); ++b)
-      add_scaled(subbands[b], modes[m][b], excess[m]);
+  parallel_for(std::ssize(modes), threads, [&](Count m, int) { excess[m].resize(shape.coadds); });
+  parallel_pieces(shape.coadds, kModeTile, threads, [&](Interval piece, int) {
+    for (std::size_t b = 0; b < subbands.size(); ++b) {
+      for (std::size_t m = 0; m < modes.size(); ++m)
+        add_scaled(part_of(subbands[b], piece), modes[m][b], part_of(excess[m], piece));
+    }
   });
   if (!modes.empty()) {
     std::vector<Interval> sending = limits.sending;
@@ -133,9 +141,11 @@ Suppression suppress_undispersed(RowSet preview, const SubbandSums& shape,
   }
 
   if (limits.block > 0) {
-    parallel_for(std::ssize(subbands), threads, [&](Count b, int) {
-      for (std::size_t m = 0; m < modes.size(); ++m)
-        add_scaled(excess[m], -modes[m][b], subbands[b]);
+    parallel_pieces(shape.coadds, kModeTile, threads, [&](Interval piece, int) {
+      for (std::size_t b = 0; b < subbands.size(); ++b) {
+        for (std::size_t m = 0; m < modes.size(); ++m)
+          add_scaled(part_of(excess[m], piece), -modes[m][b], part_of(subbands[b], piece));
+      }
     });
     result.blanks = blanks_for(std::move(subbands), limits.block, shape.coadd_bits, threads);
   }

@@ -1,9 +1,12 @@
 #include "search/inputs/schedule.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <bit>
 #include <cmath>
 #include <filesystem>
+#include <set>
 
 #include "base/log.hpp"
 #include "base/memory.hpp"
@@ -76,6 +79,12 @@ void log_trials(const Observation& observation) {
               observation.inputs.front().value().dm.value(),
               observation.inputs.back().value().dm.value());
   }
+  std::set<double, std::greater<>> indices;
+  for (const RangeGroup& group : observation.groups) indices.insert(group.spectral_index());
+  if (*indices.rbegin() != 0) {
+    log::info("channels are weighted for a spectral index of {:g}",
+              fmt::join(indices, ", and again for "));
+  }
   const RangeGroup& finest = *std::ranges::max_element(
       observation.groups, {}, [](const RangeGroup& group) { return group.motions.size(); });
   double removed = 0;  // Hz
@@ -133,7 +142,8 @@ ScheduledGroup scheduled(RangeGroup group, const Plan& plan, const Settings& set
                                 .orbit_min = orbits.period.min,
                                 .orbit_max = orbits.period.max,
                                 .orbit_size = orbits.size,
-                                .method = part.range.method});
+                                .method = part.range.method,
+                                .spectral_index = result.spectral_index()});
   }
   return result;
 }

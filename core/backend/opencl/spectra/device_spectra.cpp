@@ -189,13 +189,13 @@ class DeviceDedisperser : public WindowedDedisperser {
                      1, bytes + bytes_of<cl_short>(channels * samples.size())},
                     spectra, chunk, scales_, flagged_, drifts_, fills_, zero_dm_ ? 1 : 0, means_,
                     rows_, decimation, store_unit(channels) / static_cast<float>(decimation),
-                    samples.size(), store_.buffer(), window().width, samples.begin);
+                    samples.size(), store_.buffer(), store_.pitch(), samples.begin);
   }
 
   void sum(const DedispersionPlan& plan, const Summation& summation, Interval samples,
            SeriesBank& bank) override {
     explained("dedispersing", [&] {
-      summer_.sum(plan, summation, store_.buffer(), window().width, samples,
+      summer_.sum(plan, summation, store_.buffer(), store_.pitch(), samples,
                   dynamic_cast<DeviceBank&>(bank).buffer());
       dispatcher_.finish();
     });

@@ -6,6 +6,7 @@ namespace pleat::opencl {
 namespace {
 
 constexpr Count kStoreTile = Count{1} << kMostCoaddBits;
+constexpr Count kRowAlignment = 16;  // samples, so that kernels can load several at once
 constexpr Count kStoreGroup = 128;
 constexpr Count kModelRows = 16;  // a sub-band of the usual 1024 channels
 static_assert(sizeof(ComponentPlace) == sizeof(cl_long2));
@@ -18,9 +19,9 @@ DeviceStore::DeviceStore(Device& device, Dispatcher& dispatcher, const StoreLayo
       dispatcher_(dispatcher),
       layout_(layout),
       rows_(layout.rows()),
-      width_(width),
+      pitch_(round_up(width, kRowAlignment)),
       group_(fitting_group(device.info(), kStoreGroup)),
-      counts_(device.allocate<cl_short>(rows_ * width + kTileOverrun)) {}
+      counts_(device.allocate<cl_short>(rows_ * pitch_ + kTileOverrun)) {}
 
 ProgramSpec DeviceStore::program(const Device& device) {
   ProgramSpec spec{.files = {"spectra/store.cl"}};
@@ -36,6 +37,9 @@ void DeviceStore::add(const Components& model, const std::vector<ComponentPlace>
                       Count length) {
   std::vector<ComponentRecord> records;
   std::vector<float> numbers;
+  std::size_t size = 0;
+  for (const Component& own : model) size += own.values.size() + own.weights.size();
+  numbers.reserve(size);
   for (const Component& own : model) {
     records.push_back({numbers.size(), numbers.size() + own.values.size(),
                        u32(std::ssize(own.values) - 1), u32(own.coadd_bits), u32(own.part_bits),
@@ -48,7 +52,7 @@ void DeviceStore::add(const Components& model, const std::vector<ComponentPlace>
     dispatcher_.run(add_model_,
                     {ceil_div(rows_, kModelRows) * ceil_div(length, kStoreTile), group_, 1,
                      bytes_of<cl_short>(2 * rows_ * length)},
-                    counts_, width_, length, rows_, components_.send(device_, dispatcher_, records),
+                    counts_, pitch_, length, rows_, components_.send(device_, dispatcher_, records),
                     records.size(), places_.send(device_, dispatcher_, places),
                     numbers_.send(device_, dispatcher_, std::move(numbers)), store_unit(rows_),
                     sign);
@@ -62,7 +66,7 @@ void DeviceStore::clear(Interval samples) {
     dispatcher_.run(
         clear_samples_,
         {ceil_div(samples.size(), group_), group_, rows_, bytes_of<cl_short>(samples.size())},
-        counts_, width_, samples.begin, samples.size());
+        counts_, pitch_, samples.begin, samples.size());
   });
 }
 
@@ -81,7 +85,7 @@ std::span<const float> DeviceStore::sum_coadds(const SubbandSums& request, Count
     dispatcher_.run(sum_coadds_,
                     {request.subbands * ceil_div(samples, kStoreTile), group_, 1,
                      bytes_of<cl_short>(rows_ * samples) + bytes_of<float>(size)},
-                    counts_, width_, first, rows_, request.subbands,
+                    counts_, pitch_, first, rows_, request.subbands,
                     delays_.send(device_, dispatcher_, layout_.delays(request.dm)),
                     request.coadd_bits, coadds, 1 / store_unit(rows_), coadds_);
     dispatcher_.wait(dispatcher_.read(coadds_, 0, size, result));

@@ -16,6 +16,7 @@ class DeviceStore {
 
   static ProgramSpec program(const Device& device);
   [[nodiscard]] const Buffer<cl_short>& buffer() const { return counts_; }
+  [[nodiscard]] Count pitch() const { return pitch_; }
 
   void add(const Components& model, const std::vector<ComponentPlace>& places, int sign,
            Count length);
@@ -29,7 +30,7 @@ class DeviceStore {
   Dispatcher& dispatcher_;
   const StoreLayout& layout_;
   Count rows_;
-  Count width_;
+  Count pitch_;
   Count group_;
   Buffer<cl_short> counts_;
   Table<std::int32_t> delays_;
