@@ -33,7 +33,8 @@ typedef struct {
 
 // A Component, whose values and weights lie in one array with the others'.
 typedef struct {
-  ulong first_value, first_weight;
+  long first_value;  // those before the window are left out, so it may be negative
+  ulong first_weight;
   uint last_coadd, coadd_bits, part_bits, subbands;
 } ComponentRecord;
 

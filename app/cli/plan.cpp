@@ -31,7 +31,10 @@ Json range_json(const RangeEstimate& estimate) {
   for (std::size_t i = 0; i < group.motions.size(); i += group.motions.size() / range.accels)
     json["accels"].push_back(group.motions[i].accel);
   json["motions"] = range.motions;
-  if (group.dedispersion) json["dms"] = group.dedispersion->request().dms;
+  if (group.dedispersion) {
+    json["dms"] = group.dedispersion->request().dms;
+    json["spectral_index"] = range.spectral_index;
+  }
   return json;
 }
 
@@ -104,7 +107,8 @@ int plan(const Options& options) {
       ceil_div(estimate.most.host_bytes, kMebibyte),
       ceil_div(estimate.most.device_bytes, kMebibyte),
       estimate.reads_again ? "; the spectra do not fit, so they are read more than once" : "");
-  fmt::print("estimated time: about {}, after set-up\n", duration_text(estimate.seconds));
+  fmt::print("estimated time: about {}, once the kernels are compiled\n",
+             duration_text(estimate.seconds));
   return status;
 }
 

@@ -1,3 +1,5 @@
+#include <malloc.h>
+
 #include "base/log.hpp"
 #include "formats/lists/observation_list.hpp"
 #include "outcome.hpp"
@@ -8,6 +10,14 @@
 
 namespace pleat::app {
 namespace {
+
+/// Beside a GPU, the host's stages are short, and fresh pages would take a tenth of their time.
+void keep_freed_memory(const Session& session) {
+  if (session.backend().capacity().is_host) return;
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 256 << 20);
+  mallopt(M_TOP_PAD, 64 << 20);
+}
 
 /// With what is logged at the end.
 SearchOutcome outcome_of(const Destination& destination, StoredResults results,
@@ -38,6 +48,7 @@ int search(const Options& options) {
   BackendRequest request = options.backend;
   request.several = true;
   Session session(request);
+  keep_freed_memory(session);
   const Destination destination = destination_of(options);
   const Configured configured = session.configure(from_options(options), destination);
   if (options.observations.empty())

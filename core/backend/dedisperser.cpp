@@ -13,7 +13,7 @@ WindowedDedisperser::WindowedDedisperser(const SpectraJob& job, const Cleaning& 
                                          const StoreWindow& window)
     : window_(window),
       layout_(job.source.header(), cleaning, window.decimation),
-      most_floats_(std::min(kMostSummedBytes, job.buffer_bytes) / bytes_of<float>(1)) {}
+      most_floats_(std::min(kMostSummedBytes, job.buffer_bytes / 2) / bytes_of<float>(1)) {}
 
 void WindowedDedisperser::dedisperse(const DedispersionPlan& plan, std::span<const Count> dms,
                                      SeriesBank& bank) {
@@ -37,6 +37,8 @@ void WindowedDedisperser::read_subbands(std::span<const SubbandSums> requests,
     }
     if (origin == layout_.shape().samples) return;
     move_to(origin);
+    // A device makes the next sums while the host takes the last.
+    std::function<void()> hand_over = [] {};
     for (Count i = 0; i < std::ssize(requests); ++i) {
       const SubbandSums& request = requests[i];
       const Count sweep = layout_.delay(layout_.rows() - 1, request.dm);
@@ -47,10 +49,15 @@ void WindowedDedisperser::read_subbands(std::span<const SubbandSums> requests,
             std::min(most_floats_ / request.subbands, Count{1} << (30 - request.coadd_bits)), 1,
             end - done[i]);
         const Count first = (done[i] << request.coadd_bits) - origin;
-        sink(i, {done[i], done[i] + coadds}, sum_coadds(request, first, coadds));
+        std::function<void()> next = [&sink, i, own = Interval{done[i], done[i] + coadds},
+                                      sums = sum_coadds(request, first, coadds)] {
+          sink(i, own, sums());
+        };
+        std::exchange(hand_over, std::move(next))();
         done[i] += coadds;
       }
     }
+    hand_over();
   }
 }
 

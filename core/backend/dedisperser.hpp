@@ -39,6 +39,9 @@ struct StoreWindow {
 /// one request come in order.
 using SubbandSink = std::function<void(Count, Interval, std::span<const float>)>;
 
+/// Waits for some sums, which last until the next are waited for.
+using LaterCoadds = std::function<std::span<const float>()>;
+
 class Dedisperser {
  public:
   virtual ~Dedisperser() = default;
@@ -74,10 +77,10 @@ class WindowedDedisperser : public Dedisperser {
   /// Makes these samples of the series, the first of which lies at the start of the window.
   virtual void sum(const DedispersionPlan& plan, const Summation& summation, Interval samples,
                    SeriesBank& bank) = 0;
-  /// Makes `coadds` coadds of each sub-band, from sample `first` of the window on. The result has a
-  /// row for each, and lasts until the next call.
-  virtual std::span<const float> sum_coadds(const SubbandSums& request, Count first,
-                                            Count coadds) = 0;
+  /// Starts on `coadds` coadds of each sub-band, from sample `first` of the window on. Their result
+  /// has a row for each. It must be taken before the window changes, and before the call after
+  /// next.
+  virtual LaterCoadds sum_coadds(const SubbandSums& request, Count first, Count coadds) = 0;
   /// Adds `sign` times the model's counts to the first `length` samples of the window. The sums
   /// wrap round, so the other sign undoes them.
   virtual void add(const Components& model, const std::vector<ComponentPlace>& places, int sign,

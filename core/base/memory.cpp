@@ -31,8 +31,8 @@ Count Ledger::left(Memory memory) const {
   return account(memory).limit - taken;
 }
 
-void Ledger::divide(Count shares) {
-  for (Account& own : accounts_) own.limit /= shares;
+void Ledger::share_rest(Count shares) {
+  for (Account& own : accounts_) own.limit = own.leased + (own.limit - own.leased) / shares;
 }
 
 void Ledger::lease(Memory memory, Count bytes) {

@@ -30,8 +30,8 @@ class Ledger {
   [[nodiscard]] Count leased(Memory memory) const { return account(memory).leased; }
   [[nodiscard]] const Capacity& backend() const { return backend_; }
 
-  /// Leaves it one of so many equal shares.
-  void divide(Count shares);
+  /// Leaves it one of so many equal shares of what is left.
+  void share_rest(Count shares);
   /// Throws a LimitError if that is more than is left.
   void lease(Memory memory, Count bytes);
   /// Of the host's memory: as many times `each` bytes as fit in half of what is left, up to `most`.

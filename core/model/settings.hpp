@@ -167,7 +167,7 @@ struct DirectKernelSettings {
 
 struct DedisperseKernelSettings {
   Count group = 128;
-  Count samples_per_item = 4;
+  Count samples_per_item = 8;
   Count local_kb = 24;
 
   friend bool operator==(const DedisperseKernelSettings&,

@@ -17,8 +17,11 @@ constexpr Count kMostSubbands = 256;
 constexpr Count kMostSubbandRows = 64;
 /// Writing a sub-band's sample and reading it back takes as long as this many additions.
 constexpr double kSubbandCost = 8;
-/// A kernel makes this many sums at once.
+/// A GPU's work-item makes this many sums at once, and a group of them usually a tile of so many.
 constexpr Count kSumsAtOnce = 4;
+constexpr Count kSumsInTile = 16;
+/// Bringing a sample into a tile takes as long as this many additions.
+constexpr double kTileCost = 8;
 /// Of the loss. The rest is for roundings that happen to add up.
 constexpr double kPlannedShare = 0.95;
 constexpr double kLongestDelay = 1 << 30;  // samples of the store
@@ -155,11 +158,15 @@ DedispersionPlan::DmGroup DedispersionPlan::widest_group(Count first) const {
     if (!(spare > 0)) continue;
     const double width = std::min(2 * std::sqrt(spare / lag_variance_) / sample,
                                   static_cast<double>(kMostHalo - 4) / 2 / lags_.back());
-    Count size = std::ranges::upper_bound(dms, dms[first] + width) - dms.begin() - first;
-    if (size > kSumsAtOnce && first + size < std::ssize(dms)) size -= size % kSumsAtOnce;
-    const DmGroup group = group_of({first, first + size}, phases);
-    if (cost(group) * static_cast<double>(best.dms.size()) < cost(best) * static_cast<double>(size))
-      best = group;
+    const Count most = std::ranges::upper_bound(dms, dms[first] + width) - dms.begin() - first;
+    for (const Count multiple : {kSumsAtOnce, kSumsInTile}) {
+      const bool is_cut = most > multiple && first + most < std::ssize(dms);
+      const Count size = is_cut ? most / multiple * multiple : most;
+      const DmGroup group = group_of({first, first + size}, phases);
+      if (cost(group) * static_cast<double>(best.dms.size()) <
+          cost(best) * static_cast<double>(size))
+        best = group;
+    }
   }
   return best;
 }
@@ -177,8 +184,10 @@ const DedispersionPlan::DmGroup& DedispersionPlan::group_with(Count dm) const {
 /// In additions for each sample.
 double DedispersionPlan::cost(const DmGroup& group) const {
   const auto subbands = static_cast<double>(subbands_.size());
-  return static_cast<double>(group.phases) *
-             (static_cast<double>(band_.channels) + kSubbandCost * subbands) +
+  const auto tiles = static_cast<double>(ceil_div(group.dms.size(), kSumsInTile));
+  const double each_phase = (1 + kTileCost / kSumsInTile) * static_cast<double>(band_.channels) +
+                            (kSubbandCost + kTileCost * tiles) * subbands;
+  return static_cast<double>(group.phases) * each_phase +
          static_cast<double>(group.dms.size()) * subbands;
 }
 

@@ -8,7 +8,7 @@ namespace pleat {
 namespace {
 
 /// Enough for the folds of many candidates at once, as most take a small part of the samples.
-constexpr Count kAmpleFoldBytes = 512 * kMebibyte;
+constexpr Count kAmpleFoldBytes = 4096 * kMebibyte;
 constexpr Count kMostFoldsAtOnce = 256;
 
 }  // namespace

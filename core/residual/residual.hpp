@@ -21,7 +21,7 @@ struct Machine {
 
   [[nodiscard]] Ledger ledger() const {
     Ledger own(settings.memory_mb, backend.capacity());
-    own.divide(sharers);
+    own.share_rest(sharers);
     own.lease(Memory::backend, reserved);
     return own;
   }

@@ -5,9 +5,9 @@
 namespace pleat {
 namespace {
 
-constexpr Count kMostLanes = 3;
-/// Of the longest series: the memory in which a lane's banks and batches are still ample.
-constexpr Count kRowsForLane = 600;
+constexpr Count kMostLanes = 5;
+/// Of the longest series: the memory in which a lane's batches are still ample, and its banks too.
+constexpr Bounds<Count> kRowsForLane{250, 600};
 
 class Budgeter {
  public:
@@ -27,8 +27,7 @@ class Budgeter {
                    work.detectors.size() != 1) {}
 
   GroupBudget make() && {
-    ledger().lease(Memory::backend,
-                   ledger().left(Memory::backend) / work_.lanes * (work_.lanes - 1));
+    ledger().share_rest(work_.lanes);
     const Count place_bytes = Conditioner::place_bytes(conditioning_of(work_.observation, group_));
     choose_threads();
     choose_conditioner(place_bytes);
@@ -65,13 +64,13 @@ class Budgeter {
 
   void choose_conditioner(Count place_bytes) {
     const Count wanted = Conditioner::ample_places(group_.shape, backend_, budget_.threads);
-    const Count room =
-        std::min(ledger().left(Memory::backend) / 8, ledger().backend().largest_buffer);
+    const Count room = std::min(ledger().left(Memory::backend) / (residual_.is_whole ? 8 : 12),
+                                ledger().backend().largest_buffer);
     budget_.conditioned_at_once = std::max<Count>(
         1, std::min({wanted, series_of(planned_trials_), room / (place_bytes + 1)}));
   }
 
-  /// With banks, they get half of what is left or, if they need more, all but one series. Returns
+  /// With banks, they get a part of what is left or, if they need more, all but one series. Returns
   /// the largest batch.
   Count lease_searchers(Count for_conditioner) {
     Count least = 0;
@@ -88,7 +87,12 @@ class Budgeter {
     Ledger trial = ledger();
     trial.lease(Memory::backend, for_conditioner + (from_bank_ ? row_ : 0) + count * least);
     const Count left = ledger().left(Memory::backend) - for_conditioner;
-    const Count share = !from_bank_ ? left : count * least <= left / 2 ? left / 2 : left - row_;
+    // Each bank that a window on the store fills reads the files again.
+    const Count parts = residual_.is_whole ? 2 : 6;
+    const Count share = !from_bank_                     ? left
+                        : count * least <= left / parts ? left / parts
+                        : count * least <= left / 2     ? left / 2
+                                                        : left - row_;
 
     Count batch = 1;
     for (SearcherBudget& own : budget_.searchers) {
@@ -134,14 +138,16 @@ class Budgeter {
 
 }  // namespace
 
-Count lanes_for(const Observation& observation, const Machine& machine) {
+Count lanes_for(const Observation& observation, const Machine& machine, Count trials) {
   if (!observation.is_filterbank() || machine.backend.capacity().is_host) return 1;
   const ResidualMemory memory = residual_memory(observation, machine);
   Count longest = 0;
   for (const RangeGroup& group : observation.groups)
     longest = std::max(longest, group.shape.samples);
   // A short series may still take a large searcher.
-  const Count ample = std::max(bytes_of<float>(kRowsForLane * longest), 4096 * kMebibyte);
+  const Count ample =
+      std::max(bytes_of<float>(std::min(kRowsForLane.min + trials / 4, kRowsForLane.max) * longest),
+               4096 * kMebibyte);
   const Count most = memory.is_whole ? std::min(kMostLanes, std::ssize(observation.groups)) : 1;
   return std::max<Count>(1, std::min(memory.ledger.left(Memory::backend) / ample, most));
 }

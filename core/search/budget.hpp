@@ -34,7 +34,7 @@ struct GroupWork {
 
 /// How many of a filterbank's groups a device has room to scan at once. One then keeps it busy
 /// while another is set up, or waits for the host.
-Count lanes_for(const Observation& observation, const Machine& machine);
+Count lanes_for(const Observation& observation, const Machine& machine, Count trials);
 
 /// Allocates nothing; what does not fit throws a LimitError.
 GroupBudget budget_group(const GroupWork& work, const Machine& machine);

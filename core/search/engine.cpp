@@ -35,7 +35,8 @@ void Engine::run(const TrialJob& job) {
   std::vector<std::atomic<Count>> next_groups(workers_.size());
   Count machine = 0;
   for (Worker& worker : workers_) {
-    const Count lanes = lanes_for(job.residual.observation(), job.residual.on(machine).machine());
+    const Count lanes = lanes_for(job.residual.observation(), job.residual.on(machine).machine(),
+                                  job.queue.trials());
     while (std::ssize(worker.lanes) < lanes)
       worker.lanes.emplace_back(worker.backend, worker.checker);
     for (Lane& lane : worker.lanes | std::views::take(lanes)) {

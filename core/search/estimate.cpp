@@ -1,5 +1,7 @@
 #include "search/estimate.hpp"
 
+#include <numeric>
+
 #include "search/budget.hpp"
 #include "search/look/first_look.hpp"
 
@@ -9,19 +11,33 @@ namespace {
 
 constexpr Count kProgramBytes = 24 * kMebibyte;  // its code and its libraries
 
-/// From one core's measured rates: 1 GB/s to clean, and 8e9 additions a second. A GPU waits only
-/// for the host to read.
-double dedispersion_seconds(const Observation& observation, const Machine& machine) {
+// Measured on a Xeon beside an H200.
+constexpr double kReadRate = 1.2e9;     // bytes a second, for each thread
+constexpr double kCleaningRate = 5e8;   // likewise, to measure them as well where there is no GPU
+constexpr double kHostAdditions = 8e9;  // a second, for each thread
+constexpr double kDeviceAdditions = 6e12;
+constexpr double kOpeningSeconds = 0.4;  // of a GPU, with closing it
+/// The host's part in the models and the folds, for 2^23 spectra. It goes as their root.
+constexpr double kFittingSeconds = 1.2;
+/// Of the store, besides the scan's, if there is a bright source.
+constexpr double kOtherPasses = 18;
+
+/// All but the folding of its series. Those take `banks` fillings.
+double filterbank_seconds(const Observation& observation, const Machine& machine, bool is_whole,
+                          double banks) {
   const SpectraHeader& header = observation.spectra->header();
   double additions = 0;
   for (const RangeGroup& group : observation.groups) {
     additions += group.dedispersion->additions() * static_cast<double>(group.shape.samples) *
                  static_cast<double>(group.series.size());
   }
-  const auto bytes =
-      static_cast<double>(header.spectrum_bytes() * header.observation.shape.samples);
-  const double rate = machine.backend.capacity().is_host ? 8e9 * machine.threads : 1e12;
-  return 2 * bytes / 1e9 / machine.threads + additions / rate;
+  const auto spectra = static_cast<double>(header.observation.shape.samples);
+  const double bytes_each = (is_whole ? 1 : kOtherPasses + banks) * spectra *
+                            static_cast<double>(header.spectrum_bytes()) / machine.threads;
+  const double fitting = kFittingSeconds * std::sqrt(spectra / 0x1p23);
+  if (machine.backend.capacity().is_host)
+    return fitting + bytes_each / kCleaningRate + additions / kHostAdditions / machine.threads;
+  return kOpeningSeconds + fitting + bytes_each / kReadRate + additions / kDeviceAdditions;
 }
 
 }  // namespace
@@ -30,10 +46,7 @@ Estimate estimate_search(const Observation& observation, const Machine& machine,
                          bool periodograms) {
   return naming_file(observation.files.front(), [&] {
     const ResidualMemory residual = residual_memory(observation, machine);
-    // Series are read while others are searched.
-    Estimate estimate{
-        .seconds = observation.is_filterbank() ? dedispersion_seconds(observation, machine) : 0,
-        .reads_again = !residual.is_whole};
+    Estimate estimate{.reads_again = !residual.is_whole};
     const auto note = [&](const Ledger& ledger, Count kept) {
       const Count in_backend = ledger.leased(Memory::backend) + kept;
       const Count on_device = machine.backend.name() == "opencl" ? in_backend : 0;
@@ -46,10 +59,19 @@ Estimate estimate_search(const Observation& observation, const Machine& machine,
     PeakDetector peaks(periodograms);
     const bool subtracts = observation.settings.subtracts() && !periodograms;
     Count searcher_bytes = 0;
+    double banks = 0;
+    Count trials = 0;
+    for (const RangeGroup& group : observation.groups) trials += group.trials();
+    const Count lanes = lanes_for(observation, machine, trials);
+    std::vector<Count> in_lanes;  // bytes, by group
     for (const ScheduledGroup& group : observation.groups) {
       const GroupBudget budget =
-          budget_group({observation, group, group.trials(), {&peaks}, subtracts}, machine);
-      note(budget.ledger, 0);
+          budget_group({observation, group, group.trials(), {&peaks}, subtracts, lanes}, machine);
+      if (lanes == 1) note(budget.ledger, 0);
+      in_lanes.push_back(budget.ledger.leased(Memory::backend) -
+                         residual.ledger.leased(Memory::backend));
+      if (budget.bank_rows > 0)
+        banks += static_cast<double>(ceil_div(std::ssize(group.series), budget.bank_rows));
       searcher_bytes = std::max(searcher_bytes, budget.searcher_bytes);
       const Plan& plan = budget.searchers.front().plan;
       const auto repeats = static_cast<double>(group.trials());
@@ -62,6 +84,12 @@ Estimate estimate_search(const Observation& observation, const Machine& machine,
             {group.described[index], PeriodogramAxes(plan, index).widths(), group});
       }
     }
+
+    std::ranges::sort(in_lanes, std::greater());
+    if (lanes > 1) note(residual.ledger, std::reduce(in_lanes.begin(), in_lanes.begin() + lanes));
+    // Series are read while others are searched.
+    if (observation.is_filterbank())
+      estimate.seconds += filterbank_seconds(observation, machine, residual.is_whole, banks);
 
     // The model stage and the assessment, beside the last searcher.
     ResidualMemory folding = residual;

@@ -133,7 +133,7 @@ void SpotCheck::offer(const Plan& plan, Searcher& searcher, Count slot,
 
   counted_until_ = now();
   allowance_ -= counted_until_ - start;
-  seconds_per_sample_ = (counted_until_ - start) / samples;
+  seconds_per_sample_ = std::max(seconds_per_sample_, (counted_until_ - start) / samples);
 }
 
 }  // namespace pleat

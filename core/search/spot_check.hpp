@@ -26,7 +26,7 @@ class SpotCheck {
   std::minstd_rand random_{std::random_device()()};
   double counted_until_ = now();
   double allowance_ = 0;              // seconds
-  double seconds_per_sample_ = 1e-8;  // of the last check, once there has been one
+  double seconds_per_sample_ = 1e-8;  // of the dearest check so far, at least
 };
 
 }  // namespace pleat

@@ -3,6 +3,7 @@
 #include <compare>
 #include <functional>
 #include <mutex>
+#include <numeric>
 
 #include "plan/observation.hpp"
 
@@ -60,6 +61,7 @@ class TrialQueue {
   TrialQueue(const Observation& observation, TrialFilter wanted, Count takers);
 
   [[nodiscard]] Count wanted(Count group) const { return counts_[group]; }
+  [[nodiscard]] Count trials() const { return std::reduce(counts_.begin(), counts_.end()); }
   /// Of all that are wanted, as Plan::work counts it.
   [[nodiscard]] double work() const;
   /// Trials of at most `most_series` series. Empty when the group has no more.

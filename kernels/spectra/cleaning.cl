@@ -55,19 +55,17 @@ __kernel void measure_pieces(__global const SAMPLE* restrict spectra, uint chann
 
 // How the chunk lies among the blocks.
 
-ulong cell_of(const ChunkRecord* chunk, uint time, uint channel) {
-  const uint later = time < chunk->first_left ? 0 : 1 + (time - chunk->first_left) / chunk->block;
-  return (ulong)(chunk->first_block + later) * chunk->channels + channel;
+// Where a spectrum lies: its block, and how many of that block's come before it.
+uint2 place_of(const ChunkRecord* chunk, uint time) {
+  if (time < chunk->first_left) return (uint2)(chunk->first_block, chunk->first_done + time);
+  time -= chunk->first_left;
+  return (uint2)(chunk->first_block + 1 + time / chunk->block, time % chunk->block);
 }
 
 // A channel's mean and gain at one time, from those that it has throughout.
-float2 scale_at(const ChunkRecord* chunk, uint time, float2 scale, __global const float4* drifts,
-                ulong cell) {
+float2 scale_at(const ChunkRecord* chunk, uint done, float2 scale, float4 drift) {
   if (!DRIFTS) return scale;
-  const uint done = time < chunk->first_left ? chunk->first_done + time
-                                             : (time - chunk->first_left) % chunk->block;
   const float share = done * chunk->step;
-  const float4 drift = drifts[cell];
   return (float2)(scale.x + (drift.x + share * (drift.y + share * drift.z)), scale.y * drift.w);
 }
 
@@ -85,12 +83,14 @@ __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void spectrum_means(
   __local float2 shares[GROUP];
   const uint time = get_global_id(0) / LANES;
   const uint lane = get_local_id(0) % LANES;
+  const uint2 place = place_of(&chunk, time);
   float2 own = 0;
   for (uint channel = lane; time < chunk.spectra && channel < chunk.channels; channel += LANES) {
-    const ulong cell = cell_of(&chunk, time, channel);
+    const ulong cell = (ulong)place.x * chunk.channels + channel;
     const float value =
         scaled(spectra[(ulong)time * chunk.channels + channel],
-               scale_at(&chunk, time, scales[channel], drifts, cell), flagged[cell]);
+               scale_at(&chunk, place.y, scales[channel], DRIFTS ? drifts[cell] : (float4)0),
+               flagged[cell]);
     if (!isnan(value)) own += (float2)(value, 1);
   }
   shares[get_local_id(0)] = own;
@@ -116,19 +116,33 @@ __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void clean_spectra(
   const uint channel = min(first_channel + lane, chunk.channels - 1);
   const float2 scale = scales[channel];
 
-  for (uint i = get_local_id(0) / LANES; i < TILE; i += TEAMS) {
-    const uint begin = (first_sample + i) * decimation;
+  // A team takes a run of samples, and looks its cell up only where a block starts.
+  const uint first_own = get_local_id(0) / LANES * (TILE / TEAMS);
+  uint time = (first_sample + first_own) * decimation;
+  spectra += (ulong)time * chunk.channels + channel;
+  uint start = 0;  // of the block, in the chunk's spectra; it may wrap round
+  uint end = 0;
+  uchar is_flagged = 0;
+  float fill = 0;
+  float4 drift = 0;
+  for (uint i = first_own; i < first_own + TILE / TEAMS; ++i) {
     float sum = 0;
-    for (uint time = begin; time < min(begin + decimation, chunk.spectra); ++time) {
-      const ulong cell = cell_of(&chunk, time, channel);
-      float value = scaled(spectra[(ulong)time * chunk.channels + channel],
-                           scale_at(&chunk, time, scale, drifts, cell), flagged[cell]);
-      if (isnan(value)) {
-        value = zero_dm ? 0 : fills[cell];
-      } else if (zero_dm) {
-        value -= means[time];
+    for (const uint stop = min(time + decimation, chunk.spectra); time < stop;) {
+      if (time >= end) {
+        const uint2 place = place_of(&chunk, time);
+        const ulong cell = (ulong)place.x * chunk.channels + channel;
+        start = time - place.y;
+        end = time < chunk.first_left ? chunk.first_left : start + chunk.block;
+        is_flagged = flagged[cell];
+        fill = zero_dm ? 0 : fills[cell];
+        if (DRIFTS) drift = drifts[cell];
       }
-      sum += clamp(value, -CLIP, CLIP);
+#pragma unroll 4
+      for (const uint last = min(stop, end); time < last; ++time, spectra += chunk.channels) {
+        const float value =
+            scaled(*spectra, scale_at(&chunk, time - start, scale, drift), is_flagged);
+        sum += clamp(isnan(value) ? fill : zero_dm ? value - means[time] : value, -CLIP, CLIP);
+      }
     }
     tile[lane][i] = convert_int_rte(sum * unit);
   }

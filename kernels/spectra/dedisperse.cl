@@ -9,10 +9,10 @@
 //   LANES   work-items in a team
 //   TEAMS   teams in a group
 //   EACH    words of each sum that a work-item makes: 1 to 32
-//   BATCH   pieces that a team loads at a time: even
 //   WORDS   of local memory: a multiple of PIECE
 
 #define PIECE (2 * LANES)  // words
+#define BATCH 8            // pieces that a team loads at a time
 #define INLINE static inline __attribute__((always_inline))
 #define HALF (LANES * EACH)
 #define TILE_KERNEL __kernel __attribute__((reqd_work_group_size(LANES * TEAMS, 1, 1))) void

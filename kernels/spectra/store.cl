@@ -20,13 +20,12 @@ void add_component(ComponentRecord own, __global const float* restrict numbers, 
                    uint subband, float* sums) {
   const uint first = min((ulong)max(start, 0L) >> own.coadd_bits, (ulong)own.last_coadd);
   const int into = clamp(start - ((long)first << own.coadd_bits), (long)-TILE, (long)TILE);
-  __global const float* values = numbers + own.first_value;
   __global const float* weights = numbers + own.first_weight + subband;
 #pragma unroll
   for (int i = 0; i < EACH; ++i) {
     const uint sample = max(into + SAMPLE_OF(i), 0);
     const uint coadd = min(first + (sample >> own.coadd_bits), own.last_coadd);
-    sums[i] += weights[(coadd >> own.part_bits) * own.subbands] * values[coadd];
+    sums[i] += weights[(coadd >> own.part_bits) * own.subbands] * numbers[own.first_value + coadd];
   }
 }
 

@@ -65,8 +65,8 @@ class Overlap : public testing::Test {
 
 TEST_F(Overlap, GroupsInLanesGiveWhatTheyDoInTurn) {
   const Observation observation = observe(beam(1), {three_ranges()});
-  ASSERT_EQ(lanes_for(observation, {gpu}), 3);
-  ASSERT_EQ(lanes_for(observation, {host}), 1);
+  ASSERT_EQ(lanes_for(observation, {gpu}, 100), 3);
+  ASSERT_EQ(lanes_for(observation, {host}, 100), 1);
   const Findings together = pleat::search(observation, on_gpu);
   const Findings in_turn = pleat::search(observation, on_host);
   ASSERT_GE(in_turn.candidates.size(), 2U);

@@ -39,13 +39,9 @@ class RealFft {
   void inverse(FftBuffer& buffer) const;
 
  private:
-  struct DestroyPlan {
-    void operator()(fftwf_plan_s* plan) const;
-  };
-
   Count size_;
-  std::unique_ptr<fftwf_plan_s, DestroyPlan> forward_;
-  std::unique_ptr<fftwf_plan_s, DestroyPlan> inverse_;
+  std::shared_ptr<fftwf_plan_s> forward_;
+  std::shared_ptr<fftwf_plan_s> inverse_;
 };
 
 }  // namespace pleat

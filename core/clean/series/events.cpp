@@ -19,6 +19,9 @@ constexpr float kStrongSize = 1.6F;
 /// Nodes between two jumps of one event. A longer stretch of one value is a constant run.
 constexpr Bounds<Count> kGapWithinEvent{3, 8};
 constexpr Count kFewestRepeatingRuns = 32;  // fewer are gaps, however regular
+/// The gaps in a suppressed filterbank are filled with the mean already. One sample in so many
+/// moves the measured noise by a quarter of a per cent.
+constexpr Count kSamplesForHarmlessGap = 200;
 constexpr Count kFewestStrays = 12;
 constexpr float kSlopeGrowth = 3.5F;
 constexpr std::size_t kMostSlopes = 4;  // in one event
@@ -152,7 +155,10 @@ std::vector<Event> gather_events(std::vector<Jump> jumps, const ConditioningPlan
 
   std::vector<Event> runs = runs_that_are_gaps({jumps.begin(), from_level(0)});
   for (const std::vector<Event>& own : bumps) drop_flat_tops(runs, own, plan.longest_period);
-  seen.insert(seen.begin(), runs.begin(), runs.end());
+  Count in_runs = 0;
+  for (const Event& run : runs) in_runs += run.samples.size();
+  if (!plan.keeps_bumps || in_runs > plan.shape.samples / kSamplesForHarmlessGap)
+    seen.insert(seen.begin(), runs.begin(), runs.end());
 
   // One cause shows at many levels. The finest at which it is strong stands for it, or else the one
   // at which it is largest.

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 
 #include "base/maths/fft.hpp"
 #include "base/maths/likelihood.hpp"
@@ -19,9 +18,7 @@ constexpr Count kFewTurns = 16;
 class Octaves {
  public:
   explicit Octaves(const Wave& series) {
-    thread_local std::map<Count, RealFft>
-        plans;  // making one takes longer than most of these tests
-    const RealFft& fft = plans.try_emplace(series.size(), 2 * series.size()).first->second;
+    const RealFft fft(2 * series.size());
     FftBuffer buffer(fft.size());
     std::ranges::copy(series.values, buffer.values().begin());
     std::ranges::copy(series.values, buffer.values().rbegin());

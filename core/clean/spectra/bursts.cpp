@@ -13,7 +13,7 @@ namespace {
 
 constexpr Count kFewestBoxcars = 128;  // what lasts longer is drift, and no burst
 constexpr Count kBoxcarsSampled = 4096;
-constexpr Count kPowerTile = 1 << 14;
+constexpr Count kPowerTile = 1 << 12;
 constexpr double kLoudBlock = 1.5;  // times the usual variance
 
 /// The sum of so many squared Gaussians that is as rare as `sigmas`, after Wilson and Hilferty.
@@ -66,11 +66,17 @@ std::vector<Interval> find_bursts(RowSet rows, Count widest, int threads) {
   if (length >= kFewestBoxcars) scan(1, 1);
   for (Count cell = 1; length_of(rows) >= kFewestBoxcars && 2 * cell <= widest; cell *= 2) {
     scan(cell, 2);
-    parallel_for(std::ssize(rows), length_of(rows) < kPowerTile ? 1 : threads, [&](Count r, int) {
-      std::vector<float>& row = rows[r];
-      for (std::size_t i = 0; i < row.size() / 2; ++i) row[i] = row[2 * i] + row[2 * i + 1];
-      row.resize(row.size() / 2);
-    });
+    parallel_for(std::ssize(rows),
+                 length_of(rows) * std::ssize(rows) < 32 * kPowerTile ? 1 : threads,
+                 [&](Count r, int) {
+                   std::vector<float>& row = rows[r];
+                   float* values = row.data();
+                   const Count pairs = std::ssize(row) / 2;
+      // Each sum lands on or before its terms, so neighbouring ones can be made together.
+#pragma omp simd
+                   for (Count i = 0; i < pairs; ++i) values[i] = values[2 * i] + values[2 * i + 1];
+                   row.resize(row.size() / 2);
+                 });
   }
   return united(std::move(bursts));
 }

@@ -8,6 +8,26 @@
 namespace pleat {
 namespace {
 
+/// Calls body(i) for each i in [0, count), and twice for some: the last vector overlaps the others,
+/// as single values would take longer than all the rest.
+void in_vectors(Count count, const auto& body) {
+  constexpr Count kVector = 32;
+  const Count whole = count < kVector ? count : count / kVector * kVector;
+#pragma omp simd
+  for (Count i = 0; i < whole; ++i) body(i);
+  if (whole == count) return;
+#pragma omp simd
+  for (Count i = count - kVector; i < count; ++i) body(i);
+}
+
+std::uint8_t flag(bool holds) {
+  return holds ? 0xFF : 0;
+}
+
+bool has_flag(const void* flags, Count bytes) {
+  return std::memchr(flags, 0xFF, bytes) != nullptr;
+}
+
 /// Every sample of a beam passes through here, so loops that vectorise rule out nearly all of them.
 template <typename Value>
 class LossFinder {
@@ -22,6 +42,8 @@ class LossFinder {
         mark_(mark),
         out_(out),
         equal_(channels_),
+        enough_(channels_),
+        whole_(channels_ / LossRule::kStrip),
         repeats_(channels_),
         strip_repeats_(rule.strip_repeats.size()) {}
 
@@ -44,27 +66,17 @@ class LossFinder {
     }
   }
 
-  [[nodiscard]] bool has_four_equal(const Value* values) const {
-    const Count places = channels_ - 3;
-    std::uint8_t any = 0;
-    const auto try_from = [&](Count first, Count count) {
-#pragma omp simd reduction(| : any)
-      for (Count c = first; c < first + count; ++c) {
-        any |= (values[c] == values[c + 1] ? 0xFF : 0) & (values[c] == values[c + 2] ? 0xFF : 0) &
-               (values[c] == values[c + 3] ? 0xFF : 0);
-      }
-    };
-    // The last vector overlaps the others, as single values would take longer than all the rest.
-    constexpr Count kVector = 32;
-    try_from(0, places < kVector ? places : places / kVector * kVector);
-    if (places > kVector) try_from(places - kVector, kVector);
-    return any != 0;
-  }
-
   void search_across(Count t) {
+    if (rule_.shortest > channels_) return;
     const Value* values = row(t);
-    if (rule_.shortest > channels_ || (rule_.shortest >= 4 && !has_four_equal(values))) return;
     std::uint8_t* starts = equal_.data();  // whether a run of `length` channels starts here
+    if (rule_.shortest >= 4) {
+      in_vectors(channels_ - 3, [=](Count c) {
+        starts[c] = flag(values[c] == values[c + 1]) & flag(values[c] == values[c + 2]) &
+                    flag(values[c] == values[c + 3]);
+      });
+      if (!has_flag(starts, channels_ - 3)) return;
+    }
     Count places = channels_ - 1;
 #pragma omp simd
     for (Count c = 0; c < places; ++c) starts[c] = values[c] == values[c + 1];
@@ -127,33 +139,34 @@ class LossFinder {
     std::uint8_t* equal = equal_.data();
     std::uint8_t* repeats = repeats_.data();
     const Count channels = channels_;
-    std::uint8_t any = 0;
-#pragma omp simd reduction(| : any)
+    std::uint8_t* enough = enough_.data();
+#pragma omp simd
     for (Count c = 0; c < channels; ++c) {
-      const std::uint8_t same = values[c] == before[c] ? 0xFF : 0;
+      const std::uint8_t same = flag(values[c] == before[c]);
       const std::uint8_t count = one_more(repeats[c]) & same;
       equal[c] = same;
       repeats[c] = count;
-      any |= count >= needed[c] ? 0xFF : 0;
+      enough[c] = flag(count >= needed[c]);
     }
-    for (Count c = 0; any != 0 && c < channels; ++c) {
+    const bool any = has_flag(enough, channels);
+    for (Count c = 0; any && c < channels; ++c) {
       if (repeats[c] < needed[c] || rule_.saturates(c, values[c])) continue;
       const Count ends = rule_.surprise(c, values[c]) < LossRule::kCommon;
       mark({repeats[c] == needed[c] ? t - needed[c] - ends : t, t + 1 + ends}, {c, c + 1});
     }
 
-    const Count strips = channels / LossRule::kStrip;
-    const auto repeats_whole = [equal](Count strip) {
+    const Count strips = std::ssize(whole_);
+    std::uint64_t* whole = whole_.data();
+    static_assert(sizeof(*whole) == LossRule::kStrip);
+#pragma omp simd
+    for (Count s = 0; s < strips; ++s) {
       std::uint64_t same = 0;
-      static_assert(sizeof(same) == LossRule::kStrip);
-      std::memcpy(&same, equal + strip * LossRule::kStrip, sizeof(same));
-      return ~same == 0;
-    };
-    Count whole = 0;
-#pragma omp simd reduction(+ : whole)
-    for (Count s = 0; s < strips; ++s) whole += repeats_whole(s) ? 1 : 0;
-    for (Count s = 0; whole > 0 && s < strips; ++s) {
-      if (repeats_whole(s)) judge_strip(t, s);
+      std::memcpy(&same, equal + s * LossRule::kStrip, sizeof(same));
+      whole[s] = ~same == 0 ? same : 0;
+    }
+    if (strips == 0 || !has_flag(whole, strips * LossRule::kStrip)) return;
+    for (Count s = 0; s < strips; ++s) {
+      if (whole[s] != 0) judge_strip(t, s);
     }
   }
 
@@ -183,6 +196,8 @@ class LossFinder {
   Value mark_;
   std::span<Value> out_;
   std::vector<std::uint8_t> equal_;
+  std::vector<std::uint8_t> enough_;     // flags of the channels that have repeated so often
+  std::vector<std::uint64_t> whole_;     // and of the strips that repeat
   std::vector<std::uint8_t> repeats_;    // in a row, up to the spectrum in hand
   std::vector<Interval> strip_repeats_;  // the latest spectra in a row that repeated
   Count found_ = 0;

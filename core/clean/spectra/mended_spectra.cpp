@@ -12,6 +12,8 @@ namespace pleat {
 namespace {
 
 constexpr Count kMarkedBytes = kMebibyte / 4;  // at a time, so that they stay in a core's cache
+/// Spectra. Stretches of so many that lost nothing are not searched when they are read again.
+constexpr Count kStretch = 32;
 /// Of the samples. Chance marks a few in a large file, as the rule is learnt from a small part.
 constexpr double kChanceShare = 3e-8;
 
@@ -27,6 +29,9 @@ MendedSpectra::MendedSpectra(const SpectrumSource& recorded, Reading reading, in
     : recorded_(recorded), reading_(std::move(reading)), header_(recorded.header()) {
   if (reading_.marks_lost) rule_ = learn_loss_rule(recorded, threads);
   header_.has_missing_bytes = rule_ && header_.encoding == Encoding::bytes;
+  if (rule_)
+    has_none_lost_ =
+        std::vector<std::atomic<bool>>(ceil_div(header_.observation.shape.samples, kStretch));
   if (reading_.exponent != 0) reading_.offsets.resize(header_.channels());
 }
 
@@ -49,23 +54,37 @@ void MendedSpectra::read_and_mark(Interval spectra, std::span<Value> out) const 
   const Count channels = header_.channels();
   const Count part = std::max(kMarkedBytes / header_.spectrum_bytes(), 4 * rule_->margin());
   thread_local std::vector<Value> room;  // fresh pages would cost more than the search
-  for (Count first = spectra.begin; first < spectra.end; first += part) {
-    const Count end = std::min(first + part, spectra.end);
+  for (Count first = spectra.begin, end = 0; first < spectra.end; first = end) {
+    end = std::min(round_up(first + part, kStretch), spectra.end);
+    const Count size = (end - first) * channels;
+    Value* to = &out[(first - spectra.begin) * channels];
+    if (has_none_lost({first, end})) {
+      recorded_.read({first, end}, std::as_writable_bytes(std::span(to, size)));
+      if constexpr (!kFloats) unmark(to, size);
+      continue;
+    }
     const Interval held{std::max<Count>(first - rule_->margin(), 0),
                         std::min(end + rule_->margin(), header_.observation.shape.samples)};
     if (std::ssize(room) < held.size() * channels) room.resize(held.size() * channels);
     const std::span values = std::span(room).first(held.size() * channels);
     recorded_.read(held, std::as_writable_bytes(values));
 
-    const Count size = (end - first) * channels;
     const Value* from = &values[(first - held.begin) * channels];
-    Value* to = &out[(first - spectra.begin) * channels];
     // A plain copy does not first fetch from memory what it overwrites, as a loop would.
     std::copy_n(from, size, to);
     if constexpr (!kFloats) unmark(to, size);
-    lost_ += mark_lost<Value>(*rule_, values, {first - held.begin, end - held.begin}, kMark,
-                              std::span(to, size));
+    const Count lost = mark_lost<Value>(*rule_, values, {first - held.begin, end - held.begin},
+                                        kMark, std::span(to, size));
+    lost_ += lost;
+    for (Count i = ceil_div(first, kStretch); lost == 0 && i < end / kStretch; ++i)
+      has_none_lost_[i].store(true, std::memory_order_relaxed);
   }
+}
+
+bool MendedSpectra::has_none_lost(Interval spectra) const {
+  return std::all_of(has_none_lost_.begin() + spectra.begin / kStretch,
+                     has_none_lost_.begin() + ceil_div(spectra.end, kStretch),
+                     [](const std::atomic<bool>& own) { return own.load(); });
 }
 
 bool MendedSpectra::has_lost() const {

@@ -25,6 +25,8 @@ class MendedSpectra : public SpectrumSource {
  private:
   template <typename Value>
   void read_and_mark(Interval spectra, std::span<Value> out) const;
+  /// Whether earlier reads have shown that none of these is lost.
+  [[nodiscard]] bool has_none_lost(Interval spectra) const;
   void rescale(std::span<float> values) const;
 
   const SpectrumSource& recorded_;
@@ -32,6 +34,7 @@ class MendedSpectra : public SpectrumSource {
   std::optional<LossRule> rule_;
   SpectraHeader header_;
   mutable std::atomic<Count> lost_ = 0;
+  mutable std::vector<std::atomic<bool>> has_none_lost_;  // by stretch
 };
 
 }  // namespace pleat

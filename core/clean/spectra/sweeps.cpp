@@ -185,6 +185,7 @@ double hide_swept_pulses(RowSet& rows, std::span<const Bounds<double>> delays, C
       const std::vector<float>& finer = cells(level)[r];
       std::vector<float>& sums = coarser[level][r];
       sums.resize(finer.size() / 2);
+#pragma omp simd
       for (std::size_t i = 0; i < sums.size(); ++i) sums[i] = finer[2 * i] + finer[2 * i + 1];
     }
   });

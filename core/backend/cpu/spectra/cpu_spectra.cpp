@@ -178,8 +178,11 @@ class CpuDedisperser : public WindowedDedisperser {
               dynamic_cast<HostBank&>(bank), job_.subband_bytes, job_.threads);
   }
 
-  std::span<const float> sum_coadds(const SubbandSums& request, Count first,
-                                    Count coadds) override {
+  LaterCoadds sum_coadds(const SubbandSums& request, Count first, Count coadds) override {
+    return [=, this] { return make_coadds(request, first, coadds); };
+  }
+
+  std::span<const float> make_coadds(const SubbandSums& request, Count first, Count coadds) {
     coadds_.resize(std::max<std::size_t>(coadds_.size(), coadds * request.subbands));
     const std::span result = std::span(coadds_).first(coadds * request.subbands);
     const ScopedSpan span(job_.timeline, "sum sub-bands");

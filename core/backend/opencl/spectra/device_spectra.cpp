@@ -69,14 +69,17 @@ class SpectraFeed {
 
     const Count size = job_.source.header().spectrum_bytes();
     const std::span room(static_cast<std::byte*>(slot.buffer->host()), spectra.size() * size);
-    const Count share = ceil_div(kReadShare, size);
+    const Count share = Count{1} << ceil_log2(ceil_div(kReadShare, size));
     {
       const ScopedSpan span(job_.timeline, "read", std::ssize(room));
-      parallel_for(1 + ceil_div(spectra.size(), share), job_.threads, [&](Count index, int) {
-        if (index-- == 0) return meanwhile();
-        const Count first = spectra.begin + index * share;
-        const Interval part{first, std::min(first + share, spectra.end)};
-        job_.source.read(part, room.subspan(index * share * size, part.size() * size));
+      // Shares are cut in the same places whenever they are read.
+      const Count start = spectra.begin / share * share;
+      parallel_for(1 + ceil_div(spectra.end - start, share), job_.threads, [&](Count index, int) {
+        if (index == 0) return meanwhile();
+        const Interval part{std::max(start + (index - 1) * share, spectra.begin),
+                            std::min(start + index * share, spectra.end)};
+        job_.source.read(part,
+                         room.subspan((part.begin - spectra.begin) * size, part.size() * size));
       });
     }
     dispatcher_.follow(slot.buffer->send(std::ssize(room)));
@@ -201,8 +204,7 @@ class DeviceDedisperser : public WindowedDedisperser {
     });
   }
 
-  std::span<const float> sum_coadds(const SubbandSums& request, Count first,
-                                    Count coadds) override {
+  LaterCoadds sum_coadds(const SubbandSums& request, Count first, Count coadds) override {
     return store_.sum_coadds(request, first, coadds);
   }
 

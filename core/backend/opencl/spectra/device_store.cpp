@@ -37,14 +37,23 @@ void DeviceStore::add(const Components& model, const std::vector<ComponentPlace>
                       Count length) {
   std::vector<ComponentRecord> records;
   std::vector<float> numbers;
-  std::size_t size = 0;
-  for (const Component& own : model) size += own.values.size() + own.weights.size();
-  numbers.reserve(size);
-  for (const Component& own : model) {
-    records.push_back({numbers.size(), numbers.size() + own.values.size(),
+  for (std::size_t c = 0; c < model.size(); ++c) {
+    // Only the values that the window needs are sent.
+    const Component& own = model[c];
+    Bounds<Count> firsts{places[c].first, places[c].first};
+    for (std::size_t i = c; i < places.size(); i += model.size())
+      firsts = {std::min(firsts.min, places[i].first), std::max(firsts.max, places[i].first)};
+    const auto value_at = [&](Count sample) {
+      return std::clamp<Count>(sample >> own.coadd_bits, 0, std::ssize(own.values) - 1);
+    };
+    const Interval values{value_at(firsts.min),
+                          value_at(firsts.max + round_up(length, kStoreTile)) + 1};
+    records.push_back({std::ssize(numbers) - values.begin, u64(std::ssize(numbers) + values.size()),
                        u32(std::ssize(own.values) - 1), u32(own.coadd_bits), u32(own.part_bits),
                        u32(own.subbands)});
-    numbers.insert(numbers.end(), own.values.begin(), own.values.end());
+    numbers.reserve(model.size() * (values.size() + own.weights.size()));
+    numbers.insert(numbers.end(), own.values.begin() + values.begin,
+                   own.values.begin() + values.end);
     numbers.insert(numbers.end(), own.weights.begin(), own.weights.end());
   }
   explained("subtracting from spectra", [&] {
@@ -70,26 +79,30 @@ void DeviceStore::clear(Interval samples) {
   });
 }
 
-std::span<const float> DeviceStore::sum_coadds(const SubbandSums& request, Count first,
-                                               Count coadds) {
+LaterCoadds DeviceStore::sum_coadds(const SubbandSums& request, Count first, Count coadds) {
   const Count samples = coadds << request.coadd_bits;
   const Count size = coadds * request.subbands;
-  return explained("summing sub-bands", [&] {
+  return explained("summing sub-bands", [&]() -> LaterCoadds {
     build(sum_coadds_, "sum_coadds");
-    if (coadds_size_ < size) {
-      coadds_size_ = size;
-      coadds_ = device_.allocate<float>(size);
-      fetched_.emplace(device_, dispatcher_, bytes_of<float>(size));
+    Fetch& fetch = fetches_.at(turn_ ^= 1);
+    if (fetch.room < size) {
+      fetch.room = Count{1} << ceil_log2(size);
+      fetch.floats.emplace(device_, dispatcher_, bytes_of<float>(fetch.room));
     }
-    float* result = fetched_.value().as<float>();
+    float* result = fetch.floats.value().as<float>();
+    const Buffer<float>& sums = coadds_.with_room(device_, fetch.room);
     dispatcher_.run(sum_coadds_,
                     {request.subbands * ceil_div(samples, kStoreTile), group_, 1,
                      bytes_of<cl_short>(rows_ * samples) + bytes_of<float>(size)},
                     counts_, pitch_, first, rows_, request.subbands,
-                    delays_.send(device_, dispatcher_, layout_.delays(request.dm)),
-                    request.coadd_bits, coadds, 1 / store_unit(rows_), coadds_);
-    dispatcher_.wait(dispatcher_.read(coadds_, 0, size, result));
-    return std::span<const float>(result, size);
+                    fetch.delays.send(device_, dispatcher_, layout_.delays(request.dm)),
+                    request.coadd_bits, coadds, 1 / store_unit(rows_), sums);
+    const cl::Event fetched = dispatcher_.read(sums, 0, size, result);
+    dispatcher_.flush();
+    return [=, this] {
+      explained("summing sub-bands", [&] { dispatcher_.wait(fetched); });
+      return std::span<const float>(result, size);
+    };
   });
 }
 

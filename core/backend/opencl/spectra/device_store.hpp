@@ -1,5 +1,8 @@
 #pragma once
 
+#include <array>
+
+#include "backend/dedisperser.hpp"
 #include "backend/opencl/runtime/table.hpp"
 #include "plan/store_layout.hpp"
 
@@ -21,9 +24,16 @@ class DeviceStore {
   void add(const Components& model, const std::vector<ComponentPlace>& places, int sign,
            Count length);
   void clear(Interval samples);
-  std::span<const float> sum_coadds(const SubbandSums& request, Count first, Count coadds);
+  LaterCoadds sum_coadds(const SubbandSums& request, Count first, Count coadds);
 
  private:
+  /// Coadds on their way to the host.
+  struct Fetch {
+    Table<std::int32_t> delays;
+    std::optional<PinnedMemory> floats;
+    Count room = 0;
+  };
+
   void build(auto& kernel, const char* name);
 
   Device& device_;
@@ -33,13 +43,12 @@ class DeviceStore {
   Count pitch_;
   Count group_;
   Buffer<cl_short> counts_;
-  Table<std::int32_t> delays_;
   Table<ComponentRecord> components_;
   Table<ComponentPlace> places_;
   Table<float> numbers_;
-  Buffer<float> coadds_;
-  std::optional<PinnedMemory> fetched_;
-  Count coadds_size_ = 0;
+  GrowingBuffer<float> coadds_;
+  std::array<Fetch, 2> fetches_;
+  int turn_ = 0;
   Kernel<Buffer<cl_short>, ulong, ulong, uint, Buffer<ComponentRecord>, uint,
          Buffer<ComponentPlace>, Buffer<float>, float, int>
       add_model_;

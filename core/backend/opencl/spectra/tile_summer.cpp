@@ -18,7 +18,7 @@ TileSummer::TileSummer(Device& device, Dispatcher& dispatcher, const SpectraJob&
 ProgramSpec TileSummer::program(const SumTileShape& shape) {
   ProgramSpec spec{.files = {"spectra/dedisperse.cl"}};
   spec.define("LANES", shape.lanes).define("TEAMS", shape.teams).define("EACH", shape.each);
-  return spec.define("BATCH", getenv("ZB") ? getenv("ZB") : "8").define("WORDS", shape.words);
+  return spec.define("WORDS", shape.words);
 }
 
 void TileSummer::send(std::span<const SumFamily> families, Level& level) {
