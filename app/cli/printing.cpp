@@ -54,7 +54,7 @@ void print_stages(const std::vector<StageTime>& stages) {
 
 Json validation_json(const Validation& validation) {
   const WorstTrial& worst = validation.worst;
-  const Tolerance tolerance = Tolerance::of(validation.precision);
+  const Tolerance tolerance = validation.tolerance;
   return {{"passed", validation.passed()},
           {"precision", precision_name(validation.precision)},
           {"tolerance", {{"absolute", tolerance.absolute}, {"relative", tolerance.relative}}},
@@ -88,7 +88,7 @@ void print_validation(const Validation& validation) {
       validation.passed() ? "PASS" : "FAIL", validation.values_outside, validation.values,
       validation.fault_count, validation.peaks, validation.hits);
   if (validation.values > 0) {
-    const Tolerance tolerance = Tolerance::of(validation.precision);
+    const Tolerance tolerance = validation.tolerance;
     fmt::print("tolerance: {:g} + {:g} |S/N|, for {} precision\n", tolerance.absolute,
                tolerance.relative, precision_name(validation.precision));
     fmt::print(

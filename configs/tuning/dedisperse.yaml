@@ -1,5 +1,6 @@
-# The sums that turn cleaned channels into series.
+# The tiles in which cleaned channels are summed into series.
 workloads: [dedisperse]
 space:
-  opencl.dedisperse.group: [64, 128, 256, 512]
-  opencl.dedisperse.samples_per_item: [1, 2, 4, 8, 16]
+  opencl.dedisperse.group: [64, 128, 256]
+  opencl.dedisperse.samples_per_item: [4, 8, 16]
+  opencl.dedisperse.local_kb: [12, 24, 40]

@@ -23,7 +23,7 @@ constexpr Count kSumsInTile = 16;
 /// Bringing a sample into a tile takes as long as this many additions.
 constexpr double kTileCost = 8;
 /// Of the loss. The rest is for roundings that happen to add up.
-constexpr double kPlannedShare = 0.95;
+constexpr double kPlannedShare = 0.85;
 constexpr double kLongestDelay = 1 << 30;  // samples of the store
 
 std::int32_t i32(Count value) {

@@ -15,7 +15,8 @@
 namespace pleat {
 namespace {
 
-constexpr Count kDmsChecked = 5;  // in each group, evenly spread from the first to the last
+constexpr Count kDmsChecked = 5;       // in each group, evenly spread from the first to the last
+constexpr Count kNeighboursMade = 10;  // on each side of the middle one, so that tiles are full
 constexpr double kRoundingSigmas = 8;
 
 bool agrees(double expected, double found, double tolerance) {
@@ -95,11 +96,18 @@ void SpectraOracle::validate(Backend& backend, const MachineSettings& variant,
 
     const Expected& expected = expected_[index];
     for (const Count dm : expected.dms) compare_delays(plan, dm, validation);
-    const auto bank = backend.make_bank(std::ssize(expected.dms), plan.shape().samples);
-    dedisperser->dedisperse(plan, expected.dms, *bank);
+    std::vector<Count> made = expected.dms;
+    const Count middle = expected.dms[expected.dms.size() / 2];
+    for (Count dm = std::max<Count>(0, middle - kNeighboursMade);
+         dm < std::min(middle + kNeighboursMade, std::ssize(dms)); ++dm) {
+      if (std::ranges::count(expected.dms, dm) == 0) made.push_back(dm);
+    }
+    std::ranges::sort(made);
+    const auto bank = backend.make_bank(std::ssize(made), plan.shape().samples);
+    dedisperser->dedisperse(plan, made, *bank);
     std::vector<float> found(plan.shape().samples);
     for (Count row = 0; row < std::ssize(expected.dms); ++row) {
-      bank->get(row, found);
+      bank->get(std::ranges::find(made, expected.dms[row]) - made.begin(), found);
       const reference::Series& series = expected.series[row];
       const auto wrong = std::ranges::mismatch(series, found, [&](double a, double b) {
         return agrees(a, b, kRoundingSigmas * plan.rounding() + 1e-4 * std::abs(a));

@@ -33,7 +33,9 @@ double Tolerance::share(double expected, double found) const {
 
 Tolerance Validation::tolerance_for(const SeriesResult& result, Method method) {
   if (result.precision == Precision::half) precision = Precision::half;
-  return Tolerance::of(result.precision, method);
+  const Tolerance own = Tolerance::of(result.precision, method);
+  if (own.absolute > tolerance.absolute) tolerance = own;
+  return own;
 }
 
 void Validation::add_fault(std::string fault) {
@@ -81,13 +83,17 @@ Validation Oracle::validate(Backend& backend, const MachineSettings& variant) co
 }
 
 SeriesResult Oracle::search_on(Backend& backend, const Plan& plan, bool periodograms) const {
+  const bool moves = !resampling_.motion.is_at_rest() || resampling_.frame.delays;
+  // Series at rest are uploaded or, as a filterbank's are, searched in their bank. Both are tried.
   const Usage usage{.periodograms = periodograms,
-                    .from_bank = !resampling_.motion.is_at_rest() || resampling_.frame.delays};
+                    .from_bank = moves || periodograms,
+                    .at_rest = !moves && periodograms};
   const auto searcher = backend.prepare(plan, usage);
   if (!usage.from_bank) return search_series(*searcher, samples_, scale_);
-  const auto bank = backend.make_bank(1, plan.shape.samples);
-  bank->put(0, samples_);
-  const RowToResample wanted{0, scale_,
+  const Count row = usage.at_rest ? 1 : 0;
+  const auto bank = backend.make_bank(row + 1, plan.shape.samples);
+  bank->put(row, samples_);
+  const RowToResample wanted{row, scale_,
                              resampling_runs(plan.shape, resampling_.frame, resampling_.motion)};
   searcher->resample(0, *bank, {&wanted, 1});
   searcher->launch(0);

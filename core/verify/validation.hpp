@@ -36,6 +36,7 @@ struct Validation {
   /// Each result is held to the tolerance of the precision that it was searched in. This is the
   /// loosest.
   Precision precision = Precision::single;
+  Tolerance tolerance = Tolerance::of(Precision::single);  // the widest that was applied
 
   Count values = 0;  // S/N values compared
   Count values_outside = 0;

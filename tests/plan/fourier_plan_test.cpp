@@ -94,7 +94,7 @@ TEST(FastRanges, TakeFewerSamplesAndBinsAsTheSmearingGrows) {
     EXPECT_GT(8 * group.shape.tsamp, smearing);
     EXPECT_LE(first.period.min, std::max(smearing, 8 * 128e-6));
     EXPECT_LE(first.finest_bin(0), std::max(smearing, first.period.min / 8));
-    EXPECT_EQ(group.ranges.back().period.max, 0.1);
+    EXPECT_GE(group.ranges.back().period.max, 0.1);  // slower ones join at high DMs
     reached = dms.back();
     decimation = group.decimation;
   }
