@@ -73,22 +73,24 @@ static inline __attribute__((always_inline)) void finish_pass(__local const floa
   }
 }
 
-// Makes transforms 2^bits times as long as `done`, for 4 to 8 bits. The points from zeros.x up to
-// zeros.y are taken to be 0.
-static inline __attribute__((always_inline)) void stockham_pass(
-    __global const float2* restrict from, __global float2* restrict to, uint size, uint done,
-    uint bits, uint2 zeros, __local float2* tile) {
+// A pass shares a group's columns among its work-items. Each takes 16 points of one, size / 16
+// apart, and this is the first.
+uint first_point(uint size, uint bits) {
+  const uint column_bits = 31 - clz((uint)GROUP) - (bits - 4);
+  const uint column = get_local_id(0) & ((1 << column_bits) - 1);
+  return min(((uint)get_group_id(0) << column_bits) + column, (size >> bits) - 1) +
+         (get_local_id(0) >> column_bits) * (size >> bits);
+}
+
+// Makes transforms 2^bits times as long as `done`, for 4 to 8 bits, from the `values` of those.
+static inline __attribute__((always_inline)) void pass_from(float2* values,
+                                                            __global float2* restrict to, uint size,
+                                                            uint done, uint bits,
+                                                            __local float2* tile) {
   const uint column_bits = 31 - clz((uint)GROUP) - (bits - 4);
   const uint column = get_local_id(0) & ((1 << column_bits) - 1);
   const uint residue = get_local_id(0) >> column_bits;
-  const uint index = min(((uint)get_group_id(0) << column_bits) + column, (size >> bits) - 1);
-  float2 values[16];
-#pragma unroll
-  for (int r = 0; r < 16; ++r) {
-    const uint point = index + residue * (size >> bits) + r * (size / 16);
-    values[r] = point >= zeros.x && point < zeros.y ? 0 : from[point];
-  }
-
+  const uint index = first_point(size, bits) & ((size >> bits) - 1);
   const float angle = ldexp((float)(index & (done - 1)), (int)clz(done) - 30);
   const float share = ldexp((float)residue, -(int)bits);
   float2 factors[16];
@@ -117,6 +119,19 @@ static inline __attribute__((always_inline)) void stockham_pass(
   if (bits == 6) finish_pass(tile, to, size, done, 2);
   if (bits == 7) finish_pass(tile, to, size, done, 3);
   if (bits == 8) finish_pass(tile, to, size, done, 4);
+}
+
+// The points from zeros.x up to zeros.y are taken to be 0.
+static inline __attribute__((always_inline)) void stockham_pass(
+    __global const float2* restrict from, __global float2* restrict to, uint size, uint done,
+    uint bits, uint2 zeros, __local float2* tile) {
+  float2 values[16];
+#pragma unroll
+  for (int r = 0; r < 16; ++r) {
+    const uint point = first_point(size, bits) + r * (size / 16);
+    values[r] = point >= zeros.x && point < zeros.y ? 0 : from[point];
+  }
+  pass_from(values, to, size, done, bits, tile);
 }
 
 // Bins k and size - k of a real series, from the transform of its pairs.

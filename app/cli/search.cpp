@@ -33,7 +33,8 @@ SearchOutcome outcome_of(const Destination& destination, StoredResults results,
 
 SearchOutcome search_and_store(const Options& options, Session& session,
                                const Configured& configured) {
-  const Destination destination = destination_of(options);
+  Destination destination = destination_of(options);
+  destination.is_last = true;
   Watched watched;
   return outcome_of(
       destination,

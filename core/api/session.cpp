@@ -151,8 +151,9 @@ StoredResults Session::search(const Inputs& inputs, const Configured& configured
         settings);
   }
   const auto* files = std::get_if<InputFiles>(&inputs);
-  const StoredSearch request = stored_search(files != nullptr ? files->options : InputOptions(),
-                                             configured, *destination, watchers);
+  StoredSearch request = stored_search(files != nullptr ? files->options : InputOptions(),
+                                       configured, *destination, watchers);
+  request.is_last = destination->is_last;
   return with_provenance(search_into(destination->folder, inputs, request, engine_),
                          request.settings);
 }

@@ -29,6 +29,7 @@ struct Destination {
   EarlierWork earlier = EarlierWork::refuse;
   std::string shard;  // I/N, or empty
   bool periodograms = false;
+  bool is_last = false;  // no more work follows this search
 };
 
 /// Both may be empty.

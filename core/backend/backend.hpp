@@ -94,6 +94,9 @@ class Backend {
   /// The searcher keeps references to the plan and to the back end.
   virtual std::unique_ptr<Searcher> prepare(const Plan& plan, const Usage& usage) = 0;
 
+  /// Gives up its device, which it opens again if it is used. Nothing that it made may be left.
+  virtual void close() {}
+
   [[nodiscard]] virtual Capacity capacity() const { return {}; }
   virtual std::unique_ptr<SeriesBank> make_bank(Count rows, Count length);
   /// For this back end's banks.

@@ -55,6 +55,7 @@ void parallel_jobs(Count count, int threads, const std::function<void(Count)>& b
 }
 
 void in_parts(Count count, const std::function<void(Count)>& body) {
+  if (count == 1) return body(0);
   constexpr int kTasks = 8;
   std::exception_ptr failure;
 #pragma omp taskloop num_tasks(kTasks) default(shared)

@@ -31,4 +31,11 @@ void parallel_pieces(Count count, Count size, int threads, const auto& body) {
   });
 }
 
+/// Likewise as in_parts, with body(piece).
+void in_pieces(Count count, Count size, const auto& body) {
+  in_parts(ceil_div(count, size), [&](Count index) {
+    body(Interval{index * size, std::min(count, (index + 1) * size)});
+  });
+}
+
 }  // namespace pleat

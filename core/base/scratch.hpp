@@ -21,7 +21,7 @@ class Scratch {
       : values_(static_cast<T*>(::operator new(bytes_of<T>(size), kAlignment))) {
     // Long folds read many rows that lie far apart. If huge pages are refused, they are just
     // slower.
-    madvise(data(), bytes_of<T>(size), MADV_HUGEPAGE);
+    if (bytes_of<T>(size) >= kMebibyte) madvise(data(), bytes_of<T>(size), MADV_HUGEPAGE);
   }
 
   [[nodiscard]] T* data() const { return values_.get(); }

@@ -102,11 +102,11 @@ Cube fold_series(std::span<const float> samples, const FoldPlan& plan) {
 
 void tally_coadds(Cube& cube) {
   const FoldPlan& plan = cube.plan;
-  for (Count s = 0; s < plan.subints(); ++s) {
+  in_parts(plan.subints(), [&](Count s) {
     plan.for_each_bin({plan.starts[s], plan.starts[s + 1]}, [&](Count coadd, Count bin) {
       cube.tally(s, bin, coadd, static_cast<double>(plan.decimation));
     });
-  }
+  });
 }
 
 void remove_baseline(Cube& cube) {

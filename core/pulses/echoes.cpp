@@ -13,6 +13,7 @@ namespace {
 
 constexpr Count kMostModelCoadds = Count{1} << 25;  // 256 MiB; further sources get mean profiles
 constexpr Count kMostTurnsTested = 1 << 14;
+constexpr Count kTurnsAtOnce = 64;  // that a thread takes
 /// A turn is touched by a subtracted source that gave it this many times the candidate's own pulse,
 /// and this S/N.
 constexpr double kTouchingPulses = 3;
@@ -95,13 +96,12 @@ void AcceptedSources::add(TracedSource source) {
 }
 
 std::vector<double> AcceptedSources::heights_of(const Source& source, const TracedSource& candidate,
-                                                const PulseFilter& filter,
+                                                double noise, const PulseFilter& filter,
                                                 std::span<const double> times) {
   const TracedSource& seen = source.seen;
   const double change = seen.train.dm - candidate.train.dm;
   const double width = std::max(filter.width(), seen.train.ducy * seen.train.period);
-  const double scale =
-      seen.file == candidate.file ? 1 : noise_in_a_second(candidate.trace) / source.noise;
+  const double scale = seen.file == candidate.file ? 1 : noise / source.noise;
   std::vector<double> heights(times.size());
   if (!std::isfinite(scale)) return heights;
   const double index = candidate.trace.spectral_index - seen.trace.spectral_index;
@@ -142,14 +142,21 @@ Remainder AcceptedSources::remainder(const TracedSource& candidate, const PulseM
   const double height = all.mean();
   if (!(height > 0) || times.empty()) return {.is_exact = false};
 
-  std::vector<std::vector<double>> heights(sources_.size());
-  parallel_for(std::ssize(sources_), threads_, [&](Count s, int) {
-    // What the model of a subtracted source misses may be sharper than its pulses.
-    const TracedSource& seen = sources_[s].seen;
-    const PulseFilter own(seen.train, seen.trace.tsamp);
-    const bool is_wider =
-        seen.was_subtracted && is_confined(seen.train) && own.width() > meter.filter().width();
-    heights[s] = heights_of(sources_[s], candidate, is_wider ? own : meter.filter(), times);
+  const bool is_exact = std::ranges::all_of(
+      sources_, [&](const Source& own) { return own.seen.file == candidate.file; });
+  const double noise = is_exact ? NAN : noise_in_a_second(candidate.trace);
+  std::vector heights(sources_.size(), std::vector<double>(times.size()));
+  parallel_pieces(std::ssize(times), kTurnsAtOnce, threads_, [&](Interval piece, int) {
+    for (std::size_t s = 0; s < sources_.size(); ++s) {
+      // What the model of a subtracted source misses may be sharper than its pulses.
+      const TracedSource& seen = sources_[s].seen;
+      const PulseFilter own(seen.train, seen.trace.tsamp);
+      const bool is_wider =
+          seen.was_subtracted && is_confined(seen.train) && own.width() > meter.filter().width();
+      std::ranges::copy(heights_of(sources_[s], candidate, noise, is_wider ? own : meter.filter(),
+                                   std::span(times).subspan(piece.begin, piece.size())),
+                        heights[s].begin() + piece.begin);
+    }
   });
   WeightedMean theirs, doubt, left, untouched, spikes;
   for (std::size_t i = 0; i < times.size(); ++i) {
@@ -182,8 +189,7 @@ Remainder AcceptedSources::remainder(const TracedSource& candidate, const PulseM
   } else {
     result.share -= (kModelError * std::abs(doubt.mean()) + spikes.mean()) / height;
   }
-  result.is_exact = std::ranges::all_of(
-      sources_, [&](const Source& own) { return own.seen.file == candidate.file; });
+  result.is_exact = is_exact;
   return result;
 }
 

@@ -57,9 +57,11 @@ class AcceptedSources {
     TracedSource seen;  // with its model, and without its values
     double noise;       // in a second
   };
-  /// What the source gives under the candidate's filter at these times.
+  /// What the source gives under the candidate's filter at these times. The candidate's `noise`
+  /// counts only if that is of another file.
   static std::vector<double> heights_of(const Source& source, const TracedSource& candidate,
-                                        const PulseFilter& filter, std::span<const double> times);
+                                        double noise, const PulseFilter& filter,
+                                        std::span<const double> times);
 
   int threads_;
   std::vector<Source> sources_;

@@ -177,12 +177,14 @@ bool heights_vary(std::span<const float> snrs) {
 }
 
 bool rests_on_lone_pulses(std::span<const float> snrs, double ducy, Count strays) {
-  const std::vector<float> sorted = present_in(snrs);
-  const auto turns = static_cast<double>(sorted.size());
+  const auto is_present = [](float snr) { return std::isfinite(snr); };
+  const auto turns = static_cast<double>(std::ranges::count_if(snrs, is_present));
   const double places = turns / ducy;
-  const Count shown =
-      std::ranges::count_if(sorted, [&](float snr) { return gain_of(snr) > cost_of(places); });
+  const Count shown = std::ranges::count_if(snrs, [&, cost = cost_of(places)](float snr) {
+    return is_present(snr) && gain_of(snr) > cost;
+  });
   if (shown == 0) return false;
+  const std::vector<float> sorted = present_in(snrs);
   // A few bursts at random times also fit some period, if it may have so many empty turns.
   double cost = 2 * shown < std::ssize(sorted) ? cost_of(turns - 2) : 0;
   for (Count i = 1; i <= strays; ++i)

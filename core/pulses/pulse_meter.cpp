@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/maths/likelihood.hpp"
+#include "base/parallel.hpp"
 #include "pulses/heights.hpp"
 
 namespace pleat::pulses {
@@ -37,8 +38,8 @@ PulseFilter::Reading PulseFilter::at(const RunningSum& sums, double tsamp, doubl
   return {on.mean() - off.mean(), 1 / (1 / on.count + 1 / off.count)};
 }
 
-PulseMeter::PulseMeter(const Trace& trace, const PulseTrain& train)
-    : sums_(trace.values), tsamp_(trace.tsamp), filter_(train, trace.tsamp) {
+PulseMeter::PulseMeter(const Trace& trace, const PulseTrain& train, RunningSum sums)
+    : sums_(std::move(sums)), tsamp_(trace.tsamp), filter_(train, trace.tsamp) {
   // A broad pulse leaves no phase free. What its turns have in common then drops out of the
   // difference between two, and its variations count as noise.
   const double share = filter_.width() / train.period;
@@ -78,11 +79,13 @@ double PulseMeter::snr(const PulseFilter::Reading& reading) const {
 }
 
 std::vector<float> PulseMeter::snrs(const Trace& trace, const PulseTrain& train) const {
-  std::vector<float> all;
   const Interval turns = turns_in(trace, train);
-  for (Count turn = turns.begin; turn < turns.end; ++turn)
-    all.push_back(
-        static_cast<float>(snr_at(arrival(train, static_cast<double>(turn), trace.frame))));
+  std::vector<float> all(std::max<Count>(turns.size(), 0));
+  in_pieces(std::ssize(all), kTurnsInPiece, [&](Interval piece) {
+    for (Count i = piece.begin; i < piece.end; ++i)
+      all[i] = static_cast<float>(
+          snr_at(arrival(train, static_cast<double>(turns.begin + i), trace.frame)));
+  });
   return all;
 }
 

@@ -6,6 +6,8 @@
 
 namespace pleat::pulses {
 
+constexpr Count kTurnsInPiece = 1 << 13;  // that a thread measures at a time
+
 /// A boxcar as wide as one pulse, less the level on both sides of it, so that drifts do not count.
 /// Sizes are in seconds.
 class PulseFilter {
@@ -37,8 +39,12 @@ struct OtherPulse {
 /// Measures single pulses of one width in a trace.
 class PulseMeter {
  public:
-  PulseMeter(const Trace& trace, const PulseTrain& train);
+  PulseMeter(const Trace& trace, const PulseTrain& train)
+      : PulseMeter(trace, train, RunningSum(trace.values)) {}
+  /// With the sums that another meter has of the same trace.
+  PulseMeter(const Trace& trace, const PulseTrain& train, RunningSum sums);
 
+  [[nodiscard]] const RunningSum& sums() const { return sums_; }
   [[nodiscard]] const PulseFilter& filter() const { return filter_; }
   [[nodiscard]] PulseFilter::Reading at(double time) const {
     return filter_.at(sums_, tsamp_, time);

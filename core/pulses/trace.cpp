@@ -1,11 +1,15 @@
 #include "pulses/trace.hpp"
 
 #include <cmath>
+#include <numeric>
+
+#include "base/parallel.hpp"
 
 namespace pleat::pulses {
 namespace {
 
 constexpr Count kRisesSampled = 1 << 14;
+constexpr Count kSummedPiece = 1 << 18;  // values that a thread takes at a time
 
 }  // namespace
 
@@ -40,14 +44,36 @@ Interval turns_in(const Trace& trace, const PulseTrain& train) {
 }
 
 RunningSum::RunningSum(std::span<const float> values, bool repeat)
-    : repeat_(repeat), sums_(std::max<std::size_t>(values.size(), 1) + 1) {
-  if (values.empty() || std::ranges::any_of(values, [](float own) { return std::isnan(own); }))
-    counts_.resize(sums_.size());
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    const bool is_present = !std::isnan(values[i]);
-    sums_[i + 1] = sums_[i] + (is_present ? values[i] : 0);
-    if (!counts_.empty()) counts_[i + 1] = counts_[i] + is_present;
-  }
+    : repeat_(repeat), size_(std::max<Count>(std::ssize(values), 1)) {
+  constexpr float kMissing = NAN;
+  if (values.empty()) values = {&kMissing, 1};
+  const auto add = [](Part& part, float value) {
+    if (!std::isnan(value)) part.add(value);
+  };
+  std::vector<Part> starts(ceil_div(size_, kSummedPiece) + 1);
+  in_pieces(size_, kSummedPiece, [&](Interval piece) {
+    Part own;
+    for (Count i = piece.begin; i < piece.end; ++i) add(own, values[i]);
+    starts[piece.begin / kSummedPiece + 1] = own;
+  });
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+
+  sums_ = std::make_shared<Scratch<double>>(size_ + 1);
+  if (starts.back().count < static_cast<double>(size_))
+    counts_ = std::make_shared<Scratch<double>>(size_ + 1);
+  const auto keep = [sums = sums_->data(), counts = counts_ ? counts_->data() : nullptr](
+                        Count i, const Part& part) {
+    sums[i] = part.sum;
+    if (counts != nullptr) counts[i] = part.count;
+  };
+  keep(0, {});
+  in_pieces(size_, kSummedPiece, [&](Interval piece) {
+    Part own = starts[piece.begin / kSummedPiece];
+    for (Count i = piece.begin; i < piece.end; ++i) {
+      add(own, values[i]);
+      keep(i + 1, own);
+    }
+  });
 }
 
 // Not the median, which is 0 in coarsely quantised data.

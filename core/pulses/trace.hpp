@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <memory>
 #include <span>
 #include <vector>
 
 #include "base/maths/moments.hpp"
+#include "base/scratch.hpp"
 #include "model/subtraction.hpp"
 #include "timing/source_clock.hpp"
 
@@ -46,7 +48,7 @@ inline double turns_from_pulse(const PulseTrain& train, double time, const Frame
 /// The turns whose pulses peak within the trace.
 Interval turns_in(const Trace& trace, const PulseTrain& train);
 
-/// Gives the sum of any stretch of some values at once.
+/// Gives the sum of any stretch of some values at once. Copies share their memory.
 class RunningSum {
  public:
   using Part = WeightedMean;  // of the values that are present
@@ -63,22 +65,22 @@ class RunningSum {
 
  private:
   [[nodiscard]] Part before(double place) const {
-    const Count size = std::ssize(sums_) - 1;
-    const double turns = repeat_ ? std::floor(place / static_cast<double>(size)) : 0;
-    const double earlier = turns * static_cast<double>(size);
-    place = std::clamp(place - earlier, 0.0, static_cast<double>(size));
-    const Count whole = std::min(static_cast<Count>(place), size - 1);
+    const double turns = repeat_ ? std::floor(place / static_cast<double>(size_)) : 0;
+    const double earlier = turns * static_cast<double>(size_);
+    place = std::clamp(place - earlier, 0.0, static_cast<double>(size_));
+    const Count whole = std::min(static_cast<Count>(place), size_ - 1);
     const double rest = place - static_cast<double>(whole);
-    const auto within = [&](const std::vector<double>& totals) {
+    const auto within = [&](const double* totals) {
       return totals[whole] + rest * (totals[whole + 1] - totals[whole]);
     };
-    return {turns * sums_.back() + within(sums_),
-            counts_.empty() ? earlier + place : within(counts_)};
+    return {turns * sums_->data()[size_] + within(sums_->data()),
+            counts_ ? within(counts_->data()) : earlier + place};
   }
 
   bool repeat_;
-  std::vector<double> sums_;
-  std::vector<double> counts_;  // empty if none is missing
+  Count size_;  // at least 1; there is one more total than that
+  std::shared_ptr<const Scratch<double>> sums_;
+  std::shared_ptr<const Scratch<double>> counts_;  // null if none is missing
 };
 
 /// The standard deviation of values about 0, unmoved by outliers and NaN.

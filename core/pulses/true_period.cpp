@@ -51,13 +51,18 @@ Count parts_by_other_pulses(std::span<const OtherPulse> others, double width) {
 bool pulses_alternate(const Trace& trace, const PulseTrain& train, const PulseMeter& meter) {
   const double width = meter.filter().width();
   const Interval turns = turns_in(trace, train);
+  std::vector<std::array<double, 3>> readings(std::max<Count>(turns.size(), 0));
+  in_pieces(std::ssize(readings), kTurnsInPiece, [&](Interval piece) {
+    for (Count i = piece.begin; i < piece.end; ++i) {
+      const double time = arrival(train, static_cast<double>(turns.begin + i), trace.frame);
+      readings[i] = {meter.snr_at(time - 0.7 * width), meter.snr_at(time),
+                     meter.snr_at(time + 0.7 * width)};
+    }
+  });
   Moments heights;
   std::array<std::array<Moments, 2>, 3> traits;  // time, width and height, of even and odd turns
   for (Count turn = turns.begin; turn < turns.end; ++turn) {
-    const double time = arrival(train, static_cast<double>(turn), trace.frame);
-    const double height = meter.snr_at(time);
-    const double early = meter.snr_at(time - 0.7 * width);
-    const double late = meter.snr_at(time + 0.7 * width);
+    const auto [early, height, late] = readings[turn - turns.begin];
     if (std::isnan(height + early + late)) continue;
     heights.add(height);
     traits[0].at(turn & 1).add(late - early);
@@ -185,7 +190,7 @@ std::optional<OtherPeriod> true_period(const Trace& trace, const PulseTrain& tra
   read.ducy = std::max(places.ducy, kFewestCoadds * trace.tsamp / places.period);
   std::optional<PulseMeter> other;
   const PulseMeter& reader =
-      parts == 1 && read.ducy == train.ducy ? meter : other.emplace(trace, read);
+      parts == 1 && read.ducy == train.ducy ? meter : other.emplace(trace, read, meter.sums());
   std::vector<float> snrs = reader.snrs(trace, read);
   if (snrs.empty()) return std::nullopt;
   const Lattice lattice(std::move(snrs), std::min(read.ducy, 1.0), hints.is_gaussian);

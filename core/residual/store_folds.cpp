@@ -76,7 +76,7 @@ void fold_store(Dedisperser& store, const StoreLayout& layout,
       bytes += Cube::bytes(plan, sums.back().subbands);
     }
     std::vector<std::optional<Cube>> cubes(sums.size());
-    parallel_for(std::ssize(cubes), threads, [&](Count i, int) {
+    parallel_jobs(std::ssize(cubes), threads, [&](Count i) {
       cubes[i] = empty_cube(layout, requests[first + i].plan, sums[i]);
     });
     store.read_subbands(sums, [&](Count i, Interval coadds, std::span<const float> rows) {

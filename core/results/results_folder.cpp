@@ -1,5 +1,7 @@
 #include "results/results_folder.hpp"
 
+#include <future>
+
 #include "base/files/input_file.hpp"
 #include "config/config.hpp"
 #include "results/candfile.hpp"
@@ -46,13 +48,16 @@ std::string contents_of(const std::filesystem::path& path) {
   return file.head(file.size());
 }
 
+/// Empty if it is to show no candidates.
+std::string report_of(const Findings& findings, const Provenance& provenance, Count candidates,
+                      const std::filesystem::path& folder) {
+  return candidates == 0 ? "" : report_html(findings, provenance, candidates, folder);
+}
+
 /// These name the folder, where they name its ephemerides.
-void write_commands(const Findings& findings, const Provenance& provenance, Count report_candidates,
-                    FileSet& files) {
+void write_commands(const Findings& findings, const std::string& report, FileSet& files) {
   files.file("prepfold.txt").append(prepfold_commands(findings, files.folder()));
-  if (report_candidates == 0) return;
-  files.file("report.html")
-      .append(report_html(findings, provenance, report_candidates, files.folder()));
+  if (!report.empty()) files.file("report.html").append(report);
 }
 
 std::string numbered_folder(const std::string& file, Count number) {
@@ -89,10 +94,12 @@ void ResultsFolder::publish(const Findings& findings, const Provenance& provenan
                             Timeline* timeline, const ResumeState& resume) {
   {
     const ScopedSpan span(timeline, "write");
+    auto report = std::async(std::launch::async, report_of, std::cref(findings),
+                             std::cref(provenance), report_candidates_, files_.folder());
     writer_.value().finish(findings, provenance, resume.identity);
     files_.file(kCandidatesFile).append(candidates_csv(findings));
     files_.file("candidates.candfile").append(candidates_candfile(findings));
-    write_commands(findings, provenance, report_candidates_, files_);
+    write_commands(findings, report.get(), files_);
     for (Count index = 0; index < std::ssize(findings.candidates); ++index) {
       if (findings.candidates[index].refined)
         files_.add(par_files().name(index + 1), par_text(findings, index));
@@ -126,7 +133,10 @@ void copy_results(const std::filesystem::path& from, const std::filesystem::path
     const StoredResults stored = read_results(from / "results.h5");
     Settings settings;
     apply_config_text(settings, stored.provenance.settings, "the results' settings");
-    write_commands(stored.findings, stored.provenance, settings.report.candidates, files);
+    write_commands(
+        stored.findings,
+        report_of(stored.findings, stored.provenance, settings.report.candidates, files.folder()),
+        files);
   }
   for (const std::string& name : names.single) {
     if (!holds_file(from, name) ||

@@ -123,43 +123,56 @@ Journal::Place::~Place() {
 
 Journal::Journal(const SavedWork& saved, const RunIdentity& identity)
     : place_(saved), writer_(place_.path, saved.bytes) {
-  writer_.append(encode(identity));
+  append(encode(identity));
+}
+
+void Journal::append(std::string_view record) {
+  if (appending_.valid()) appending_.get();
+  writer_.append(record);
+}
+
+template <typename Record>
+void Journal::append_later(Record record) {
+  if (appending_.valid()) appending_.get();
+  appending_ = std::async(std::launch::async,
+                          [this, own = std::move(record)] { writer_.append(encode(own)); });
 }
 
 void Journal::keep(const Cleaning& weights) {
-  writer_.append(encode(weights));
+  append_later(weights);
 }
 
 void Journal::keep(const RoundTrial& trial) {
-  writer_.append(encode(trial));
+  append(encode(trial));
   place_.has_work = true;
 }
 
 void Journal::keep(const DataModel& model) {
-  writer_.append(encode(Decisions{model.subtraction, model.overview}));
+  append_later(Decisions{model.subtraction, model.overview});
 }
 
 void Journal::take(const TrialResult& result) {
-  writer_.append(encode(result));
+  append(encode(result));
   place_.has_work |= result.failure.empty();
 }
 
 void Journal::add(const ObservationRow& row) {
-  writer_.append(encode(row));
+  append(encode(row));
   place_.has_work |= row.status != ObservationStatus::skipped;
 }
 
 void Journal::start_epoch(Count index) {
-  writer_.append(encode(EpochStart{index}));
+  append(encode(EpochStart{index}));
 }
 
 void Journal::sync() {
+  if (appending_.valid()) appending_.get();
   writer_.sync();
   place_.has_work = true;
 }
 
 void Journal::finish() {
-  writer_.append(encode(Finished()));
+  append(encode(Finished()));
   sync();
 }
 

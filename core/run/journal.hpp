@@ -1,5 +1,6 @@
 #pragma once
 
+#include <future>
 #include <set>
 
 #include "run/records/record_file.hpp"
@@ -65,8 +66,14 @@ class Journal : public TrialStore {
     bool has_work;
   };
 
+  void append(std::string_view record);
+  /// For a long record, which the search need not wait for until it has the next.
+  template <typename Record>
+  void append_later(Record record);
+
   Place place_;
   RecordWriter writer_;
+  std::future<void> appending_;
 };
 
 }  // namespace pleat

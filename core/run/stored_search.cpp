@@ -1,5 +1,7 @@
 #include "run/stored_search.hpp"
 
+#include <future>
+
 #include "base/log.hpp"
 #include "results/result_files.hpp"
 
@@ -133,6 +135,8 @@ Findings search_into(const std::string& folder, const Inputs& inputs, const Stor
   job.store = &run.journal();
   job.sinks.push_back(periodograms.get());
   Findings findings = search(*observation, engine, std::move(job));
+  std::future<void> closing;
+  if (request.is_last) closing = std::async(std::launch::async, &Engine::close, &engine);
   observation.reset();  // writing copies every header once more
   run.publish(findings);
   return findings;

@@ -19,6 +19,7 @@ struct StoredSearch {
   /// Called before any memory is taken; it may wait for some. Returns the job's `sharers`. May be
   /// empty.
   std::function<Count(const Observation&)> admit;
+  bool is_last = false;  // so the devices can be closed while the results are written
 };
 
 /// A run in its folder: it claims that, takes over any earlier work, and publishes its results.

@@ -32,17 +32,18 @@ void Engine::run(const TrialJob& job) {
   }
 
   std::vector<std::function<void()>> runs;
-  std::vector<std::atomic<Count>> next_groups(workers_.size());
+  std::list<GroupRota> rotas;
   Count machine = 0;
   for (Worker& worker : workers_) {
     const Count lanes = lanes_for(job.residual.observation(), job.residual.on(machine).machine(),
                                   job.queue.trials());
+    GroupRota& rota = rotas.emplace_back(job.residual.observation(), job.queue, lanes);
     while (std::ssize(worker.lanes) < lanes)
       worker.lanes.emplace_back(worker.backend, worker.checker);
     for (Lane& lane : worker.lanes | std::views::take(lanes)) {
-      runs.emplace_back([&, machine, lanes] {
+      runs.emplace_back([&, machine] {
         try {
-          lane.run(shared, machine, next_groups[machine], lanes);
+          lane.run(shared, machine, rota);
         } catch (...) {
           job.queue.close();
           throw;
@@ -56,6 +57,13 @@ void Engine::run(const TrialJob& job) {
     others.push_back(std::async(std::launch::async, run));
   runs.front()();
   for (std::future<void>& other : others) other.get();
+}
+
+void Engine::close() {
+  for (Worker& worker : workers_) {
+    worker.lanes.clear();
+    worker.backend.close();
+  }
 }
 
 Engine Engine::twin() const {

@@ -33,6 +33,8 @@ class Engine {
       for (Lane& lane : worker.lanes) lane.drop_searchers();
     }
   }
+  /// Gives up the devices, and all that is kept on them.
+  void close();
   /// On the same back ends, for a search beside this one's.
   [[nodiscard]] Engine twin() const;
 

@@ -2,9 +2,9 @@
 
 #include <deque>
 #include <future>
+#include <numeric>
 
 #include "base/parallel.hpp"
-#include "search/sentinels.hpp"
 
 namespace pleat {
 namespace {
@@ -17,13 +17,25 @@ std::vector<SampleScale> scales_of(const Series& series) {
   return scales;
 }
 
+/// A detector describes each trial that is the best so far, which takes long.
+std::vector<Count> best_first(std::span<const SeriesResult> found) {
+  std::vector<Count> order(found.size());
+  std::iota(order.begin(), order.end(), 0);
+  const auto best = std::ranges::max_element(order, {}, [&](Count i) {
+    return found[i].peaks.empty() ? 0 : std::ranges::max(found[i].peaks, {}, &Peak::snr).snr;
+  });
+  if (best != order.end()) std::rotate(order.begin(), best, best + 1);
+  return order;
+}
+
 class BatchScheduler {
  public:
   explicit BatchScheduler(const GroupRun& run)
       : run_(run),
         observation_(run.residual.observation()),
         group_(observation_.groups[run.group]),
-        sentinels_(run.residual, group_, run.conditioner, run.queue.wanted(run.group)) {}
+        sentinels_(run.residual, group_, run.conditioner, run.sentinels,
+                   run.queue.wanted(run.group)) {}
 
   /// Keeps every slot busy: while one batch is searched, the next is uploaded and a third is read.
   void through_slots() {
@@ -155,7 +167,7 @@ class BatchScheduler {
     }
     run_.spot_check.offer(ready.plan, ready.searcher, slot, scales, found);
 
-    for (Count i = 0; i < batch.size(); ++i) {
+    for (const Count i : best_first(found)) {
       const Count row = trials->rows[batch.begin + i];
       TrialResult& result = trials->results[batch.begin + i];
       if (!trials->made[row].failure.empty()) {

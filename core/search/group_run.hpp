@@ -2,6 +2,7 @@
 
 #include "residual/residual.hpp"
 #include "search/detector.hpp"
+#include "search/sentinels.hpp"
 #include "search/spot_check.hpp"
 
 namespace pleat {
@@ -20,6 +21,7 @@ struct GroupRun {
   Count group;
   TrialQueue& queue;
   Conditioner& conditioner;
+  Sentinels::Measured& sentinels;
   std::span<const ReadyDetector> detectors;
   SpotCheck& spot_check;
   const FoundTrial& found;

@@ -3,15 +3,38 @@
 #include "search/group_run.hpp"
 
 namespace pleat {
+namespace {
 
-void Lane::run(const TrialJob& job, Count machine_index, std::atomic<Count>& next, Count lanes) {
+constexpr Count kFewestSharedTrials = 512;  // for each lane; fewer would not repay its setting up
+
+}  // namespace
+
+GroupRota::GroupRota(const Observation& observation, const TrialQueue& queue, Count lanes)
+    : lanes_(lanes), sentinels_(observation.groups.size()) {
+  for (Count group = 0; group < std::ssize(observation.groups); ++group) {
+    const Count trials = queue.wanted(group);
+    if (trials == 0) continue;
+    const double share = static_cast<double>(trials) *
+                         static_cast<double>(observation.groups[group].work) / queue.work();
+    const Count sharers = std::min<Count>(std::llround(share * static_cast<double>(lanes)),
+                                          trials / kFewestSharedTrials);
+    turns_.insert(turns_.end(), std::max<Count>(sharers, 1), group);
+  }
+}
+
+std::optional<Count> GroupRota::take() {
+  const Count turn = next_++;
+  return turn < std::ssize(turns_) ? std::optional(turns_[turn]) : std::nullopt;
+}
+
+void Lane::run(const TrialJob& job, Count machine_index, GroupRota& rota) {
   const Residual residual = job.residual.on(machine_index);
   const Observation& observation = residual.observation();
   const Machine& machine = residual.machine();
   spot_check_.resume();
   prepared_.resize(job.detectors.size());
-  for (Count index = 0; (index = next++) < std::ssize(observation.groups);) {
-    if (job.queue.wanted(index) == 0) continue;
+  while (const std::optional<Count> turn = rota.take()) {
+    const Count index = *turn;
     const ScheduledGroup& group = observation.groups[index];
     const double work = static_cast<double>(group.work) / static_cast<double>(job.detectors.size());
     progress_ = [&job, work](double trials) { job.progress(trials * work); };
@@ -22,7 +45,7 @@ void Lane::run(const TrialJob& job, Count machine_index, std::atomic<Count>& nex
     std::optional<GroupBudget> budget;
     try {
       budget = budget_group({observation, group, job.queue.wanted(index), job.detectors,
-                             !residual.subtraction().sources.empty(), lanes},
+                             !residual.subtraction().sources.empty(), rota.lanes()},
                             machine);
       for (SearcherBudget& own : budget->searchers) {
         own.usage.timeline = machine.timeline;
@@ -46,8 +69,8 @@ void Lane::run(const TrialJob& job, Count machine_index, std::atomic<Count>& nex
 
     try {
       naming_file(observation.file_of(group.series.front()), [&] {
-        run_group({residual, machine_index, index, job.queue, *conditioner, ready, spot_check_,
-                   job.found, budget->threads},
+        run_group({residual, machine_index, index, job.queue, *conditioner, rota.sentinels(index),
+                   ready, spot_check_, job.found, budget->threads},
                   banks, budget->bank_rows);
       });
     } catch (...) {

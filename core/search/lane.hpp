@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "search/budget.hpp"
+#include "search/sentinels.hpp"
 #include "search/spot_check.hpp"
 #include "search/trials.hpp"
 
@@ -18,6 +19,24 @@ struct TrialJob {
   std::function<void(double)> progress;
 };
 
+/// Hands the groups out to one back end's lanes. A long one goes to several, which then share its
+/// trials, so that one lane's waits for the host do not leave the device idle at the end.
+class GroupRota {
+ public:
+  GroupRota(const Observation& observation, const TrialQueue& queue, Count lanes);
+
+  [[nodiscard]] Count lanes() const { return lanes_; }
+  /// Empty once all are handed out.
+  std::optional<Count> take();
+  Sentinels::Measured& sentinels(Count group) { return sentinels_[group]; }
+
+ private:
+  Count lanes_;
+  std::vector<Count> turns_;  // groups
+  std::atomic<Count> next_ = 0;
+  std::vector<Sentinels::Measured> sentinels_;  // by group
+};
+
 /// Searches one group after another on a back end. It keeps its last searchers, for series of the
 /// same shape in a later run.
 class Lane {
@@ -26,9 +45,8 @@ class Lane {
   Lane(const Lane&) = delete;
   Lane& operator=(const Lane&) = delete;
 
-  /// Takes the groups that `next` counts through, as one of so many lanes. That machine of the
-  /// residual has its back end.
-  void run(const TrialJob& job, Count machine, std::atomic<Count>& next, Count lanes);
+  /// That machine of the residual has its back end.
+  void run(const TrialJob& job, Count machine, GroupRota& rota);
   void drop_searchers() { prepared_.clear(); }
 
  private:

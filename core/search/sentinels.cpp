@@ -18,10 +18,11 @@ constexpr float kMostNoiseChange = 0.01F;
 }  // namespace
 
 Sentinels::Sentinels(const Residual& residual, const RangeGroup& group, Conditioner& conditioner,
-                     Count trials)
+                     Measured& measured, Count trials)
     : residual_(residual),
       group_(group),
       conditioner_(conditioner),
+      measured_(measured),
       ahead_(trials / std::ssize(group.motions) / kSentinelSpacing) {
   const Count count = std::ssize(group.series);
   if (!residual.keeps_bumps() || conditioner.is_idle() || count < kFewestWatched) return;
@@ -41,16 +42,19 @@ Interval Sentinels::about(Count member) const {
 }
 
 void Sentinels::measure_about(std::span<const Count> members, SeriesBank& bank, Count rows) {
+  const std::scoped_lock lock(measured_.mutex);
   std::set<Count> wanted;
   for (const Count member : members) {
     const Interval places = about(member);
     for (Count place = places.begin; place < places.end; ++place) {
-      if (!measured_.contains(place)) wanted.insert(place);
+      if (!measured_.by_place.contains(place)) wanted.insert(place);
     }
   }
   if (wanted.empty()) return;
   const Count last = std::min(*wanted.rbegin() + ahead_, std::ssize(members_) - 1);
-  for (Count place = *wanted.rbegin() + 1; place <= last; ++place) wanted.insert(place);
+  for (Count place = *wanted.rbegin() + 1; place <= last; ++place) {
+    if (!measured_.by_place.contains(place)) wanted.insert(place);
+  }
 
   for (auto first = wanted.begin(); first != wanted.end();) {
     std::vector<Count> own;
@@ -58,16 +62,17 @@ void Sentinels::measure_about(std::span<const Count> members, SeriesBank& bank, 
       own.push_back(members_[*place]);
     const std::vector<MadeSeries> made = residual_.fill(group_, own, bank, 1);
     for (Conditioned& series : pleat::condition(conditioner_, made, bank))
-      measured_.insert_or_assign(*first++, std::move(series));
+      measured_.by_place.insert_or_assign(*first++, std::move(series));
   }
 }
 
 const Conditioned* Sentinels::like(Count member) const {
   const Interval places = about(member);
   if (places.size() == 0) return nullptr;
-  const Conditioned& middle = measured_.at((places.begin + places.end - 1) / 2);
+  const std::scoped_lock lock(measured_.mutex);
+  const Conditioned& middle = measured_.by_place.at((places.begin + places.end - 1) / 2);
   for (Count place = places.begin; place < places.end; ++place) {
-    const Conditioned& own = measured_.at(place);
+    const Conditioned& own = measured_.by_place.at(place);
     if (!own.was_fit || own.scale.skew != 0 ||
         std::abs(own.scale.noise - middle.scale.noise) > kMostNoiseChange * middle.scale.noise)
       return nullptr;

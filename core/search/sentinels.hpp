@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <mutex>
 
 #include "backend/conditioner.hpp"
 #include "residual/residual.hpp"
@@ -13,9 +14,15 @@ namespace pleat {
 /// between them. What becomes of a series still does not depend on which others are searched.
 class Sentinels {
  public:
+  /// What has been measured in a group, which its lanes share.
+  struct Measured {
+    std::mutex mutex;
+    std::map<Count, Conditioned> by_place;
+  };
+
   /// Keeps references. `trials` are to be searched in all.
   Sentinels(const Residual& residual, const RangeGroup& group, Conditioner& conditioner,
-            Count trials);
+            Measured& measured, Count trials);
 
   /// Measures those that these members depend on, in a bank of `rows`. Members rise.
   void measure_about(std::span<const Count> members, SeriesBank& bank, Count rows);
@@ -32,9 +39,9 @@ class Sentinels {
   const Residual& residual_;
   const RangeGroup& group_;
   Conditioner& conditioner_;
+  Measured& measured_;
   std::vector<Count> members_;  // that are sentinels; empty if every series is measured
   Count ahead_;                 // so many more are measured while the store is being read anyway
-  std::map<Count, Conditioned> measured_;  // by place
 };
 
 }  // namespace pleat

@@ -13,6 +13,32 @@ __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void transform_serie
                 (uint2)(first_zero, end_zero), tile);
 }
 
+// The first pass, for coadds that are single samples with no trend. It does centre_coadds' work on
+// the way, which saves writing them and reading them back.
+__kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void transform_samples(
+    __global const float* restrict samples, ulong length, __global const ScaleRecord* scales,
+    uint first_series, __global const float2* normalisers, uint middle,
+    __global float2* restrict to, uint size, uint bits) {
+  __local float2 tile[FFT_TILE];
+  const ScaleRecord scale = scales[first_series + get_group_id(1)];
+  const float2 normaliser = normalisers[get_group_id(1)];
+  const float gain = normaliser.y * sqrt(2.0f / length);
+  samples += scale.row * length;
+  float2 values[16];
+#pragma unroll
+  for (int r = 0; r < 16; ++r) {
+    const uint first = (2 * (first_point(size, bits) + r * (size / 16)) + middle) & (2 * size - 1);
+    values[r] = (float2)(first < (uint)length ? samples[first] : NAN,
+                         first + 1 < (uint)length ? samples[first + 1] : NAN);
+  }
+#pragma unroll
+  for (int r = 0; r < 16; ++r) {
+    const float2 own = (values[r] - scale.pivot) * scale.gain;
+    values[r] = select((own - normaliser.x) * gain, (float2)0, isnan(own));
+  }
+  pass_from(values, to + get_group_id(1) * size, size, 1, bits, tile);
+}
+
 void store_words(__global Word* words, uint index, float2 first, float2 second) {
   const float4 parts = clamp((float4)(first, second) * WORD_GAIN, -WORD_LIMIT, WORD_LIMIT);
   vstore2((Word2)(pack(parts.xz), pack(parts.yw)), index, words);

@@ -174,11 +174,11 @@ TILE_KERNEL sum_channels(TILE_PARAMETERS, __global short* restrict subbands) {
 }
 
 // The factor and the pitch are multiples of the width.
-#define SUM_SCALED_CHANNELS(width)                                                             \
-  TILE_KERNEL sum_channels_by_##width(TILE_PARAMETERS, __global short* restrict subbands,      \
-                                      __global const float* restrict row_gains, uint factor) { \
-    __local uint words[WORDS];                                                                 \
-    sum_tile(TILE_ARGUMENTS, width, row_gains, factor, false, subbands, 0, words);             \
+#define SUM_SCALED_CHANNELS(width)                                                           \
+  TILE_KERNEL sum_scaled_by_##width(TILE_PARAMETERS, __global short* restrict subbands,      \
+                                    __global const float* restrict row_gains, uint factor) { \
+    __local uint words[WORDS];                                                               \
+    sum_tile(TILE_ARGUMENTS, width, row_gains, factor, false, subbands, 0, words);           \
   }
 
 SUM_SCALED_CHANNELS(1)

@@ -14,18 +14,35 @@
 // The CPU then rounds to the same counts.
 #pragma OPENCL FP_CONTRACT OFF
 
+// At so many samples after the start of coadd `first`.
+float value_of(ComponentRecord own, __global const float* restrict numbers, uint subband,
+               uint first, uint sample) {
+  const uint coadd = min(first + (sample >> own.coadd_bits), own.last_coadd);
+  return numbers[own.first_weight + subband + (coadd >> own.part_bits) * own.subbands] *
+         numbers[own.first_value + coadd];
+}
+
 // Adds a component to this work-item's samples of a tile, which starts on sample `start` of the
 // series. Within the tile 32 bits will do, which on a GPU takes far fewer instructions.
 void add_component(ComponentRecord own, __global const float* restrict numbers, long start,
                    uint subband, float* sums) {
   const uint first = min((ulong)max(start, 0L) >> own.coadd_bits, (ulong)own.last_coadd);
   const int into = clamp(start - ((long)first << own.coadd_bits), (long)-TILE, (long)TILE);
-  __global const float* weights = numbers + own.first_weight + subband;
+  if (own.coadd_bits < 3) {
 #pragma unroll
-  for (int i = 0; i < EACH; ++i) {
-    const uint sample = max(into + SAMPLE_OF(i), 0);
-    const uint coadd = min(first + (sample >> own.coadd_bits), own.last_coadd);
-    sums[i] += weights[(coadd >> own.part_bits) * own.subbands] * numbers[own.first_value + coadd];
+    for (int i = 0; i < EACH; ++i)
+      sums[i] += value_of(own, numbers, subband, first, max(into + SAMPLE_OF(i), 0));
+    return;
+  }
+  // A run then lies in two coadds at most.
+#pragma unroll
+  for (int i = 0; i < EACH; i += 8) {
+    const uint last = max(into + SAMPLE_OF(i) + 7, 0);
+    const float early = value_of(own, numbers, subband, first, max(into + SAMPLE_OF(i), 0));
+    const float late = value_of(own, numbers, subband, first, last);
+    const uint into_late = last & ((1u << own.coadd_bits) - 1);
+#pragma unroll
+    for (int k = 0; k < 8; ++k) sums[i + k] += 7 - k > into_late ? early : late;
   }
 }
 

@@ -48,7 +48,8 @@ class Watched {
 
   /// In a bank of `rows`.
   std::vector<Conditioned> by_sentinels(std::span<const Count> members, Count rows) {
-    Sentinels sentinels(residual_, group_, conditioner_, std::ssize(members));
+    Sentinels::Measured measured;
+    Sentinels sentinels(residual_, group_, conditioner_, measured, std::ssize(members));
     HostBank bank(rows, group_.shape.samples);
     std::vector<Conditioned> results;
     for (Count first = 0; first < std::ssize(members); first += rows) {

@@ -298,6 +298,11 @@ class OpenclBackend : public Backend {
     });
   }
 
+  void close() override {
+    const std::scoped_lock lock(mutex_);
+    device_.reset();
+  }
+
   void prove() {
     setting_up("trying the device", [&] {
       Device& device = opened(nullptr);

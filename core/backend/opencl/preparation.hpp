@@ -41,6 +41,10 @@ class Preparation {
 
   static Count bytes_per_series(const Plan& plan);
 
+  /// Finds the trend and the normalisers. Returns the blocks of the trend.
+  Count measure(const Batch& batch, const Detrend& detrend);
+  /// For each series: what to subtract, and then what to multiply by.
+  [[nodiscard]] const Buffer<cl_float2>& normalisers() const { return normalisers_; }
   /// Detrends, normalises and coadds, into frames that are ready for the FFT but for their zeros.
   void centre_coadds(const Batch& batch, const Detrend& detrend, const SpectrumShape& shape,
                      const Buffer<float>& frames);
@@ -55,8 +59,6 @@ class Preparation {
 
  private:
   [[nodiscard]] ProgramSpec program(Precision precision) const;
-  /// Finds the trend and the scale. Returns the blocks of the trend.
-  Count measure(const Batch& batch, const Detrend& detrend);
 
   Device& device_;
   const FfaKernelSettings& settings_;

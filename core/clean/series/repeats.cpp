@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 #include <numbers>
 #include <optional>
@@ -37,7 +38,14 @@ double span_of(const Event* event) {
 
 /// Turns from the nearest whole number. Events are placed only to within `blur` samples.
 double misfit(double gap, double period, double blur) {
-  return std::max(std::abs(gap / period - std::rint(gap / period)), blur / period);
+  const double turns = gap / period;
+  const double part = turns - static_cast<double>(static_cast<Count>(turns));
+  return std::max(std::min(part, 1 - part), blur / period);
+}
+
+/// The powers of 2 by which a positive value is under 1. The C library's call is far slower.
+int halvings_in(double value) {
+  return 1022 - static_cast<int>(std::bit_cast<std::uint64_t>(value) >> 52);
 }
 
 /// Of two values being one source's, whose logarithms have this scatter, over their being faults'.
@@ -53,8 +61,8 @@ Repetition test_period(std::span<const double> gaps, std::size_t source, double 
   std::array<int, kHalvings.max + 1> fits{};
   double count = 0;
   for (std::size_t i = 0; i < gaps.size(); ++i) {
-    if (i == source || gaps[i] < std::ldexp(period, -kHalvings.min)) continue;
-    ++fits[std::clamp(-1 - std::ilogb(misfit(gaps[i], period, blur)), 0, kHalvings.max)];
+    if (i == source || gaps[i] < period / (1 << kHalvings.min)) continue;
+    ++fits[std::clamp(halvings_in(misfit(gaps[i], period, blur)), 0, kHalvings.max)];
     ++count;
   }
   Repetition best{period};
@@ -62,7 +70,7 @@ Repetition test_period(std::span<const double> gaps, std::size_t source, double 
   for (int halvings = kHalvings.max; halvings >= kHalvings.min; --halvings) {
     if (fits[halvings] == 0) continue;
     fitting += fits[halvings];
-    const double tolerance = std::ldexp(1.0, -halvings);
+    const double tolerance = 1.0 / (1 << halvings);
     if (const double gain = gain_of_hits(fitting, count, 2 * tolerance); gain > best.gain)
       best = {period, tolerance, gain};
   }

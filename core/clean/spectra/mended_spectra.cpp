@@ -17,10 +17,16 @@ constexpr Count kStretch = 32;
 /// Of the samples. Chance marks a few in a large file, as the rule is learnt from a small part.
 constexpr double kChanceShare = 3e-8;
 
-PLEAT_WIDE_LOOPS void unmark(std::uint8_t* values, Count size) {
+/// Returns whether any had the mark.
+PLEAT_WIDE_LOOPS bool unmark(std::uint8_t* values, Count size) {
+  std::uint8_t most = 0;
+#pragma omp simd reduction(max : most)
+  for (Count i = 0; i < size; ++i) most = most > values[i] ? most : values[i];
+  if (most < kMissingByte) return false;
 #pragma omp simd
   for (Count i = 0; i < size; ++i)
     values[i] = values[i] < kMissingByte - 1 ? values[i] : kMissingByte - 1;
+  return true;
 }
 
 }  // namespace
@@ -30,8 +36,7 @@ MendedSpectra::MendedSpectra(const SpectrumSource& recorded, Reading reading, in
   if (reading_.marks_lost) rule_ = learn_loss_rule(recorded, threads);
   header_.has_missing_bytes = rule_ && header_.encoding == Encoding::bytes;
   if (rule_)
-    has_none_lost_ =
-        std::vector<std::atomic<bool>>(ceil_div(header_.observation.shape.samples, kStretch));
+    needs_ = std::vector<std::atomic<Need>>(ceil_div(header_.observation.shape.samples, kStretch));
   if (reading_.exponent != 0) reading_.offsets.resize(header_.channels());
 }
 
@@ -58,9 +63,11 @@ void MendedSpectra::read_and_mark(Interval spectra, std::span<Value> out) const 
     end = std::min(round_up(first + part, kStretch), spectra.end);
     const Count size = (end - first) * channels;
     Value* to = &out[(first - spectra.begin) * channels];
-    if (has_none_lost({first, end})) {
+    if (const Need need = need_of({first, end}); need != Need::search) {
       recorded_.read({first, end}, std::as_writable_bytes(std::span(to, size)));
-      if constexpr (!kFloats) unmark(to, size);
+      if constexpr (!kFloats) {
+        if (need == Need::unmarking) unmark(to, size);
+      }
       continue;
     }
     const Interval held{std::max<Count>(first - rule_->margin(), 0),
@@ -72,19 +79,23 @@ void MendedSpectra::read_and_mark(Interval spectra, std::span<Value> out) const 
     const Value* from = &values[(first - held.begin) * channels];
     // A plain copy does not first fetch from memory what it overwrites, as a loop would.
     std::copy_n(from, size, to);
-    if constexpr (!kFloats) unmark(to, size);
+    Need need = Need::nothing;
+    if constexpr (!kFloats) {
+      if (unmark(to, size)) need = Need::unmarking;
+    }
     const Count lost = mark_lost<Value>(*rule_, values, {first - held.begin, end - held.begin},
                                         kMark, std::span(to, size));
     lost_ += lost;
     for (Count i = ceil_div(first, kStretch); lost == 0 && i < end / kStretch; ++i)
-      has_none_lost_[i].store(true, std::memory_order_relaxed);
+      needs_[i].store(need, std::memory_order_relaxed);
   }
 }
 
-bool MendedSpectra::has_none_lost(Interval spectra) const {
-  return std::all_of(has_none_lost_.begin() + spectra.begin / kStretch,
-                     has_none_lost_.begin() + ceil_div(spectra.end, kStretch),
-                     [](const std::atomic<bool>& own) { return own.load(); });
+MendedSpectra::Need MendedSpectra::need_of(Interval spectra) const {
+  Need most = Need::nothing;
+  for (Count i = spectra.begin / kStretch; i < ceil_div(spectra.end, kStretch); ++i)
+    most = std::min(most, needs_[i].load(std::memory_order_relaxed));
+  return most;
 }
 
 bool MendedSpectra::has_lost() const {

@@ -23,10 +23,12 @@ class MendedSpectra : public SpectrumSource {
   [[nodiscard]] bool has_lost() const;
 
  private:
+  /// What earlier reads have left to do when spectra are read again, from most to least.
+  enum class Need : std::uint8_t { search, unmarking, nothing };
+
   template <typename Value>
   void read_and_mark(Interval spectra, std::span<Value> out) const;
-  /// Whether earlier reads have shown that none of these is lost.
-  [[nodiscard]] bool has_none_lost(Interval spectra) const;
+  [[nodiscard]] Need need_of(Interval spectra) const;
   void rescale(std::span<float> values) const;
 
   const SpectrumSource& recorded_;
@@ -34,7 +36,7 @@ class MendedSpectra : public SpectrumSource {
   std::optional<LossRule> rule_;
   SpectraHeader header_;
   mutable std::atomic<Count> lost_ = 0;
-  mutable std::vector<std::atomic<bool>> has_none_lost_;  // by stretch
+  mutable std::vector<std::atomic<Need>> needs_;  // by stretch
 };
 
 }  // namespace pleat

@@ -25,6 +25,7 @@ class FourierSearch : public SearchMethod {
     ProgramSpec spec = fourier_program({"fft.cl", "fourier/spectrum.cl"}, plan_, device.info());
     spec.define("GROUP", group_);
     device.build(transform_, spec, "transform_series", group_);
+    device.build(transform_samples_, spec, "transform_samples", group_);
     device.build(unpack_, spec, "unpack_amplitudes", group_);
 
     for (auto& frames : frames_) frames = device.allocate<cl_float2>(batch * shape_.size / 2);
@@ -111,14 +112,25 @@ class FourierSearch : public SearchMethod {
   /// Leaves the amplitudes in the first frames, and in the words.
   void transform(const Batch& batch) {
     const Count size = shape_.size / 2;
-    resources_.preparation.centre_coadds(batch, plan_.ranges.front().detrend, shape_,
-                                         frames_[0].as<float>());
+    const Detrend& detrend = plan_.ranges.front().detrend;
+    const bool takes_samples = shape_.factor == 1 && detrend.block == 0;
+    if (takes_samples) {
+      resources_.preparation.measure(batch, detrend);
+    } else {
+      resources_.preparation.centre_coadds(batch, detrend, shape_, frames_[0].as<float>());
+    }
     Interval zeros{ceil_div(shape_.coadds - shape_.middle(), 2), size - shape_.middle() / 2};
     for (const FftPass& pass : fft_passes(size)) {
-      dispatcher_.run(transform_,
-                      {ceil_div(size, kFftPointsInItem * group_), group_, batch.series,
-                       bytes_of<cl_float2>(2 * size - zeros.size())},
-                      frames_[0], frames_[1], size, pass.done, pass.bits, zeros.begin, zeros.end);
+      const Grid grid{ceil_div(size, kFftPointsInItem * group_), group_, batch.series,
+                      bytes_of<cl_float2>(2 * size - zeros.size())};
+      if (takes_samples && pass.done == 1) {
+        dispatcher_.run(transform_samples_, grid, batch.samples, shape_.coadds, batch.scales,
+                        batch.first, resources_.preparation.normalisers(), shape_.middle(),
+                        frames_[1], size, pass.bits);
+      } else {
+        dispatcher_.run(transform_, grid, frames_[0], frames_[1], size, pass.done, pass.bits,
+                        zeros.begin, zeros.end);
+      }
       std::swap(frames_[0], frames_[1]);
       zeros = {};
     }
@@ -139,6 +151,9 @@ class FourierSearch : public SearchMethod {
 
   using Frames = Buffer<cl_float2>;
   Kernel<Frames, Frames, uint, uint, uint, uint, uint> transform_;
+  Kernel<Buffer<float>, ulong, Buffer<ScaleRecord>, uint, Buffer<cl_float2>, uint, Frames, uint,
+         uint>
+      transform_samples_;
   Kernel<Frames, uint, uint, Buffer<float>, uint> unpack_;
   std::array<Frames, 2> frames_;  // the first has what was made last
   Buffer<float> words_;

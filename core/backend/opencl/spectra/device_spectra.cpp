@@ -200,7 +200,8 @@ class DeviceDedisperser : public WindowedDedisperser {
     explained("dedispersing", [&] {
       summer_.sum(plan, summation, store_.buffer(), store_.pitch(), samples,
                   dynamic_cast<DeviceBank&>(bank).buffer());
-      dispatcher_.finish();
+      // The next window is read meanwhile.
+      samples.end < plan.shape().samples ? dispatcher_.flush() : dispatcher_.finish();
     });
   }
 

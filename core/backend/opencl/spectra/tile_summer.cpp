@@ -9,9 +9,9 @@ TileSummer::TileSummer(Device& device, Dispatcher& dispatcher, const SpectraJob&
       subband_bytes_(job.subband_bytes) {
   const ProgramSpec spec = program(shape_);
   device.build(sum_channels_, spec, "sum_channels", shape_.group());
-  device.build(sum_scaled_channels_[0], spec, "sum_channels_by_1", shape_.group());
-  device.build(sum_scaled_channels_[1], spec, "sum_channels_by_2", shape_.group());
-  device.build(sum_scaled_channels_[2], spec, "sum_channels_by_4", shape_.group());
+  device.build(sum_scaled_channels_[0], spec, "sum_scaled_by_1", shape_.group());
+  device.build(sum_scaled_channels_[1], spec, "sum_scaled_by_2", shape_.group());
+  device.build(sum_scaled_channels_[2], spec, "sum_scaled_by_4", shape_.group());
   device.build(sum_subbands_, spec, "sum_subbands", shape_.group());
 }
 
@@ -55,9 +55,11 @@ void TileSummer::sum(const DedispersionPlan& plan, const Summation& summation,
   const Buffer<cl_short>& subbands = subbands_.with_room(
       device_, std::max(rows * own_pitch, subband_bytes_ / bytes_of<cl_short>(1)) + kTileOverrun);
 
-  send(summation.of_channels, of_channels_);
-  send(summation.of_subbands, of_subbands_);
-  row_gains_.send(device_, dispatcher_, plan.row_gains());
+  if (samples.begin == 0) {
+    send(summation.of_channels, of_channels_);
+    send(summation.of_subbands, of_subbands_);
+    row_gains_.send(device_, dispatcher_, plan.row_gains());
+  }
   Count series = 0;
   for (const SumFamily& family : summation.of_subbands) series += std::ssize(family.targets);
   const Count channel_bytes = bytes_of<cl_short>(std::ssize(plan.weights()) * factor + rows);

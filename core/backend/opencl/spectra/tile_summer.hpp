@@ -17,7 +17,8 @@ class TileSummer {
   static ProgramSpec program(const SumTileShape& shape);
 
   /// Makes these samples of the series, the first of which lies at the start of the store's rows.
-  /// The store has kTileOverrun samples to spare after its last row.
+  /// A summation's calls start at sample 0. The store has kTileOverrun samples to spare after its
+  /// last row.
   void sum(const DedispersionPlan& plan, const Summation& summation, const Buffer<cl_short>& store,
            Count pitch, Interval samples, const Buffer<float>& bank);
 
