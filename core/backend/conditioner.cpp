@@ -477,6 +477,8 @@ void Conditioner::filter(Batch batch) {
     const MainsFinder& mains = series->mains.value();
     series->notches = plan_->notches_of(mains.lines());
     series->condition.mains = mains.found().nominal;
+    series->condition.mains_min = mains.found().wander.min;
+    series->condition.mains_max = mains.found().wander.max;
     series->result->lines = mains.lines();
   }
   remove_lines(humming);

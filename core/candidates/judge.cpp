@@ -38,6 +38,16 @@ bool is_on_line(const std::vector<Bounds<double>>& lines, double frequency, doub
   return line != lines.end() && line->min <= frequency + margin;
 }
 
+/// Harmonics of hum that are each too faint to be removed may still add up to a peak.
+bool is_hum(const Findings& findings, Count series, double frequency, double margin) {
+  const Condition* condition = findings.condition(series);
+  if (condition == nullptr || condition->mains == 0) return false;
+  const double harmonic = std::round(frequency / condition->mains);
+  return frequency >= harmonic * condition->mains_min - margin &&
+         frequency <= harmonic * condition->mains_max + margin &&
+         is_on_line(findings.found_lines, frequency, margin);
+}
+
 bool peaks_at_dm_0(const Candidate& candidate, double dm, const std::vector<float>& searched) {
   if (dm > kNearlyZeroDm || searched.empty() || searched.front() > 0) return false;
   float best = 0;
@@ -97,11 +107,13 @@ Verdict Judge::without_fit(const Candidate& candidate) const {
 
 std::optional<Reason> Judge::interference(const Candidate& candidate, bool by_fold) const {
   const SeriesHeader& header = findings_.header(candidate.series);
-  if (is_on_line(lines_, 1 / candidate.peak.period, kLineMargin / header.shape.duration()))
-    return Reason::on_line;
+  const double frequency = 1 / candidate.peak.period;
+  const double margin = kLineMargin / header.shape.duration();
+  if (is_on_line(lines_, frequency, margin)) return Reason::on_line;
+  if (by_fold && candidate.refined.value().is_dispersed) return std::nullopt;
+  if (is_hum(findings_, candidate.series, frequency, margin)) return Reason::on_line;
   if (by_fold) {
     const Refinement& refined = candidate.refined.value();
-    if (refined.is_dispersed) return std::nullopt;
     if (refined.is_narrowband) return Reason::narrowband;
     if (refined.dm.value + 2 * refined.dm.error < kLowDm) return Reason::undispersed;
     if (refined.dm.error > 0) return std::nullopt;

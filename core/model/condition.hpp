@@ -17,6 +17,9 @@ struct Condition {
   double knee = 0;     // Hz under which the noise was over twice its white level; 0 if white
   double skew = 0;     // of the noise in the sum of all samples; 0 if Gaussian
   double mains = 0;    // Hz; 0 if none was found
+  // Hz, between which it wandered.
+  double mains_min = 0;
+  double mains_max = 0;
 
   friend bool operator==(const Condition&, const Condition&) = default;
 };

@@ -55,8 +55,10 @@ StorePlan plan_store(const Observation& observation, const Machine& machine) {
       ceil_div(header.observation.shape.samples, flagging_block(observation)) * header.channels();
   const Count smallest = header.spectrum_bytes() * std::max(kRunSpectra, store.window.decimation);
   const Count all_bytes = header.spectrum_bytes() * header.observation.shape.samples;
+  // A device is sent large pieces, but a thread works on one that its cache holds.
+  const Count ample = (capacity.is_host ? std::min(8, machine.threads) : 8) * (8 * kMebibyte);
   store.buffer_bytes = std::max(smallest, std::min({std::min(total, ledger.left(Memory::host)) / 24,
-                                                    64 * kMebibyte, all_bytes + 4 * kMebibyte}));
+                                                    ample, all_bytes + 4 * kMebibyte}));
   // The cells are measured before the store is made.
   const bool mends = observation.settings.clean.mend;
   Ledger(ledger).lease(Memory::host,

@@ -195,6 +195,8 @@ void list_columns(auto& add, std::type_identity<SeriesCondition> /*row*/) {
   condition({"knee"}, &Condition::knee);
   condition({"skew"}, &Condition::skew);
   condition({"mains"}, &Condition::mains);
+  condition({"mains_min", "{}", Column::kAdded}, &Condition::mains_min);
+  condition({"mains_max", "{}", Column::kAdded}, &Condition::mains_max);
 }
 
 void list_columns(auto& add, std::type_identity<NoisePoint> /*row*/) {

@@ -126,14 +126,18 @@ Journal::Journal(const SavedWork& saved, const RunIdentity& identity)
   append(encode(identity));
 }
 
-void Journal::append(std::string_view record) {
+void Journal::wait() {
   if (appending_.valid()) appending_.get();
+}
+
+void Journal::append(std::string_view record) {
+  wait();
   writer_.append(record);
 }
 
 template <typename Record>
 void Journal::append_later(Record record) {
-  if (appending_.valid()) appending_.get();
+  wait();
   appending_ = std::async(std::launch::async,
                           [this, own = std::move(record)] { writer_.append(encode(own)); });
 }
@@ -166,9 +170,14 @@ void Journal::start_epoch(Count index) {
 }
 
 void Journal::sync() {
-  if (appending_.valid()) appending_.get();
+  wait();
   writer_.sync();
   place_.has_work = true;
+}
+
+SavedWork Journal::read_back() {
+  wait();
+  return read_journal(std::filesystem::path(place_.path).parent_path());
 }
 
 void Journal::finish() {

@@ -50,6 +50,8 @@ class Journal : public TrialStore {
   void start_epoch(Count index);
   /// Puts what it has on the disk, as other saved work is to rest on that.
   void sync();
+  /// All that it has been given, of which the file may not yet hold the last.
+  SavedWork read_back();
   /// Says that all of the run's work is here, and syncs.
   void finish();
 
@@ -66,6 +68,7 @@ class Journal : public TrialStore {
     bool has_work;
   };
 
+  void wait();
   void append(std::string_view record);
   /// For a long record, which the search need not wait for until it has the next.
   template <typename Record>

@@ -176,7 +176,10 @@ def test_the_tutorial_pulsar_stands_alone(pleat, real_data):
     best = found["candidates"][0]
     assert best["period"] == pytest.approx(0.25, rel=1e-4)
     # Its pulse is 9 ms wide, and 5 pc/cm^3 smear it by 0.9 ms.
-    assert best["dm"] == pytest.approx(30, abs=5)
+    # Trials that near are tied, so noise picks among them.
+    with h5py.File("out/results.h5") as results:
+        dms, snrs = results["peaks/dm"][:], results["peaks/snr"][:]
+    assert snrs[np.abs(dms - 30) < 1.5].max() == pytest.approx(best["snr"], rel=0.002)
     assert best["refined"]["dm"] == pytest.approx(30, abs=3)
     assert best["snr"] > 85
     assert [one["flags"] for one in found["candidates"]].count("") <= 3

@@ -25,6 +25,7 @@ def unflagged(rows):
     ("file", "flags", "period"),
     [
         ("series/GBT_J1807-0847.inf", ("--period", "0.1:1"), 0.163714),
+        ("series/GBT_J1807-0847.inf", (), 0.163714),
         (
             "series/GBT_J1807-0847.inf",
             ("--period", "0.1:1", "--method", "direct", "--set", "direct.downsample=8"),

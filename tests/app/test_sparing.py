@@ -192,6 +192,21 @@ def test_a_steady_line_beside_stronger_hum_stays(pleat):
     assert_nearly_always(draw)
 
 
+def test_the_spikes_of_hum_are_no_pulsar_and_hide_none(pleat):
+    """Each of their harmonics is too faint to be removed."""
+
+    def draw(rng):
+        time = np.arange(2**17) * 2e-4
+        mains = rng.choice([50, 60]) + rng.uniform(-0.1, 0.1)
+        period = 1 / (mains + rng.choice([-1, 1]) * rng.uniform(0.3, 0.5))
+        hum = 0.5 * np.sin(2 * np.pi * mains * time) + at_snr(gaussians(mains * time, 0.02), 12)
+        signal = hum + at_snr(gaussians(time / period, 0.03), 14)
+        search_series(pleat, rng, signal, "--period", "0.015:0.022", tsamp=2e-4)
+        return only(period, rel=3e-4)
+
+    assert_nearly_always(draw)
+
+
 @pytest.mark.parametrize("dm", [100, 300])
 def test_one_bright_dispersed_pulse_hides_no_pulsar(pleat, dm):
     def draw(rng):

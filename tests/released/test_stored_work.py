@@ -70,10 +70,11 @@ def assert_same_candidates(folder, earlier, searched_again=False):
                 assert float(new[name]) == pytest.approx(float(text), abs=allowed), name
 
 
-def assert_same_peaks(folder, earlier):
+def assert_same_peaks(folder, earlier, wanted=lambda _peak: True):
     """Rounding may move a peak to a neighbouring period, or under the threshold."""
     found = rows(arrays(folder, "peaks"))
     clear = [peak for peak in rows(arrays(earlier, "peaks")) if peak["snr"] > SNR_MIN + 0.1]
+    clear = list(filter(wanted, clear))
     assert clear
     for old in clear:
         assert any(
@@ -314,7 +315,11 @@ def test_stored_settings_repeat_the_search(pleat):
     assert_ranked_first(PERIOD, 40.96, "a")
     # Keys that are added later take their defaults, which may clean the data differently.
     new, old = candidates("a")[0], candidates("filterbank/whole")[0]
-    assert new["dm"] == old["dm"]
+    # The pulse is so broad that two DMs tie, so it is the same trial's S/N that is compared.
+    same = [peak["snr"] for peak in rows(arrays("a", "peaks")) if peak["dm"] == float(old["dm"])]
+    assert max(same) == pytest.approx(float(new["snr"]), rel=0.005)
+    error = 2 * float(old["refined_dm_err"])
+    assert float(new["refined_dm"]) == pytest.approx(float(old["refined_dm"]), abs=error)
     assert float(new["snr"]) == pytest.approx(float(old["snr"]), rel=0.1)
 
 

@@ -47,6 +47,15 @@ TEST(Engine, PreparesOnceForSeriesOfOneShape) {
   EXPECT_THROW(period_found(3001, 47.3), RunError);
 }
 
+TEST(Resume, AJournalReadsBackALongRecordAtOnce) {
+  const ScratchFolder scratch;
+  Cleaning weights;
+  weights.means.assign(1 << 22, 3);
+  Journal journal(SavedWork(scratch.path()), {});
+  journal.keep(weights);
+  EXPECT_EQ(journal.read_back().stages().weights.value().means, weights.means);
+}
+
 TEST(Resume, GoesOnAfterADeviceErrorWithoutRepeatingWork) {
   const ScratchFolder scratch;
   std::vector<std::string> files;

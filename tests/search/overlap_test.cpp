@@ -76,6 +76,26 @@ TEST_F(Overlap, GroupsInLanesGiveWhatTheyDoInTurn) {
                                  &Candidate::peak));
 }
 
+TEST_F(Overlap, LanesThatShareAGroupGiveWhatOneDoes) {
+  // The second range needs fewer accelerations, and so is a group of its own, with little work.
+  Settings settings = ffa_settings({0.2, 0.24}, {120, 124},
+                                   {"dm=40:100:0.25", "accel=-40000:40000", "refine.candidates=2"});
+  settings.ranges.push_back({Bounds<double>{3, 3.1}, Bounds<Count>{16, 17}});
+  const Observation observation = observe(beam(1), {settings});
+  const TrialQueue queue(
+      observation, [](const TrialKey&) { return true; }, 1);
+  GroupRota rota(observation, queue, lanes_for(observation, {gpu}, queue.trials()));
+  const std::vector<std::optional<Count>> turns{rota.take(), rota.take(), rota.take(), rota.take()};
+  ASSERT_EQ(turns, (std::vector<std::optional<Count>>{0, 0, 1, std::nullopt}));
+
+  const Findings together = pleat::search(observation, on_gpu);
+  const Findings alone = pleat::search(observation, on_host);
+  EXPECT_NEAR(alone.candidates.at(0).peak.period, 0.223, 1e-3);
+  EXPECT_TRUE(
+      std::ranges::equal(together.peaks, alone.peaks, {}, &SeriesPeak::peak, &SeriesPeak::peak));
+  EXPECT_EQ(together.conditions.size(), alone.conditions.size());
+}
+
 TEST_F(Overlap, AListGivesWhatSeparateRunsDo) {
   const ScratchFolder folder;
   std::ofstream list(folder.path() / "list.txt");

@@ -58,7 +58,8 @@ PLEAT_FIELDS(TrialResult, key, motion, failure, peaks, hits, periodograms, overv
              found_lines, noise)
 PLEAT_FIELDS(RoundTrial, residual, trial)
 PLEAT_FIELDS(EpochStart, index)
-PLEAT_FIELDS(Condition, outliers, runs, steps, pulses, missing, gaps, knee, skew, mains)
+PLEAT_FIELDS(Condition, outliers, runs, steps, pulses, missing, gaps, knee, skew, mains, mains_min,
+             mains_max)
 PLEAT_FIELDS(NoisePoint, frequency, power, model)
 PLEAT_FIELDS(TrialKey, series, range, motion)
 PLEAT_FIELDS(Motion, accel, jerk, orbit)

@@ -240,7 +240,7 @@ class Stack {
     std::vector<Tally> tallies(chosen.size());
     const Count most = epochs_at_once();
     // A filterbank's stages take tens of megabytes, so they wait in the journal.
-    const SavedWork saved = read_journal(run_.saved().folder);
+    const SavedWork saved = run_.journal().read_back();
     for (Count first = 0; first < std::ssize(epochs_) && !chosen.empty(); first += most) {
       std::vector<Folds> folds(std::min(most, std::ssize(epochs_) - first));
       if (most == 1) {
