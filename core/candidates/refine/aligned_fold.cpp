@@ -220,9 +220,15 @@ double AlignedFold::hide_varying_pulse(std::vector<Harmonics>& residuals, const 
   const Count bins = cube_->plan.bins;
   const auto size = static_cast<double>(bins);
   const double blurred = std::max(model.ducy, 1 / static_cast<double>(cube_->plan.harmonics));
-  std::vector<std::vector<double>> profiles;
-  profiles.reserve(residuals.size());
-  for (const Harmonics& residual : residuals) profiles.push_back(transformer_.to_bins(residual));
+  const auto profiles_of = [&](const std::vector<double>& shape) {
+    std::vector<std::vector<double>> all;
+    for (const Harmonics& residual : residuals) {
+      Harmonics smooth(shape.size());
+      std::ranges::transform(shape, residual, smooth.begin(), std::multiplies());
+      all.push_back(transformer_.to_bins(smooth));
+    }
+    return all;
+  };
 
   std::vector<bool> is_hidden(bins);
   const auto hide = [&](double middle, double half) {
@@ -230,7 +236,7 @@ double AlignedFold::hide_varying_pulse(std::vector<Harmonics>& residuals, const 
     for (Count b = first; b < first + std::llround(2 * half); ++b) is_hidden[b % bins] = true;
   };
   // Takes each profile's level off it, and returns the power in each bin.
-  const auto level = [&] {
+  const auto level = [&](std::vector<std::vector<double>>& profiles) {
     const auto shown = static_cast<double>(std::ranges::count(is_hidden, false));
     std::vector<double> powers(bins);
     for (std::vector<double>& profile : profiles) {
@@ -241,7 +247,9 @@ double AlignedFold::hide_varying_pulse(std::vector<Harmonics>& residuals, const 
     return powers;
   };
   hide(model.match.phase * size, std::min(2 * blurred, 0.25) * size);
-  std::vector<double> powers = level();
+  // Among finer detail than its own, a variation that doubles its noise would hardly show.
+  std::vector<std::vector<double>> profiles = profiles_of(pulse_shape(blurred));
+  std::vector<double> powers = level(profiles);
   std::array<WeightedMean, 2> means;
   for (Count b = 0; b < bins; ++b) means.at(is_hidden[b] ? 1 : 0).add(powers[b]);
   if (means[1].mean() < kVaryingPower * means[0].mean()) return 1;
@@ -249,7 +257,9 @@ double AlignedFold::hide_varying_pulse(std::vector<Harmonics>& residuals, const 
   // Its wings and its other parts vary too. Hiding the strongest bares the next.
   const std::vector<double> mean = transformer_.to_bins(total);
   const double floor = median_of(mean);
-  for (int round = 0; round < kHidingRounds; ++round, powers = level()) {
+  profiles = profiles_of(std::vector<double>(total.size(), 1));
+  powers = level(profiles);
+  for (int round = 0; round < kHidingRounds; ++round, powers = level(profiles)) {
     std::vector<double> shown;
     for (Count b = 0; b < bins; ++b) {
       if (!is_hidden[b]) shown.push_back(powers[b]);

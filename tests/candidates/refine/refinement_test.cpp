@@ -151,6 +151,23 @@ TEST(Refinement, DoesNotTakeAVaryingPulseForNoise) {
   EXPECT_NEAR(refine_series(samples, pulsar).snr, 500, 25);
 }
 
+TEST(Refinement, DoesNotTakeASlightVariationForNoise) {
+  for (const double duty : {0.03, 0.08, 0.2}) {
+    for (const float depth : {0.02F, 0.04F, 0.06F, 0.1F, 0.2F}) {
+      const PulsarSpec pulsar{.period = 1, .snr = 300, .duty_cycle = duty, .phase = 0.5};
+      std::vector<float> train(kFoldedShape.samples);
+      add_pulsar(train, kFoldedShape.tsamp, pulsar);
+      std::vector<float> samples = make_noise(kFoldedShape, {});
+      for (Count i = 0; i < kFoldedShape.samples; ++i) {
+        // Half of the turns, in an order that does not repeat.
+        const bool is_raised = (0x6D2C'B18EULL >> (i / 1000) & 1) != 0;
+        samples[i] += (is_raised ? 1 + depth : 1 - depth) * train[i];
+      }
+      EXPECT_NEAR(refine_series(samples, pulsar).snr, 300, 12) << duty << " " << depth;
+    }
+  }
+}
+
 TEST(Refinement, LosesOnlyTheHarmonicsThatWereFilteredOut) {
   const PulsarSpec pulsar{.period = 0.2, .snr = 60, .duty_cycle = 0.02};
   const std::vector<Bounds<double>> lines{{22, 48}, {152, 448}};
