@@ -247,18 +247,23 @@ double AlignedFold::hide_varying_pulse(std::vector<Harmonics>& residuals, const 
     return powers;
   };
   hide(model.match.phase * size, std::min(2 * blurred, 0.25) * size);
-  // Among finer detail than its own, a variation that doubles its noise would hardly show.
-  std::vector<std::vector<double>> profiles = profiles_of(pulse_shape(blurred));
+  const auto excess = [&](const std::vector<double>& powers) {
+    std::array<WeightedMean, 2> means;
+    for (Count b = 0; b < bins; ++b) means.at(is_hidden[b] ? 1 : 0).add(powers[b]);
+    return means[1].mean() / means[0].mean();
+  };
+  std::vector<std::vector<double>> profiles = profiles_of(std::vector<double>(total.size(), 1));
   std::vector<double> powers = level(profiles);
-  std::array<WeightedMean, 2> means;
-  for (Count b = 0; b < bins; ++b) means.at(is_hidden[b] ? 1 : 0).add(powers[b]);
-  if (means[1].mean() < kVaryingPower * means[0].mean()) return 1;
+  if (excess(powers) < kVaryingPower) {
+    // Among finer detail than its own, a variation that doubles its noise hardly shows.
+    std::vector<std::vector<double>> smooth = profiles_of(pulse_shape(blurred));
+    const double draws = 2 * static_cast<double>(smooth.size());
+    if (!is_shown(gain_of_variance(excess(level(smooth)), draws))) return 1;
+  }
 
   // Its wings and its other parts vary too. Hiding the strongest bares the next.
   const std::vector<double> mean = transformer_.to_bins(total);
   const double floor = median_of(mean);
-  profiles = profiles_of(std::vector<double>(total.size(), 1));
-  powers = level(profiles);
   for (int round = 0; round < kHidingRounds; ++round, powers = level(profiles)) {
     std::vector<double> shown;
     for (Count b = 0; b < bins; ++b) {
