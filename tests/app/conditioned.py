@@ -8,7 +8,7 @@ from filterbank_files import band, write_filterbank, write_mask
 from support import CPU, NARROW, edit_results
 
 CONDITION = {"outliers": 3, "runs": 1, "steps": 2, "pulses": 14, "missing": 0.125, "gaps": 4}
-CONDITION |= {"knee": 0.4, "skew": 0.25, "mains": 60.0}
+CONDITION |= {"knee": 0.4, "skew": 0.25, "mains": 60.0, "mains_min": 59.9, "mains_max": 60.1}
 
 FREQUENCIES = np.geomspace(0.01, 100, 200)
 MODEL = (1 + (0.4 / FREQUENCIES) ** 2).astype("f4")

@@ -39,6 +39,7 @@ DeviceInfo describe(const cl::Device& device, Count index) {
       .driver = device.getInfo<CL_DRIVER_VERSION>(),
       .language = language_of(device),
       .is_gpu = (device.getInfo<CL_DEVICE_TYPE>() & CL_DEVICE_TYPE_GPU) != 0,
+      .is_processor = (device.getInfo<CL_DEVICE_TYPE>() & CL_DEVICE_TYPE_CPU) != 0,
       .shares_host_memory = unified == CL_TRUE,
       .has_out_of_order_queue = (queue & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) != 0,
       .compute_units = device.getInfo<CL_DEVICE_MAX_COMPUTE_UNITS>(),

@@ -16,6 +16,7 @@ struct DeviceInfo {
   std::string driver;
   Count language = 0;  // the version of OpenCL C, such as 12 for 1.2
   bool is_gpu = false;
+  bool is_processor = false;  // Oclgrind is both, and only one thread may use it at a time
   bool shares_host_memory = false;
   bool has_out_of_order_queue = false;
   Count compute_units = 0;

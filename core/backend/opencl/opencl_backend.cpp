@@ -272,7 +272,7 @@ class OpenclBackend : public Backend {
   }
 
   [[nodiscard]] Capacity capacity() const override {
-    return {device_memory(info()), info().max_buffer_bytes, !info().is_gpu};
+    return {device_memory(info()), info().max_buffer_bytes, !info().is_gpu || info().is_processor};
   }
 
   std::unique_ptr<SeriesBank> make_bank(Count rows, Count length) override {
