@@ -38,7 +38,10 @@ spdlog::level::level_enum to_spdlog(Level level) {
 }  // namespace
 
 void write(Level level, const std::string& message) {
-  if (held_in != nullptr) return held_in->push_back({level, message});
+  if (held_in != nullptr) {
+    held_in->emplace_back(level, message);
+    return;
+  }
   constexpr std::string_view kNextLine = "\n  ";
   std::string text;
   std::string_view rest = message;

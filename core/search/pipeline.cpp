@@ -70,6 +70,7 @@ Residual Pipeline::load() {
     naming_file(observation_.files.front(), [&] {
       for (const Machine& machine : machines_) {
         std::vector<GroupBudget> budgets;
+        budgets.reserve(observation_.groups.size());
         for (const RangeGroup& group : observation_.groups)
           budgets.push_back(budget_group({observation_, group, group.trials(), {&peaks}}, machine));
         if (machine.backend.capacity().is_host) continue;

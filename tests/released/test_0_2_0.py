@@ -54,7 +54,9 @@ def test_interrupted_search_resumes(pleat):
     # That release went through sub-bands at two of the DMs that are left, which is less exact.
     inexact = (200, 220)
     assert_same_peaks("filterbank/killed", "filterbank/whole", lambda own: own["dm"] not in inexact)
-    pleat(*command("filterbank"), "--method", "ffa", "--set", "dedisperse.subbands=1", "-o", "exact")
+    pleat(
+        *command("filterbank"), "--method", "ffa", "--set", "dedisperse.subbands=1", "-o", "exact"
+    )
     assert_same_peaks("filterbank/killed", "exact", lambda own: own["dm"] in inexact)
     assert not list(Path("filterbank/killed").glob(".*"))
 

@@ -101,7 +101,7 @@ TEST_F(Overlap, AListGivesWhatSeparateRunsDo) {
   std::ofstream list(folder.path() / "list.txt");
   for (const std::uint64_t seed : {1, 2, 3}) {
     write_filterbank(*beam(seed), folder.path() / fmt::format("{}.fil", seed), false, 1);
-    list << seed << ".fil\nmissing" << seed << ".fil" << std::endl;
+    list << seed << ".fil\nmissing" << seed << ".fil\n" << std::flush;
   }
   const Settings settings = three_ranges();
   double done = 0;
