@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "base/maths/likelihood.hpp"
-#include "base/parallel.hpp"
 #include "pulses/heights.hpp"
 
 namespace pleat::pulses {
@@ -79,14 +78,7 @@ double PulseMeter::snr(const PulseFilter::Reading& reading) const {
 }
 
 std::vector<float> PulseMeter::snrs(const Trace& trace, const PulseTrain& train) const {
-  const Interval turns = turns_in(trace, train);
-  std::vector<float> all(std::max<Count>(turns.size(), 0));
-  in_pieces(std::ssize(all), kTurnsInPiece, [&](Interval piece) {
-    for (Count i = piece.begin; i < piece.end; ++i)
-      all[i] = static_cast<float>(
-          snr_at(arrival(train, static_cast<double>(turns.begin + i), trace.frame)));
-  });
-  return all;
+  return at_each_pulse(trace, train, [&](double time) { return static_cast<float>(snr_at(time)); });
 }
 
 std::vector<OtherPulse> PulseMeter::other_pulses(const Trace& trace,

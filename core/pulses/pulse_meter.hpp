@@ -2,11 +2,22 @@
 
 #include <cmath>
 
+#include "base/parallel.hpp"
 #include "pulses/trace.hpp"
 
 namespace pleat::pulses {
 
-constexpr Count kTurnsInPiece = 1 << 13;  // that a thread measures at a time
+/// measure(time) at the pulse of each of turns_in(), on several threads.
+auto at_each_pulse(const Trace& trace, const PulseTrain& train, const auto& measure) {
+  constexpr Count kTurnsInPiece = 1 << 13;
+  const Interval turns = turns_in(trace, train);
+  std::vector<decltype(measure(0.0))> all(std::max<Count>(turns.size(), 0));
+  in_pieces(std::ssize(all), kTurnsInPiece, [&](Interval piece) {
+    for (Count i = piece.begin; i < piece.end; ++i)
+      all[i] = measure(arrival(train, static_cast<double>(turns.begin + i), trace.frame));
+  });
+  return all;
+}
 
 /// A boxcar as wide as one pulse, less the level on both sides of it, so that drifts do not count.
 /// Sizes are in seconds.

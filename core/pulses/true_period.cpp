@@ -51,13 +51,9 @@ Count parts_by_other_pulses(std::span<const OtherPulse> others, double width) {
 bool pulses_alternate(const Trace& trace, const PulseTrain& train, const PulseMeter& meter) {
   const double width = meter.filter().width();
   const Interval turns = turns_in(trace, train);
-  std::vector<std::array<double, 3>> readings(std::max<Count>(turns.size(), 0));
-  in_pieces(std::ssize(readings), kTurnsInPiece, [&](Interval piece) {
-    for (Count i = piece.begin; i < piece.end; ++i) {
-      const double time = arrival(train, static_cast<double>(turns.begin + i), trace.frame);
-      readings[i] = {meter.snr_at(time - 0.7 * width), meter.snr_at(time),
-                     meter.snr_at(time + 0.7 * width)};
-    }
+  const auto readings = at_each_pulse(trace, train, [&](double time) {
+    return std::array{meter.snr_at(time - 0.7 * width), meter.snr_at(time),
+                      meter.snr_at(time + 0.7 * width)};
   });
   Moments heights;
   std::array<std::array<Moments, 2>, 3> traits;  // time, width and height, of even and odd turns
