@@ -38,6 +38,13 @@ typedef struct {
   uint last_coadd, coadd_bits, part_bits, subbands;
 } ComponentRecord;
 
+// A PhaseRun.
+typedef struct {
+  uint first, coadds;  // among those that were summed
+  uint phase, rate;
+  uint subint;  // counted from the first that they touch
+} PhaseRunRecord;
+
 // ---- condition/
 
 typedef struct {

@@ -27,6 +27,7 @@ constexpr double kLeastNoise = 1e-11;
 constexpr double kLeastMissing = 0.01;  // share that makes the gaps worth following
 /// Of the coadds' rate. Noise with a higher knee may not yet be white at their Nyquist frequency.
 constexpr double kMostRoughKnee = 1.0 / 16;
+constexpr Count kAmpleFinerPlaces = 8;
 
 }  // namespace
 
@@ -86,6 +87,11 @@ Conditioned after_both(Conditioned first, Conditioned second) {
   return second;
 }
 
+/// Few series need finer coadds, which take several times the memory.
+Count finer_places(Count places) {
+  return std::min(places, std::max(kAmpleFinerPlaces, places / 8));
+}
+
 /// A pass takes no empty batch.
 void run(SeriesPasses& passes, void (SeriesPasses::*pass)(Works), const auto& batch) {
   if (!batch.empty()) (passes.*pass)(std::vector<SeriesWork*>(batch.begin(), batch.end()));
@@ -117,11 +123,12 @@ Count Conditioner::ample_places(const Shape& shape, const Backend& backend, int 
   return std::clamp<Count>((Count{1} << 29) / shape.samples, 4, 128);
 }
 
-Count Conditioner::place_bytes(const Conditioning& what) {
+Count Conditioner::bytes(const Conditioning& what, Count places) {
   if (what.is_idle()) return 0;
+  const Count each = passes_bytes(ConditioningPlan(what));
   const std::optional<Conditioning> rough = what.rough();
-  return passes_bytes(ConditioningPlan(what)) +
-         (rough ? passes_bytes(ConditioningPlan(*rough)) : 0);
+  return rough ? places * passes_bytes(ConditioningPlan(*rough)) + finer_places(places) * each
+               : places * each;
 }
 
 std::vector<Conditioned> Conditioner::apply(SeriesBank& bank, std::span<const SampleScale> scales) {
@@ -141,8 +148,8 @@ void Conditioner::apply(SeriesBank& bank, std::vector<Count> rows, std::span<Con
   std::erase_if(rows, [&](Count row) { return !needs_finer(results[row]); });
   if (rows.empty()) return;
   if (!finer_)
-    finer_ =
-        std::make_unique<Conditioner>(backend_, finer_what_.value(), places_, threads_, timeline_);
+    finer_ = std::make_unique<Conditioner>(backend_, finer_what_.value(), finer_places(places_),
+                                           threads_, timeline_);
   std::vector<Conditioned> again(results.size());
   for (const Count row : rows) again[row] = {{results[row].scale.pivot, results[row].scale.gain}};
   finer_->condition(bank, rows, again);

@@ -33,8 +33,8 @@ class Conditioner {
 
   /// More would be no faster.
   static Count ample_places(const Shape& shape, const Backend& backend, int threads);
-  /// The back end's memory for each place.
-  static Count place_bytes(const Conditioning& what);
+  /// The back end's memory for so many places.
+  static Count bytes(const Conditioning& what, Count places);
 
   [[nodiscard]] bool is_idle() const { return !passes_; }
   /// On the bank's first rows, one for each scale. What becomes of one does not depend on the

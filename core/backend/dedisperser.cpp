@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "backend/subband_folding.hpp"
+
 namespace pleat {
 namespace {
 
@@ -13,6 +15,7 @@ WindowedDedisperser::WindowedDedisperser(const SpectraJob& job, const Cleaning& 
                                          const StoreWindow& window)
     : window_(window),
       layout_(job.source.header(), cleaning, window.decimation),
+      threads_(job.threads),
       most_floats_(std::min(kMostSummedBytes, job.buffer_bytes / 2) / bytes_of<float>(1)) {}
 
 void WindowedDedisperser::dedisperse(const DedispersionPlan& plan, std::span<const Count> dms,
@@ -28,6 +31,33 @@ void WindowedDedisperser::dedisperse(const DedispersionPlan& plan, std::span<con
 
 void WindowedDedisperser::read_subbands(std::span<const SubbandSums> requests,
                                         const SubbandSink& sink) {
+  in_windows(requests, [&](Count i, Count first, Interval coadds) -> Later {
+    return [&sink, i, coadds, sums = sum_coadds(requests[i], first, coadds.size())] {
+      sink(i, coadds, sums());
+    };
+  });
+}
+
+void WindowedDedisperser::fold(std::span<const SubbandSums> requests, const CubeOf& cube_of) {
+  in_windows(requests, [&](Count i, Count first, Interval coadds) {
+    return fold_coadds(requests[i], first, coadds, cube_of(i));
+  });
+}
+
+WindowedDedisperser::Later WindowedDedisperser::fold_coadds(const SubbandSums& request, Count first,
+                                                            Interval coadds, Cube& cube) {
+  return [this, coadds, &cube, sums = sum_coadds(request, first, coadds.size())] {
+    fold_rows(coadds, sums(), cube, threads_);
+  };
+}
+
+Count WindowedDedisperser::most_coadds(const SubbandSums& request) const {
+  return std::clamp<Count>(most_floats_ / request.subbands, 1,
+                           Count{1} << (30 - request.coadd_bits));
+}
+
+void WindowedDedisperser::in_windows(std::span<const SubbandSums> requests,
+                                     const std::function<Later(Count, Count, Interval)>& start) {
   std::vector<Count> done(requests.size());  // coadds
   while (true) {
     Count origin = layout_.shape().samples;
@@ -38,23 +68,16 @@ void WindowedDedisperser::read_subbands(std::span<const SubbandSums> requests,
     if (origin == layout_.shape().samples) return;
     move_to(origin);
     // A device makes the next sums while the host takes the last.
-    std::function<void()> hand_over = [] {};
+    Later hand_over = [] {};
     for (Count i = 0; i < std::ssize(requests); ++i) {
       const SubbandSums& request = requests[i];
       const Count sweep = layout_.delay(layout_.rows() - 1, request.dm);
       const Count end =
           std::min(request.coadds, (origin + window_.width - sweep) >> request.coadd_bits);
       while (done[i] < end) {
-        const Count coadds = std::clamp<Count>(
-            std::min(most_floats_ / request.subbands, Count{1} << (30 - request.coadd_bits)), 1,
-            end - done[i]);
-        const Count first = (done[i] << request.coadd_bits) - origin;
-        std::function<void()> next = [&sink, i, own = Interval{done[i], done[i] + coadds},
-                                      sums = sum_coadds(request, first, coadds)] {
-          sink(i, own, sums());
-        };
-        std::exchange(hand_over, std::move(next))();
-        done[i] += coadds;
+        const Interval coadds{done[i], std::min(done[i] + most_coadds(request), end)};
+        std::exchange(hand_over, start(i, (done[i] << request.coadd_bits) - origin, coadds))();
+        done[i] = coadds.end;
       }
     }
     hand_over();

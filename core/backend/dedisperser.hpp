@@ -7,6 +7,7 @@
 #include "model/cleaning.hpp"
 #include "plan/dedispersion.hpp"
 #include "plan/store_layout.hpp"
+#include "pulses/cube.hpp"
 
 namespace pleat {
 
@@ -39,6 +40,9 @@ struct StoreWindow {
 /// one request come in order.
 using SubbandSink = std::function<void(Count, Interval, std::span<const float>)>;
 
+/// Given a request's place.
+using CubeOf = std::function<Cube&(Count)>;
+
 /// Waits for some sums, which last until the next are waited for.
 using LaterCoadds = std::function<std::span<const float>()>;
 
@@ -52,6 +56,8 @@ class Dedisperser {
                           SeriesBank& bank) = 0;
   /// No request's sweep and coadd may be longer than the window.
   virtual void read_subbands(std::span<const SubbandSums> requests, const SubbandSink& sink) = 0;
+  /// Adds those sums to their cubes, as subband_folding.hpp says.
+  virtual void fold(std::span<const SubbandSums> requests, const CubeOf& cube_of) = 0;
   /// In place of what was taken out before. Later results depend on this one alone.
   virtual void take_out(const Subtraction& subtraction) = 0;
 };
@@ -64,9 +70,14 @@ class WindowedDedisperser : public Dedisperser {
 
   void dedisperse(const DedispersionPlan& plan, std::span<const Count> dms, SeriesBank& bank) final;
   void read_subbands(std::span<const SubbandSums> requests, const SubbandSink& sink) final;
+  void fold(std::span<const SubbandSums> requests, const CubeOf& cube_of) final;
   void take_out(const Subtraction& subtraction) final;
 
  protected:
+  /// Finishes some work. It must be called before the window changes, and before the work after
+  /// next is started.
+  using Later = std::function<void()>;
+
   [[nodiscard]] const StoreWindow& window() const { return window_; }
   [[nodiscard]] const StoreLayout& layout() const { return layout_; }
   void move_to(Count origin);
@@ -78,9 +89,12 @@ class WindowedDedisperser : public Dedisperser {
   virtual void sum(const DedispersionPlan& plan, const Summation& summation, Interval samples,
                    SeriesBank& bank) = 0;
   /// Starts on `coadds` coadds of each sub-band, from sample `first` of the window on. Their result
-  /// has a row for each. It must be taken before the window changes, and before the call after
-  /// next.
+  /// has a row for each, and is to be taken as a Later is.
   virtual LaterCoadds sum_coadds(const SubbandSums& request, Count first, Count coadds) = 0;
+  /// The same, to add them to a cube. This one does that on the host.
+  virtual Later fold_coadds(const SubbandSums& request, Count first, Interval coadds, Cube& cube);
+  /// Of one request, at a time.
+  [[nodiscard]] Count most_coadds(const SubbandSums& request) const;
   /// Adds `sign` times the model's counts to the first `length` samples of the window. The sums
   /// wrap round, so the other sign undoes them.
   virtual void add(const Components& model, const std::vector<ComponentPlace>& places, int sign,
@@ -89,11 +103,15 @@ class WindowedDedisperser : public Dedisperser {
   virtual void clear(Interval samples) = 0;
 
  private:
+  /// Calls start(request's place, sample of the window, coadds) for each part of each request.
+  void in_windows(std::span<const SubbandSums> requests,
+                  const std::function<Later(Count, Count, Interval)>& start);
   void add_to_window(const Components& model, int sign, Count origin);
   void clear_blanks();
 
   StoreWindow window_;
   StoreLayout layout_;
+  int threads_;
   Count most_floats_;  // that are brought to the host at a time
   std::vector<Components> models_;
   std::vector<Interval> blanks_;

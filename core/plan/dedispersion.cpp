@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <ranges>
 
 #include "base/errors.hpp"
 #include "base/maths/moments.hpp"
@@ -24,6 +25,8 @@ constexpr Count kSumsInTile = 16;
 constexpr double kTileCost = 8;
 /// Of the loss. The rest is for roundings that happen to add up.
 constexpr double kPlannedShare = 0.85;
+/// Of the error in delay at a DM halfway between two that are made: what a rough plan may add.
+constexpr double kRoughShare = 0.25;
 constexpr double kLongestDelay = 1 << 30;  // samples of the store
 
 std::int32_t i32(Count value) {
@@ -96,7 +99,37 @@ DedispersionPlan::DedispersionPlan(const SpectraHeader& header, Request request)
   }
   cut_band(best);
   group_dms(true);
+  find_reach();
+}
 
+std::optional<DedispersionPlan> DedispersionPlan::rough(Count stride) const {
+  if (request_.subbands == 1) return std::nullopt;
+  const std::vector<double>& dms = request_.dms;
+  const double gaps = kRoughShare * lags_.back() / std::sqrt(12 * lag_variance_);
+  DedispersionPlan plan = *this;
+  plan.groups_ = {groups_.front()};
+  for (const DmGroup& next : groups_ | std::views::drop(1)) {
+    const Interval both{plan.groups_.back().dms.begin, next.dms.end};
+    const double first = dms[both.begin];
+    const double gap = static_cast<double>(stride) * (dms[both.begin + 1] - first);
+    // What is hardly dispersed must not be smeared.
+    if (dms[both.end - 1] - first <= std::min({gaps * gap, first, widest_span()})) {
+      plan.groups_.back() = group_of(both, 1);
+    } else {
+      plan.groups_.push_back(next);
+    }
+  }
+  if (plan.groups_.size() == groups_.size()) return std::nullopt;
+  plan.find_reach();
+  return plan;
+}
+
+/// Of a group's DMs, in pc/cm^3.
+double DedispersionPlan::widest_span() const {
+  return static_cast<double>(kMostHalo - 4) / 2 / lags_.back();
+}
+
+void DedispersionPlan::find_reach() {
   for (const DmGroup& group : groups_) {
     for (const Subband& subband : subbands_) {
       const Shift last = shift(group, group.dms.end - 1, subband);
@@ -156,8 +189,7 @@ DedispersionPlan::DmGroup DedispersionPlan::widest_group(Count first) const {
     const double spare = allowed - pulse - sampling_variance(sample) - rounding_variance(sample) -
                          rounding_variance(sample / static_cast<double>(phases));
     if (!(spare > 0)) continue;
-    const double width = std::min(2 * std::sqrt(spare / lag_variance_) / sample,
-                                  static_cast<double>(kMostHalo - 4) / 2 / lags_.back());
+    const double width = std::min(2 * std::sqrt(spare / lag_variance_) / sample, widest_span());
     const Count most = std::ranges::upper_bound(dms, dms[first] + width) - dms.begin() - first;
     for (const Count multiple : {kSumsAtOnce, kSumsInTile}) {
       const bool is_cut = most > multiple && first + most < std::ssize(dms);

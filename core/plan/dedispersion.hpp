@@ -73,6 +73,11 @@ class DedispersionPlan {
   };
   DedispersionPlan(const SpectraHeader& header, Request request);
 
+  /// For when only every `stride`-th DM is made, so that a source is seldom near one. Those share
+  /// sub-bands more widely, which errs by a quarter as much as lying halfway between two. Absent if
+  /// that saves nothing.
+  [[nodiscard]] std::optional<DedispersionPlan> rough(Count stride) const;
+
   [[nodiscard]] const Request& request() const { return request_; }
   [[nodiscard]] Count decimation() const { return request_.store_decimation * request_.factor; }
   [[nodiscard]] const Shape& shape() const { return shape_; }
@@ -120,6 +125,8 @@ class DedispersionPlan {
 
   void cut_band(Count parts);
   void group_dms(bool is_exact);
+  void find_reach();
+  [[nodiscard]] double widest_span() const;
   [[nodiscard]] DmGroup widest_group(Count first) const;
   [[nodiscard]] DmGroup group_of(Interval dms, Count phases) const;
   [[nodiscard]] const DmGroup& group_with(Count dm) const;

@@ -14,6 +14,9 @@
 namespace pleat {
 namespace {
 
+constexpr Count kAllLookedAt = 4;
+constexpr Count kMostLookedAt = 64;
+constexpr Count kLeastRoughStride = 20;
 /// Series of one group are cut to one length. None loses more than this share to another's sweep.
 constexpr double kMostCommonLoss = 0.05;
 constexpr double kMostDecimation = 4096;
@@ -154,7 +157,11 @@ void add_dm_groups(const SpectraHeader& header, const Settings& settings, RangeG
     request.dms.assign(first, last);
     model.dedispersion = std::make_shared<DedispersionPlan>(header, request);
     model.shape = model.dedispersion->shape();
-    groups.push_back(model);
+    RangeGroup& group = groups.emplace_back(model);
+    if (const Count stride = look_stride(last - first); stride >= kLeastRoughStride) {
+      if (std::optional<DedispersionPlan> rough = group.dedispersion->rough(stride))
+        group.rough_dedispersion = std::make_shared<DedispersionPlan>(*std::move(rough));
+    }
     first = last;
   }
 }
@@ -257,6 +264,12 @@ DmSchedule numbered(std::vector<RangeGroup> groups) {
 }
 
 }  // namespace
+
+Count look_stride(Count count) {
+  if (count <= kAllLookedAt) return 1;
+  const auto root = static_cast<Count>(std::ceil(std::sqrt(count)));
+  return std::max(std::min(root, kLongestStride), ceil_div(count, kMostLookedAt));
+}
 
 std::vector<RangeGroup> series_groups(const Settings& settings, const Plan& whole,
                                       const std::vector<Count>& series) {

@@ -18,6 +18,9 @@ struct RangeGroup {
   double duration = 0;  // seconds, of the whole observation
   /// For channelised data. It has a DM for each series.
   std::shared_ptr<const DedispersionPlan> dedispersion;
+  /// For the first look. Null unless that takes so small a part that the scan may as well repeat
+  /// it.
+  std::shared_ptr<const DedispersionPlan> rough_dedispersion;
   bool has_known_delays = false;  // some of its series have known delays
 
   [[nodiscard]] Count trials() const { return std::ssize(series) * std::ssize(motions); }
@@ -28,6 +31,12 @@ struct RangeGroup {
     return has_known_delays || motions.size() > 1 || !motions.front().is_at_rest();
   }
 };
+
+constexpr Count kLongestStride = 32;
+
+/// The first look takes one in so many of a group's series or motions: about the root of their
+/// number, and at least one in kLongestStride unless there are thousands.
+Count look_stride(Count count);
 
 /// For series of one shape. `whole` is the plan for all ranges at full resolution.
 std::vector<RangeGroup> series_groups(const Settings& settings, const Plan& whole,

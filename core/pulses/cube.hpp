@@ -14,6 +14,13 @@ namespace pleat {
 /// What is known of a pulse before it is folded.
 using Guess = PulseTrain;
 
+/// Coadds over which the phase is taken to be linear. A turn is 2^32.
+struct PhaseRun {
+  Interval coadds;
+  std::uint32_t phase = 0;  // of the first
+  std::uint32_t rate = 0;
+};
+
 /// How one candidate is folded. A coadd is the sum of `decimation` samples, and goes whole into the
 /// bin that holds its centre, so that bins share no noise.
 struct FoldPlan {
@@ -36,15 +43,13 @@ struct FoldPlan {
   static Count trace_bytes(Count coadds) { return bytes_of<float>(7 * coadds); }
   [[nodiscard]] double turns_at(double time) const;
 
-  /// Calls body(coadd, bin) for each coadd of `part`. A coadd's bin does not depend on the part.
+  /// Calls body(run) for each PhaseRun of `part`. A coadd's phase does not depend on the part.
   template <typename Body>
-  void for_each_bin(Interval part, const Body& body) const {
-    // Coadds over which the phase is taken to be linear.
+  void for_each_run(Interval part, const Body& body) const {
     const Count length = guess.motion.is_parabolic() && !frame.delays ? 1024 : 64;
     const auto fixed = [](double turns) {
       return static_cast<std::uint32_t>(static_cast<Count>((turns - std::floor(turns)) * 0x1p32));
     };
-    const int shift = 32 - ceil_log2(bins);
     for (Count run = part.begin / length * length; run < part.end; run += length) {
       const double time = (static_cast<double>(run) + 0.5) * coadd_seconds();
       const double turns = turns_at(time);
@@ -52,9 +57,27 @@ struct FoldPlan {
           fixed((turns_at(time + static_cast<double>(length) * coadd_seconds()) - turns) /
                 static_cast<double>(length));
       const Count first = std::max(run, part.begin);
-      const Count end = std::min(run + length, part.end);
-      std::uint32_t phase = fixed(turns) + static_cast<std::uint32_t>(first - run) * rate;
-      for (Count i = first; i < end; ++i, phase += rate) body(i, Count{phase >> shift});
+      body(PhaseRun{{first, std::min(run + length, part.end)},
+                    fixed(turns) + static_cast<std::uint32_t>(first - run) * rate,
+                    rate});
+    }
+  }
+
+  /// Calls body(coadd, bin) for each coadd of `part`.
+  template <typename Body>
+  void for_each_bin(Interval part, const Body& body) const {
+    for_each_run(part, [&body, shift = 32 - ceil_log2(bins)](PhaseRun run) {
+      for (Count i = run.coadds.begin; i < run.coadds.end; ++i, run.phase += run.rate)
+        body(i, Count{run.phase >> shift});
+    });
+  }
+
+  /// Calls body(subint, coadds) for each sub-integration that has some of `part`.
+  template <typename Body>
+  void for_each_subint(Interval part, const Body& body) const {
+    for (Count s = 0; s < subints(); ++s) {
+      const Interval own{std::max(part.begin, starts[s]), std::min(part.end, starts[s + 1])};
+      if (own.size() > 0) body(s, own);
     }
   }
 };

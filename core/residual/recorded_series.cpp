@@ -205,8 +205,7 @@ Count mending_bytes(const Observation& observation, Count series, bool may_subtr
   const Conditioning what = mending_of(observation, series);
   const Count row = bytes_of<float>(what.shape.samples);
   const bool subtracts = may_subtract && observation.settings.subtracts();
-  return 2 * row +
-         std::max(Conditioner::place_bytes(what), subtracts ? kSubtractingCopies * row : 0);
+  return 2 * row + std::max(Conditioner::bytes(what, 1), subtracts ? kSubtractingCopies * row : 0);
 }
 
 }  // namespace pleat

@@ -62,6 +62,14 @@ Residual Residual::without(Subtraction subtraction) const {
   return other;
 }
 
+Residual Residual::roughly() const {
+  Residual other = *this;
+  other.is_rough_ = std::ranges::any_of(observation().groups, [](const RangeGroup& group) {
+    return group.rough_dedispersion != nullptr;
+  });
+  return other;
+}
+
 Residual Residual::on(Count machine) const {
   Residual other = *this;
   other.machine_ = machine;
@@ -86,7 +94,11 @@ Conditioning Residual::conditioning(const RangeGroup& group) const {
 
 std::vector<MadeSeries> Residual::fill(const RangeGroup& group, std::span<const Count> members,
                                        SeriesBank& bank, int threads) const {
-  return samples().fill(subtraction_, group, members, bank, threads);
+  if (!is_rough_ || !group.rough_dedispersion)
+    return samples().fill(subtraction_, group, members, bank, threads);
+  RangeGroup rough = group;
+  rough.dedispersion = group.rough_dedispersion;
+  return samples().fill(subtraction_, rough, members, bank, threads);
 }
 
 FoldPlan Residual::plan_fold(Count series, const Guess& guess, Count subints) const {

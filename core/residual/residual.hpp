@@ -76,6 +76,9 @@ class Residual {
 
   /// The same samples and weights, less `subtraction` in place of this one's.
   [[nodiscard]] Residual without(Subtraction subtraction) const;
+  /// The same, with series that are made by the groups' rough plans, if any has one.
+  [[nodiscard]] Residual roughly() const;
+  [[nodiscard]] bool is_rough() const { return is_rough_; }
   /// The same, on another of the machines.
   [[nodiscard]] Residual on(Count machine) const;
 
@@ -116,6 +119,7 @@ class Residual {
 
   std::shared_ptr<Shared> shared_;
   Count machine_ = 0;
+  bool is_rough_ = false;
   std::shared_ptr<const Subtraction> subtraction_ = std::make_shared<Subtraction>();
 };
 

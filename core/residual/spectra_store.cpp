@@ -27,7 +27,9 @@ Bounds<Count> window_widths(const Observation& observation) {
                            (Count{2} << kMostCoaddBits),
                        samples / decimation};
   for (const RangeGroup* group : observation.all_groups()) {
-    const DedispersionPlan& plan = *group->dedispersion;
+    // A rough plan reaches at least as far.
+    const DedispersionPlan& plan =
+        group->rough_dedispersion ? *group->rough_dedispersion : *group->dedispersion;
     const Count factor = plan.request().factor;
     // A narrower window would spend nearly all its time reading the same spectra again.
     widths = {std::max(widths.min, plan.reach() + plan.reach() / 8 + 64 * factor),

@@ -3,7 +3,6 @@
 #include <numeric>
 
 #include "base/parallel.hpp"
-#include "clean/spectra/row_set.hpp"
 
 namespace pleat {
 namespace {
@@ -29,38 +28,13 @@ Cube empty_cube(const StoreLayout& layout, const FoldPlan& plan, const SubbandSu
   return cube;
 }
 
-/// Threads take a sub-band each, or a share of the trace.
-void add_coadds(Interval coadds, std::span<const float> rows, Cube& cube, int threads) {
-  constexpr Count kTraceShare = 1 << 12;
-  const FoldPlan& plan = cube.plan;
-  const Count subbands = std::ssize(cube.subbands);
-  const auto weight_of = [&](Count index) {
-    return pulses::weight_at(cube.subbands[subbands - 1 - index].frequency, plan.spectral_index);
-  };
-  const Count shares = plan.keeps_trace ? ceil_div(coadds.size(), kTraceShare) : 0;
-  parallel_for(subbands + shares, threads, [&](Count index, int) {
-    if (index < subbands) {
-      const float* row = &rows[index * coadds.size()];
-      const double weight = weight_of(index);
-      for (Count s = 0; s < plan.subints(); ++s) {
-        const Interval part{std::max(coadds.begin, plan.starts[s]),
-                            std::min(coadds.end, plan.starts[s + 1])};
-        if (part.size() <= 0) continue;
-        double* profile = cube.row(s, subbands - 1 - index).data();
-        plan.for_each_bin(part, [=](Count coadd, Count bin) {
-          profile[bin] += weight * row[coadd - coadds.begin];
-        });
-      }
-      return;
+void weight_subbands(Cube& cube) {
+  for (Count f = 0; f < std::ssize(cube.subbands) && cube.plan.spectral_index != 0; ++f) {
+    const double weight = pulses::weight_at(cube.subbands[f].frequency, cube.plan.spectral_index);
+    for (Count s = 0; s < cube.plan.subints(); ++s) {
+      for (double& sum : cube.row(s, f)) sum *= weight;
     }
-    const Count first = (index - subbands) * kTraceShare;
-    const std::span trace =
-        std::span(cube.trace.values)
-            .subspan(coadds.begin + first, std::min(kTraceShare, coadds.size() - first));
-    for (Count f = 0; f < subbands; ++f)
-      add_scaled(rows.subspan(f * coadds.size() + first),
-                 weight_of(f) / static_cast<double>(plan.decimation), trace);
-  });
+  }
 }
 
 }  // namespace
@@ -79,15 +53,14 @@ void fold_store(Dedisperser& store, const StoreLayout& layout,
     parallel_jobs(std::ssize(cubes), threads, [&](Count i) {
       cubes[i] = empty_cube(layout, requests[first + i].plan, sums[i]);
     });
-    store.read_subbands(sums, [&](Count i, Interval coadds, std::span<const float> rows) {
-      add_coadds(coadds, rows, cubes[i].value(), threads);
-    });
+    store.fold(sums, [&](Count i) -> Cube& { return cubes[i].value(); });
     // The finest take longest to fit, so they start first.
     std::vector<Count> order(cubes.size());
     std::iota(order.begin(), order.end(), 0);
     std::ranges::sort(order, std::greater(),
                       [&](Count i) { return requests[first + i].plan.harmonics; });
     parallel_jobs(std::ssize(order), threads, [&](Count i) {
+      weight_subbands(cubes[order[i]].value());
       sink(first + order[i], cubes[order[i]].value());
       cubes[order[i]].reset();
     });

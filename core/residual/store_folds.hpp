@@ -4,8 +4,7 @@
 
 namespace pleat {
 
-/// The back end sums the channels into sub-bands and coadds, and the host bins those. Takes as many
-/// at a time as `room` bytes hold, since a window is read again for each lot.
+/// Takes as many at a time as `room` bytes hold, since a window is read again for each lot.
 void fold_store(Dedisperser& store, const StoreLayout& layout,
                 std::span<const FoldRequest> requests, Count subbands, Count room, int threads,
                 const CubeSink& sink);

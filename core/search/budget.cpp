@@ -28,13 +28,12 @@ class Budgeter {
 
   GroupBudget make() && {
     ledger().share_rest(work_.lanes);
-    const Count place_bytes = Conditioner::place_bytes(conditioning_of(work_.observation, group_));
+    const Conditioning what = conditioning_of(work_.observation, group_);
     choose_threads();
-    choose_conditioner(place_bytes);
-    const Count for_conditioner = budget_.conditioned_at_once * place_bytes;
-    const Count batch = lease_searchers(for_conditioner);
+    choose_conditioner(what);
+    const Count batch = lease_searchers(Conditioner::bytes(what, budget_.conditioned_at_once));
     if (!from_bank_) budget_.conditioned_at_once = std::min(budget_.conditioned_at_once, batch);
-    ledger().lease(Memory::backend, budget_.conditioned_at_once * place_bytes);
+    ledger().lease(Memory::backend, Conditioner::bytes(what, budget_.conditioned_at_once));
     if (from_bank_) lease_banks(batch);
     if (work_.has_sources && !work_.observation.is_filterbank()) {
       budget_.threads = static_cast<int>(
@@ -62,12 +61,12 @@ class Budgeter {
         stages * row_, std::min<Count>(machine_.threads, std::ssize(group_.series))));
   }
 
-  void choose_conditioner(Count place_bytes) {
+  void choose_conditioner(const Conditioning& what) {
     const Count wanted = Conditioner::ample_places(group_.shape, backend_, budget_.threads);
-    const Count room = std::min(ledger().left(Memory::backend) / (residual_.is_whole ? 8 : 12),
+    const Count room = std::min(ledger().left(Memory::backend) / (residual_.is_whole ? 5 : 12),
                                 ledger().backend().largest_buffer);
-    budget_.conditioned_at_once = std::max<Count>(
-        1, std::min({wanted, series_of(planned_trials_), room / (place_bytes + 1)}));
+    Count& places = budget_.conditioned_at_once = std::min(wanted, series_of(planned_trials_));
+    while (places > 1 && Conditioner::bytes(what, places) > room) places -= ceil_div(places, 16);
   }
 
   /// With banks, they get a part of what is left or, if they need more, all but one series. Returns

@@ -11,8 +11,9 @@ namespace pleat {
 namespace {
 
 /// The components' spectra follow from their series, and are far shorter.
-Count checksum_of(const Subtraction& subtraction) {
-  std::string bytes;
+Count checksum_of(const Residual& residual) {
+  const Subtraction& subtraction = residual.subtraction();
+  std::string bytes = residual.is_rough() ? "rough" : "";
   const auto add = [&](const auto& values) {
     bytes.append(reinterpret_cast<const char*>(values.data()), std::span(values).size_bytes());
   };
@@ -108,7 +109,7 @@ Findings Pipeline::scan(const Residual& residual, const std::optional<Overview>&
   }
 
   // It is the last round, so it need not repeat those of the same residual.
-  Trials known = std::move(rounds_[checksum_of(residual.subtraction())]);
+  Trials known = std::move(rounds_[checksum_of(residual)]);
   rounds_.clear();
   if (job_.periodograms) known.clear();
   drop_mended(known, residual);
@@ -180,7 +181,7 @@ void Pipeline::run(TrialJob trials, double work) {
 
 /// Returns all of the residual's trials that have been asked for so far, best first.
 std::vector<TrialResult> Pipeline::run_round(const Residual& residual, const TrialFilter& wanted) {
-  const Count id = checksum_of(residual.subtraction());
+  const Count id = checksum_of(residual);
   Trials& trials = rounds_[id];
   for (const auto& [key, result] : saved_rounds_[id]) {
     if (wanted(key)) trials.try_emplace(key, result);

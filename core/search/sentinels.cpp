@@ -8,7 +8,7 @@
 namespace pleat {
 namespace {
 
-constexpr Count kSentinelSpacing = 32;  // DMs, on average
+constexpr Count kSentinelSpacing = 32;  // DMs, on average, unless the first look leaves more out
 /// Hum comes and goes with DM, so one sentinel on a side may lie in a null.
 constexpr Count kSentinelsOnSide = 2;
 /// With fewer DMs they would save little.
@@ -19,18 +19,16 @@ constexpr float kMostNoiseChange = 0.01F;
 
 Sentinels::Sentinels(const Residual& residual, const RangeGroup& group, Conditioner& conditioner,
                      Measured& measured, Count trials)
-    : residual_(residual),
-      group_(group),
-      conditioner_(conditioner),
-      measured_(measured),
-      ahead_(trials / std::ssize(group.motions) / kSentinelSpacing) {
+    : residual_(residual), group_(group), conditioner_(conditioner), measured_(measured) {
   const Count count = std::ssize(group.series);
+  const Count spacing = std::max(kSentinelSpacing, look_stride(count));
+  ahead_ = trials / std::ssize(group.motions) / spacing;
   if (!residual.keeps_bumps() || conditioner.is_idle() || count < kFewestWatched) return;
   // Uneven steps cannot keep pace with those nulls.
   for (Count member = 0; member < count - 1;) {
     members_.push_back(member);
     const double share = std::fmod(std::numbers::phi * static_cast<double>(members_.size()), 1);
-    member += std::llround((0.5 + share) * kSentinelSpacing);
+    member += std::llround((0.5 + share) * static_cast<double>(spacing));
   }
   members_.push_back(count - 1);
 }

@@ -41,7 +41,7 @@ class Sentinels {
   Conditioner& conditioner_;
   Measured& measured_;
   std::vector<Count> members_;  // that are sentinels; empty if every series is measured
-  Count ahead_;                 // so many more are measured while the store is being read anyway
+  Count ahead_ = 0;             // so many more are measured while the store is being read anyway
 };
 
 }  // namespace pleat

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "backend/reference/lost_runs.hpp"
+#include "backend/subband_folding.hpp"
 #include "base/parallel.hpp"
 #include "timing/dispersion.hpp"
 
@@ -129,6 +130,12 @@ class BruteForce : public Dedisperser {
       const Series sums = sum_subbands(spectra_, requests[i]);
       sink(i, {0, requests[i].coadds}, std::vector<float>(sums.begin(), sums.end()));
     }
+  }
+
+  void fold(std::span<const SubbandSums> requests, const CubeOf& cube_of) override {
+    read_subbands(requests, [&](Count i, Interval coadds, std::span<const float> rows) {
+      fold_rows(coadds, rows, cube_of(i), job_.threads);
+    });
   }
 
   void take_out(const Subtraction& subtraction) override { spectra_.subtraction = subtraction; }

@@ -97,11 +97,6 @@ class Look {
   }
 
  private:
-  /// The trials so far of data that are without what has been found, best first.
-  [[nodiscard]] std::vector<TrialResult> search(const TrialFilter& wanted) const {
-    return run_(loaded_.without(found_), wanted);
-  }
-
   void find_sources() {
     while (std::ssize(sources_) < kMostBrightSources && look()) {
     }
@@ -109,14 +104,14 @@ class Look {
 
   /// Returns whether a source was so bright that its echoes may have hidden others.
   bool look() {
-    std::vector<TrialResult> results = search(spread_trials(observation_));
+    const Residual residual = loaded_.without(found_);
+    std::vector<TrialResult> results = run_(residual.roughly(), spread_trials(observation_));
     const double least_snr = kLeastSeenShare * least_modelled_;
     if (-results.front().standing().first < least_snr) return false;
     // A fit cannot find its way from a wrong jerk or orbit, so the best series gets them all.
     if (settings_.jerk || settings_.orbit) {
-      results = search([series = results.front().key.series](const TrialKey& key) {
-        return key.series == series;
-      });
+      results = run_(residual.roughly(), [series = results.front().key.series](
+                                             const TrialKey& key) { return key.series == series; });
     }
     PeakCollector collector(observation_);
     for (const TrialResult& result : results) {
@@ -133,7 +128,6 @@ class Look {
 
     // The first will do if it is a source, as there is then another look. At DM 0 it seldom is.
     const std::vector<Candidate> sifted = candidates;
-    const Residual residual = loaded_.without(found_);
     for (const Count most : {kFirstSuspects, kMostSuspects}) {
       if (most == kFirstSuspects && (suspects <= most || sifted.front().peak.snr < kLookAgainSnr ||
                                      sifted.front().standing() > 0))
@@ -277,8 +271,8 @@ class Look {
 
   /// Gives a source its peaks, from the search's own trials of data without the brighter ones.
   void search_near(BrightSource& source) {
-    const std::vector<TrialResult> results =
-        search(trials_near(observation_, source.train, source.peaks.front()));
+    const std::vector<TrialResult> results = run_(
+        loaded_.without(found_), trials_near(observation_, source.train, source.peaks.front()));
     find_own_peaks(source, results, observation_);
     if (results.empty() || !found_.sources.empty()) return;
     if (const TrialResult& best = results.front(); best.overview)

@@ -7,17 +7,8 @@
 namespace pleat {
 namespace {
 
-constexpr Count kAllLookedAt = 4;
-constexpr Count kLongestStride = 32;
-constexpr Count kMostLookedAt = 64;
 constexpr Count kNeighbourDms = 2;  // on each side of the nearest
 constexpr double kPeriodSlack = 1.001;
-
-Count stride_for(Count count) {
-  if (count <= kAllLookedAt) return 1;
-  const auto root = static_cast<Count>(std::ceil(std::sqrt(count)));
-  return std::max(std::min(root, kLongestStride), ceil_div(count, kMostLookedAt));
-}
 
 TrialFilter filter_of(std::set<TrialKey> keys) {
   return [keys = std::move(keys)](const TrialKey& key) { return keys.contains(key); };
@@ -36,10 +27,10 @@ TrialFilter spread_trials(const Observation& observation) {
   std::set<TrialKey> keys;
   for (const RangeGroup& group : observation.groups) {
     const Count motions = std::ssize(group.motions);
-    const Count stride = stride_for(motions);
+    const Count stride = look_stride(motions);
     const Count rest = std::ranges::find(group.motions, Motion()) - group.motions.begin();
     for (Count member = 0; member < std::ssize(group.series);
-         member += stride_for(std::ssize(group.series))) {
+         member += look_stride(std::ssize(group.series))) {
       for (Count motion = motions / 2 % stride; motion < motions; motion += stride)
         keys.insert(key_of(group, member * motions + motion));
       if (rest < motions && !group.motions.back().is_parabolic())
@@ -67,7 +58,7 @@ TrialFilter trials_near(const Observation& observation, const PulseTrain& train,
         observation.is_filterbank()
             ? around_nearest(group.series, kNeighbourDms, dm_error)
             : around_nearest(group.series,
-                             std::min(stride_for(std::ssize(group.series)), kLongestStride) - 1,
+                             std::min(look_stride(std::ssize(group.series)), kLongestStride) - 1,
                              [&](Count own) { return std::abs(own - series); });
     const Interval motions = around_nearest(group.motions, 1, [&](const Motion& own) {
       // The look has tried every jerk or orbit, and their order says little of their likeness.

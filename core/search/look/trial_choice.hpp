@@ -5,8 +5,7 @@
 
 namespace pleat {
 
-/// Trials spread evenly over each group's series and motions: about the root of their number, and
-/// at least one in 32 unless there are thousands.
+/// Trials spread evenly over each group's series and motions, a look_stride() apart.
 TrialFilter spread_trials(const Observation& observation);
 
 /// The trials that may be the best for a source which that spread found in `series`.

@@ -44,4 +44,29 @@ class Table {
   cl::Event sent_;
 };
 
+/// Pinned memory for results that come to the host again and again.
+template <typename T>
+class Landing {
+ public:
+  /// Joins the dispatcher's chain. The last values are lost.
+  void fetch(const Device& device, Dispatcher& dispatcher, const Buffer<T>& buffer, Count count) {
+    if (count > room_)
+      memory_.emplace(device, dispatcher, bytes_of<T>(room_ = Count{1} << ceil_log2(count)));
+    values_ = std::span(memory_.value().template as<T>(), count);
+    fetched_ = dispatcher.read(buffer, 0, count, values_.data());
+    dispatcher.flush();
+  }
+  /// Waits for them.
+  std::span<const T> take(Dispatcher& dispatcher) {
+    dispatcher.wait(fetched_);
+    return values_;
+  }
+
+ private:
+  std::optional<PinnedMemory> memory_;
+  Count room_ = 0;
+  std::span<T> values_;
+  cl::Event fetched_;
+};
+
 }  // namespace pleat::opencl

@@ -4,7 +4,7 @@
 
 #include "backend/cell_meter.hpp"
 #include "backend/opencl/device_bank.hpp"
-#include "backend/opencl/spectra/device_store.hpp"
+#include "backend/opencl/spectra/device_folder.hpp"
 #include "backend/opencl/spectra/tile_summer.hpp"
 #include "base/parallel.hpp"
 
@@ -115,6 +115,7 @@ class DeviceDedisperser : public WindowedDedisperser {
         fills_(device.table(cleaning.fills)),
         means_(device.allocate<cl_float>(zero_dm_ ? chunk_ * window.decimation : 0)),
         store_(device, dispatcher_, layout(), window.width),
+        folder_(device, dispatcher_, store_),
         summer_(device, dispatcher_, job) {
     build_cleaning(spectrum_means_, device, header_, "spectrum_means", !cleaning.drift.empty());
     build_cleaning(clean_spectra_, device, header_, "clean_spectra", !cleaning.drift.empty());
@@ -209,6 +210,12 @@ class DeviceDedisperser : public WindowedDedisperser {
     return store_.sum_coadds(request, first, coadds);
   }
 
+  Later fold_coadds(const SubbandSums& request, Count first, Interval coadds, Cube& cube) override {
+    return DeviceFolder::saves_much(cube.plan, most_coadds(request))
+               ? folder_.fold(request, first, coadds, cube)
+               : WindowedDedisperser::fold_coadds(request, first, coadds, cube);
+  }
+
   void add(const Components& model, const std::vector<ComponentPlace>& places, int sign,
            Count length) override {
     store_.add(model, places, sign, length);
@@ -234,6 +241,7 @@ class DeviceDedisperser : public WindowedDedisperser {
   Buffer<cl_float4> drifts_;
   Floats fills_, means_;
   DeviceStore store_;
+  DeviceFolder folder_;
   TileSummer summer_;
   Buffer<cl_float2> scales_;
   Buffer<uint> rows_;

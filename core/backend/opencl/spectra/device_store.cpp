@@ -1,6 +1,7 @@
 #include "backend/opencl/spectra/device_store.hpp"
 
 #include "backend/opencl/spectra/sum_tiles.hpp"
+#include "backend/subband_folding.hpp"
 
 namespace pleat::opencl {
 namespace {
@@ -8,7 +9,8 @@ namespace {
 constexpr Count kStoreTile = Count{1} << kMostCoaddBits;
 constexpr Count kRowAlignment = 16;  // samples, so that kernels can load several at once
 constexpr Count kStoreGroup = 128;
-constexpr Count kModelRows = 16;  // a sub-band of the usual 1024 channels
+constexpr Count kModelRows = 16;   // a sub-band of the usual 1024 channels
+constexpr Count kLocalBins = 256;  // a run has few coadds for each of more
 static_assert(sizeof(ComponentPlace) == sizeof(cl_long2));
 
 }  // namespace
@@ -24,13 +26,10 @@ DeviceStore::DeviceStore(Device& device, Dispatcher& dispatcher, const StoreLayo
       counts_(device.allocate<cl_short>(rows_ * pitch_ + kTileOverrun)) {}
 
 ProgramSpec DeviceStore::program(const Device& device) {
-  ProgramSpec spec{.files = {"spectra/store.cl"}};
+  ProgramSpec spec{.files = {"spectra/store.cl", "spectra/fold.cl"}};
+  spec.define("FOLD_UNIT", 1 << kFoldFractionBits).define("LOCAL_BINS", kLocalBins);
   spec.define("GROUP", fitting_group(device.info(), kStoreGroup));
   return spec.define("TILE", kStoreTile).define("ROWS", kModelRows);
-}
-
-void DeviceStore::build(auto& kernel, const char* name) {
-  if (!kernel.program.valid()) device_.build(kernel, program(device_), name, group_);
 }
 
 void DeviceStore::add(const Components& model, const std::vector<ComponentPlace>& places, int sign,
@@ -80,30 +79,29 @@ void DeviceStore::clear(Interval samples) {
 }
 
 LaterCoadds DeviceStore::sum_coadds(const SubbandSums& request, Count first, Count coadds) {
-  const Count samples = coadds << request.coadd_bits;
-  const Count size = coadds * request.subbands;
   return explained("summing sub-bands", [&]() -> LaterCoadds {
-    build(sum_coadds_, "sum_coadds");
-    Fetch& fetch = fetches_.at(turn_ ^= 1);
-    if (fetch.room < size) {
-      fetch.room = Count{1} << ceil_log2(size);
-      fetch.floats.emplace(device_, dispatcher_, bytes_of<float>(fetch.room));
-    }
-    float* result = fetch.floats.value().as<float>();
-    const Buffer<float>& sums = coadds_.with_room(device_, fetch.room);
-    dispatcher_.run(sum_coadds_,
-                    {request.subbands * ceil_div(samples, kStoreTile), group_, 1,
-                     bytes_of<cl_short>(rows_ * samples) + bytes_of<float>(size)},
-                    counts_, pitch_, first, rows_, request.subbands,
-                    fetch.delays.send(device_, dispatcher_, layout_.delays(request.dm)),
-                    request.coadd_bits, coadds, 1 / store_unit(rows_), sums);
-    const cl::Event fetched = dispatcher_.read(sums, 0, size, result);
-    dispatcher_.flush();
-    return [=, this] {
-      explained("summing sub-bands", [&] { dispatcher_.wait(fetched); });
-      return std::span<const float>(result, size);
+    const Buffer<float>& sums = make_coadds(request, first, coadds);
+    Landing<float>& landing = landings_.at(turn_);
+    landing.fetch(device_, dispatcher_, sums, coadds * request.subbands);
+    return [&landing, this] {
+      return explained("summing sub-bands", [&] { return landing.take(dispatcher_); });
     };
   });
+}
+
+const Buffer<float>& DeviceStore::make_coadds(const SubbandSums& request, Count first,
+                                              Count coadds) {
+  const Count samples = coadds << request.coadd_bits;
+  const Count size = coadds * request.subbands;
+  const Buffer<float>& sums = coadds_.with_room(device_, Count{1} << ceil_log2(size));
+  build(sum_coadds_, "sum_coadds");
+  dispatcher_.run(sum_coadds_,
+                  {request.subbands * ceil_div(samples, kStoreTile), group_, 1,
+                   bytes_of<cl_short>(rows_ * samples) + bytes_of<float>(size)},
+                  counts_, pitch_, first, rows_, request.subbands,
+                  delays_.at(turn_ ^= 1).send(device_, dispatcher_, layout_.delays(request.dm)),
+                  request.coadd_bits, coadds, 1 / store_unit(rows_), sums);
+  return sums;
 }
 
 }  // namespace pleat::opencl

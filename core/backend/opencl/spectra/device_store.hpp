@@ -25,17 +25,16 @@ class DeviceStore {
            Count length);
   void clear(Interval samples);
   LaterCoadds sum_coadds(const SubbandSums& request, Count first, Count coadds);
+  /// The same, but they stay on the device, until the next are made.
+  const Buffer<float>& make_coadds(const SubbandSums& request, Count first, Count coadds);
+
+  /// One of the program's kernels, unless it is built.
+  void build(auto& kernel, const char* name) {
+    if (!kernel.program.valid()) device_.build(kernel, program(device_), name, group_);
+  }
+  [[nodiscard]] Count group() const { return group_; }
 
  private:
-  /// Coadds on their way to the host.
-  struct Fetch {
-    Table<std::int32_t> delays;
-    std::optional<PinnedMemory> floats;
-    Count room = 0;
-  };
-
-  void build(auto& kernel, const char* name);
-
   Device& device_;
   Dispatcher& dispatcher_;
   const StoreLayout& layout_;
@@ -47,7 +46,8 @@ class DeviceStore {
   Table<ComponentPlace> places_;
   Table<float> numbers_;
   GrowingBuffer<float> coadds_;
-  std::array<Fetch, 2> fetches_;
+  std::array<Table<std::int32_t>, 2> delays_;
+  std::array<Landing<float>, 2> landings_;
   int turn_ = 0;
   Kernel<Buffer<cl_short>, ulong, ulong, uint, Buffer<ComponentRecord>, uint,
          Buffer<ComponentPlace>, Buffer<float>, float, int>
