@@ -38,9 +38,15 @@ void WindowedDedisperser::read_subbands(std::span<const SubbandSums> requests,
   });
 }
 
-void WindowedDedisperser::fold(std::span<const SubbandSums> requests, const CubeOf& cube_of) {
-  in_windows(requests, [&](Count i, Count first, Interval coadds) {
-    return fold_coadds(requests[i], first, coadds, cube_of(i));
+void WindowedDedisperser::fold(std::span<const SubbandFold> folds) {
+  std::vector<SubbandSums> requests(folds.size());
+  std::ranges::transform(folds, requests.begin(), &SubbandFold::sums);
+  in_windows(requests, [&](Count i, Count first, Interval coadds) -> Later {
+    return
+        [&own = folds[i], coadds, finish = fold_coadds(requests[i], first, coadds, folds[i].cube)] {
+          finish();
+          if (coadds.end == own.sums.coadds) own.when_whole();
+        };
   });
 }
 

@@ -40,8 +40,11 @@ struct StoreWindow {
 /// one request come in order.
 using SubbandSink = std::function<void(Count, Interval, std::span<const float>)>;
 
-/// Given a request's place.
-using CubeOf = std::function<Cube&(Count)>;
+struct SubbandFold {
+  SubbandSums sums;
+  Cube& cube;
+  std::function<void()> when_whole = [] {};
+};
 
 /// Waits for some sums, which last until the next are waited for.
 using LaterCoadds = std::function<std::span<const float>()>;
@@ -56,8 +59,8 @@ class Dedisperser {
                           SeriesBank& bank) = 0;
   /// No request's sweep and coadd may be longer than the window.
   virtual void read_subbands(std::span<const SubbandSums> requests, const SubbandSink& sink) = 0;
-  /// Adds those sums to their cubes, as subband_folding.hpp says.
-  virtual void fold(std::span<const SubbandSums> requests, const CubeOf& cube_of) = 0;
+  /// Adds such sums to their cubes, as subband_folding.hpp says.
+  virtual void fold(std::span<const SubbandFold> folds) = 0;
   /// In place of what was taken out before. Later results depend on this one alone.
   virtual void take_out(const Subtraction& subtraction) = 0;
 };
@@ -70,7 +73,7 @@ class WindowedDedisperser : public Dedisperser {
 
   void dedisperse(const DedispersionPlan& plan, std::span<const Count> dms, SeriesBank& bank) final;
   void read_subbands(std::span<const SubbandSums> requests, const SubbandSink& sink) final;
-  void fold(std::span<const SubbandSums> requests, const CubeOf& cube_of) final;
+  void fold(std::span<const SubbandFold> folds) final;
   void take_out(const Subtraction& subtraction) final;
 
  protected:

@@ -170,7 +170,7 @@ FoldPlan SpectraStore::plan_fold(Count series, const Guess& guess, Count subints
 
 void SpectraStore::fold(const Without& without, std::span<const FoldRequest> requests,
                         Count subbands, const FoldRoom& room, const CubeSink& sink) {
-  fold_store(dedisperser(without), layout_, requests, subbands, room.bytes, machine_.threads, sink);
+  fold_store(dedisperser(without), layout_, requests, subbands, room.bytes, machine_, sink);
 }
 
 Dedisperser& SpectraStore::dedisperser(const Without& without) {

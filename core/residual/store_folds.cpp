@@ -37,11 +37,51 @@ void weight_subbands(Cube& cube) {
   }
 }
 
+/// The host takes the cubes that are whole while a device makes the others.
+void fold_lot(Dedisperser& store, const StoreLayout& layout, std::span<const FoldRequest> requests,
+              std::span<const SubbandSums> sums, const Machine& machine, const CubeSink& sink) {
+  const Count count = std::ssize(sums);
+  std::vector<std::optional<Cube>> cubes(count);
+  parallel_jobs(count, machine.threads,
+                [&](Count i) { cubes[i] = empty_cube(layout, requests[i].plan, sums[i]); });
+  // The finest take longest to fit, so they start first.
+  std::vector<Count> order(count);
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, std::greater(), [&](Count i) { return requests[i].plan.harmonics; });
+
+  std::vector<std::promise<void>> promises(count);
+  std::vector<std::future<void>> wholes(count);
+  std::ranges::transform(promises, wholes.begin(), &std::promise<void>::get_future);
+  const bool overlaps = count > 1 && machine.threads > 1 && !machine.backend.capacity().is_host;
+  const std::shared_future<void> folding =
+      std::async(overlaps ? std::launch::async : std::launch::deferred, [&] {
+        std::vector<std::promise<void>> own = std::move(promises);  // so a failure breaks them
+        std::vector<SubbandFold> folds;
+        folds.reserve(count);
+        for (const Count i : order)
+          folds.push_back({sums[i], cubes[i].value(), [&own, i] { own[i].set_value(); }});
+        store.fold(folds);
+      });
+  if (!overlaps) folding.get();
+  parallel_jobs(count, machine.threads, [&](Count place) {
+    const Count i = order[place];
+    try {
+      wholes[i].get();
+    } catch (const std::future_error&) {
+      folding.get();
+    }
+    weight_subbands(cubes[i].value());
+    sink(i, cubes[i].value());
+    cubes[i].reset();
+  });
+  folding.get();
+}
+
 }  // namespace
 
 void fold_store(Dedisperser& store, const StoreLayout& layout,
-                std::span<const FoldRequest> requests, Count subbands, Count room, int threads,
-                const CubeSink& sink) {
+                std::span<const FoldRequest> requests, Count subbands, Count room,
+                const Machine& machine, const CubeSink& sink) {
   for (Count first = 0; first < std::ssize(requests);) {
     std::vector<SubbandSums> sums;
     for (Count bytes = 0; first + std::ssize(sums) < std::ssize(requests) && bytes <= room;) {
@@ -49,21 +89,8 @@ void fold_store(Dedisperser& store, const StoreLayout& layout,
       sums.push_back(layout.sums(plan.guess.dm, subbands, ceil_log2(plan.decimation)));
       bytes += Cube::bytes(plan, sums.back().subbands);
     }
-    std::vector<std::optional<Cube>> cubes(sums.size());
-    parallel_jobs(std::ssize(cubes), threads, [&](Count i) {
-      cubes[i] = empty_cube(layout, requests[first + i].plan, sums[i]);
-    });
-    store.fold(sums, [&](Count i) -> Cube& { return cubes[i].value(); });
-    // The finest take longest to fit, so they start first.
-    std::vector<Count> order(cubes.size());
-    std::iota(order.begin(), order.end(), 0);
-    std::ranges::sort(order, std::greater(),
-                      [&](Count i) { return requests[first + i].plan.harmonics; });
-    parallel_jobs(std::ssize(order), threads, [&](Count i) {
-      weight_subbands(cubes[order[i]].value());
-      sink(first + order[i], cubes[order[i]].value());
-      cubes[order[i]].reset();
-    });
+    fold_lot(store, layout, requests.subspan(first), sums, machine,
+             [&](Count i, Cube& cube) { sink(first + i, cube); });
     first += std::ssize(sums);
   }
 }

@@ -30,8 +30,10 @@ class Budgeter {
     ledger().share_rest(work_.lanes);
     const Conditioning what = conditioning_of(work_.observation, group_);
     choose_threads();
-    choose_conditioner(what);
-    const Count batch = lease_searchers(Conditioner::bytes(what, budget_.conditioned_at_once));
+    const Count least = plan_searchers();
+    choose_conditioner(what, least * std::ssize(budget_.searchers));
+    const Count batch =
+        lease_searchers(least, Conditioner::bytes(what, budget_.conditioned_at_once));
     if (!from_bank_) budget_.conditioned_at_once = std::min(budget_.conditioned_at_once, batch);
     ledger().lease(Memory::backend, Conditioner::bytes(what, budget_.conditioned_at_once));
     if (from_bank_) lease_banks(batch);
@@ -61,17 +63,8 @@ class Budgeter {
         stages * row_, std::min<Count>(machine_.threads, std::ssize(group_.series))));
   }
 
-  void choose_conditioner(const Conditioning& what) {
-    const Count wanted = Conditioner::ample_places(group_.shape, backend_, budget_.threads);
-    const Count room = std::min(ledger().left(Memory::backend) / (residual_.is_whole ? 5 : 12),
-                                ledger().backend().largest_buffer);
-    Count& places = budget_.conditioned_at_once = std::min(wanted, series_of(planned_trials_));
-    while (places > 1 && Conditioner::bytes(what, places) > room) places -= ceil_div(places, 16);
-  }
-
-  /// With banks, they get a part of what is left or, if they need more, all but one series. Returns
-  /// the largest batch.
-  Count lease_searchers(Count for_conditioner) {
+  /// Returns the least bytes that each needs.
+  Count plan_searchers() {
     Count least = 0;
     for (const Detector* detector : work_.detectors) {
       SearcherBudget& own = budget_.searchers.emplace_back(
@@ -82,6 +75,23 @@ class Budgeter {
       own.usage.series = planned_trials_;
       least = std::max(least, round_up(backend_.least_bytes(own.plan, own.usage), kMebibyte));
     }
+    return least;
+  }
+
+  /// Beside other lanes, each of its many small kernels waits for a large one, so it pays to take
+  /// many series at once.
+  void choose_conditioner(const Conditioning& what, Count for_searchers) {
+    const Count wanted = Conditioner::ample_places(group_.shape, backend_, budget_.threads);
+    const Count parts = work_.lanes > 1 ? 3 : residual_.is_whole ? 8 : 12;
+    const Count room = std::min((ledger().left(Memory::backend) - for_searchers) / parts,
+                                ledger().backend().largest_buffer);
+    Count& places = budget_.conditioned_at_once = std::min(wanted, series_of(planned_trials_));
+    while (places > 1 && Conditioner::bytes(what, places) > room) places -= ceil_div(places, 16);
+  }
+
+  /// With banks, they get a part of what is left or, if they need more, all but one series. Returns
+  /// the largest batch.
+  Count lease_searchers(Count least, Count for_conditioner) {
     const Count count = std::ssize(budget_.searchers);
     Ledger trial = ledger();
     trial.lease(Memory::backend, for_conditioner + (from_bank_ ? row_ : 0) + count * least);

@@ -132,10 +132,13 @@ class BruteForce : public Dedisperser {
     }
   }
 
-  void fold(std::span<const SubbandSums> requests, const CubeOf& cube_of) override {
-    read_subbands(requests, [&](Count i, Interval coadds, std::span<const float> rows) {
-      fold_rows(coadds, rows, cube_of(i), job_.threads);
-    });
+  void fold(std::span<const SubbandFold> folds) override {
+    for (const SubbandFold& own : folds) {
+      read_subbands({&own.sums, 1}, [&](Count, Interval coadds, std::span<const float> rows) {
+        fold_rows(coadds, rows, own.cube, job_.threads);
+      });
+      own.when_whole();
+    }
   }
 
   void take_out(const Subtraction& subtraction) override { spectra_.subtraction = subtraction; }
