@@ -77,6 +77,7 @@ Json validation_json(const Validation& validation) {
           {"conditioning_difference", validation.conditioning_difference},
           {"dedispersed_samples", validation.dedispersed_samples},
           {"subband_sums", validation.subband_sums},
+          {"folded_sums", validation.folded_sums},
           {"evidence_sums", validation.evidence_sums},
           {"dedispersion_loss", validation.dedispersion_loss}};
 }
@@ -108,6 +109,8 @@ void print_validation(const Validation& validation) {
   }
   if (validation.subband_sums > 0)
     fmt::print("subtraction: {} sums of sub-bands compared\n", validation.subband_sums);
+  if (validation.folded_sums > 0)
+    fmt::print("refinement: {} bins of folds compared\n", validation.folded_sums);
   if (validation.evidence_sums > 0)
     fmt::print("stacking: {} sums of evidence compared\n", validation.evidence_sums);
   for (const std::string& fault : validation.faults) fmt::print("  {}\n", fault);

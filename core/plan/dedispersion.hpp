@@ -74,8 +74,8 @@ class DedispersionPlan {
   DedispersionPlan(const SpectraHeader& header, Request request);
 
   /// For when only every `stride`-th DM is made, so that a source is seldom near one. Those share
-  /// sub-bands more widely, which errs by a quarter as much as lying halfway between two. Absent if
-  /// that saves nothing.
+  /// sub-bands more widely, which errs by about a quarter as much as lying halfway between two.
+  /// Absent if that saves nothing.
   [[nodiscard]] std::optional<DedispersionPlan> rough(Count stride) const;
 
   [[nodiscard]] const Request& request() const { return request_; }

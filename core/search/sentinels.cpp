@@ -8,9 +8,7 @@
 namespace pleat {
 namespace {
 
-constexpr Count kSentinelSpacing = 32;  // DMs, on average
-/// Of their DM, where that is further. What is undispersed fades about as 1 / DM.
-constexpr double kSentinelShare = 1.0 / 8;
+constexpr Count kSentinelSpacing = 32;  // DMs, on average, unless the first look leaves more out
 /// Hum comes and goes with DM, so one sentinel on a side may lie in a null.
 constexpr Count kSentinelsOnSide = 2;
 /// With fewer DMs they would save little.
@@ -23,19 +21,16 @@ Sentinels::Sentinels(const Residual& residual, const RangeGroup& group, Conditio
                      Measured& measured, Count trials)
     : residual_(residual), group_(group), conditioner_(conditioner), measured_(measured) {
   const Count count = std::ssize(group.series);
+  const Count spacing = std::max(kSentinelSpacing, look_stride(count));
+  ahead_ = trials / std::ssize(group.motions) / spacing;
   if (!residual.keeps_bumps() || conditioner.is_idle() || count < kFewestWatched) return;
-  const std::vector<double>& dms = group.dedispersion->request().dms;
   // Uneven steps cannot keep pace with those nulls.
   for (Count member = 0; member < count - 1;) {
     members_.push_back(member);
-    const double steps =
-        0.5 + std::fmod(std::numbers::phi * static_cast<double>(members_.size()), 1);
-    const auto further = std::ranges::lower_bound(dms, dms[member] * (1 + steps * kSentinelShare));
-    member =
-        std::max<Count>(member + std::llround(steps * kSentinelSpacing), further - dms.begin());
+    const double share = std::fmod(std::numbers::phi * static_cast<double>(members_.size()), 1);
+    member += std::llround((0.5 + share) * static_cast<double>(spacing));
   }
   members_.push_back(count - 1);
-  ahead_ = std::ssize(members_) * trials / group.trials();
 }
 
 Interval Sentinels::about(Count member) const {

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "backend/reference/brute_force.hpp"
+#include "verify/folding_check.hpp"
 
 namespace pleat {
 namespace {
@@ -51,20 +52,23 @@ void SubtractionOracle::validate(Dedisperser& dedisperser, Validation& validatio
   // Two models may round alike in every term. The store's own rounding is given eight deviations.
   const auto terms = static_cast<double>(ceil_div(rows_, request_.subbands) << request_.coadd_bits);
   const double tolerance = (terms + 2.4 * std::sqrt(terms)) / store_unit(rows_);
-  std::optional<std::string> fault;
-  dedisperser.read_subbands(
-      {&request_, 1}, [&](Count, Interval coadds, std::span<const float> sums) {
-        validation.subband_sums += std::ssize(sums);
-        for (Count i = 0; i < std::ssize(sums) && !fault; ++i) {
-          const Count subband = i / coadds.size();
-          const Count coadd = coadds.begin + i % coadds.size();
-          const double expected = expected_[subband * request_.coadds + coadd];
-          if (std::abs(sums[i] - expected) <= tolerance + 1e-4 * std::abs(expected)) continue;
-          fault = fmt::format("after a subtraction, coadd {} of sub-band {} is {:.4f}, not {:.4f}",
-                              coadd, subband, sums[i], expected);
-        }
-      });
-  if (fault) validation.add_fault(*fault);
+  std::vector<float> found(expected_.size(), NAN);
+  dedisperser.read_subbands({&request_, 1},
+                            [&](Count, Interval coadds, std::span<const float> sums) {
+                              for (Count f = 0; f < request_.subbands; ++f) {
+                                std::ranges::copy(sums.subspan(f * coadds.size(), coadds.size()),
+                                                  &found[f * request_.coadds + coadds.begin]);
+                              }
+                            });
+  validation.subband_sums += std::ssize(found);
+  const auto wrong = std::ranges::mismatch(expected_, found, [&](double expected, double sum) {
+    return std::abs(sum - expected) <= tolerance + 1e-4 * std::abs(expected);
+  });
+  if (wrong.in1 == expected_.end()) return validate_folds(dedisperser, request_, found, validation);
+  const Count place = wrong.in1 - expected_.begin();
+  validation.add_fault(
+      fmt::format("after a subtraction, coadd {} of sub-band {} is {:.4f}, not {:.4f}",
+                  place % request_.coadds, place / request_.coadds, *wrong.in2, *wrong.in1));
 }
 
 }  // namespace pleat

@@ -13,7 +13,7 @@ class SubtractionOracle {
   SubtractionOracle(const SpectrumSource& source, const Cleaning& cleaning, Count decimation,
                     double dm);
 
-  /// Takes out something else first, which must leave no trace.
+  /// Takes out something else first, which must leave no trace. Then the sums are folded.
   void validate(Dedisperser& dedisperser, Validation& validation) const;
 
  private:

@@ -45,6 +45,7 @@ struct Validation {
   Count hits = 0;                      // compared; direct search only
   Count dedispersed_samples = 0;       // compared
   Count subband_sums = 0;              // compared, after a subtraction
+  Count folded_sums = 0;               // compared, in the bins of those
   Count evidence_sums = 0;             // compared, on a stack's grid
   double dedispersion_loss = 0;        // the greatest share of S/N
   Count conditioned_samples = 0;       // compared

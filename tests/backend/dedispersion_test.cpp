@@ -121,6 +121,20 @@ TEST_P(Channels, WeightedAndDecimatedRowsAgreeWithTheReference) {
   }
 }
 
+TEST_P(Channels, ARoughPlanIsSummedWithItsOwnDelays) {
+  const Settings settings = awkward_settings({"dm=0:300:0.5", "dedisperse.subbands=9"});
+  Observation observation = observe_spectra(make_simulated_spectra(awkward_spec()), {settings});
+  RangeGroup& group = observation.groups.front();
+  ASSERT_TRUE(group.rough_dedispersion);
+  group.dedispersion = group.rough_dedispersion;
+  Validation check;
+  SpectraOracle(observation, 2).validate(backend(), settings.machine, check);
+  EXPECT_GT(check.dedispersed_samples, 0);
+  EXPECT_GT(check.folded_sums, 0);
+  for (const std::string& fault : check.faults)
+    EXPECT_NE(fault.find("is not delayed by about"), std::string::npos) << fault;
+}
+
 // The least local memory holds one term of one sum, so tiles are cut as fine as they can be.
 TEST_P(Channels, AnyTileGivesTheSameSeries) {
   const auto source = make_simulated_spectra(awkward_spec());

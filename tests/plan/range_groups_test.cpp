@@ -5,6 +5,7 @@
 #include <random>
 
 #include "base/errors.hpp"
+#include "base/maths/moments.hpp"
 #include "plan/band_weights.hpp"
 #include "plan/trial_lists.hpp"
 #include "support/searches.hpp"
@@ -213,6 +214,55 @@ TEST(Passes, NeverCostTwoPercentOfSnr) {
     }
   }
   EXPECT_GT(shared, 40) << "sub-bands should save work in most groups";
+}
+
+TEST(RoughPlans, ErrFarLessThanTheirGapsAndHalveTheSubbands) {
+  std::mt19937 random(2);
+  const auto between = [&](double least, double most) {
+    return std::exp(std::uniform_real_distribution(std::log(least), std::log(most))(random));
+  };
+  Count exact_rows = 0;
+  Count rough_rows = 0;
+  for (int draw = 0; draw < 12; ++draw) {
+    const double top = between(300, 3000);
+    const auto channels = static_cast<Count>(between(256, 1024));
+    const SpectraHeader header = header_of({.shape = {1 << 24, 1e-4},
+                                            .channels = channels,
+                                            .fch1 = top,
+                                            .foff = -top * between(0.05, 0.5) / channels});
+    const double period = between(0.005, 0.1);
+    const double sweep = sweep_per_dm(*header.observation.band);
+    Settings settings = ffa_settings({period, 1.1 * period}, {50, 52});
+    settings.dm = {0, between(500, 4000) * period / 50 / sweep};
+    for (const RangeGroup& group : groups_for(header, settings).groups) {
+      if (!group.rough_dedispersion) continue;
+      const DedispersionPlan& rough = *group.rough_dedispersion;
+      const std::vector<double>& dms = rough.request().dms;
+      const Count stride = look_stride(std::ssize(dms));
+      EXPECT_EQ(rough.applied_delays(0), group.dedispersion->applied_delays(0));
+      std::vector<Count> looked;
+      for (Count dm = 0; dm + 1 < std::ssize(dms); dm += stride) {
+        looked.push_back(dm);
+        const std::vector<Count> delays = rough.applied_delays(dm);
+        Moments errors;
+        for (Count row = 0; row < channels; ++row) {
+          ASSERT_GE(delays[row], 0);
+          ASSERT_LE(delays[row], rough.reach() * rough.request().store_decimation);
+          errors.add(1e-4 * delays[row] - dms[dm] * delay_per_dm(header.frequencies[row], top),
+                     std::pow(rough.weights()[row], 2));
+        }
+        // A quarter, and more in the top sub-band, which has no earlier samples to take.
+        const double halfway = stride * (dms[dm + 1] - dms[dm]) * sweep / 2 / std::sqrt(12);
+        ASSERT_LT(std::sqrt(errors.variance()), std::hypot(halfway / 3, 0.5 * group.shape.tsamp))
+            << "draw " << draw << ", DM " << dms[dm];
+      }
+      const Summation summation = rough.summation(looked, kMostHalo / 2);
+      EXPECT_LE(summation.halo, kMostHalo);
+      rough_rows += summation.subband_rows;
+      exact_rows += group.dedispersion->summation(looked, 0).subband_rows;
+    }
+  }
+  EXPECT_LT(2 * rough_rows, exact_rows);
 }
 
 }  // namespace

@@ -99,6 +99,30 @@ TEST_F(Stages, TheScanDoesNotRepeatATrialOfTheSameResidual) {
   EXPECT_EQ(reads, 1);
 }
 
+TEST_F(Stages, TheScanTakesNoTrialFromARoughLook) {
+  const auto spectra = make_simulated_spectra(
+      {.shape = {1 << 13, 1e-3},
+       .channels = 64,
+       .pulsars = {{{.period = 0.0177, .snr = 12, .duty_cycle = 0.1}, 400}}});
+  const auto peaks_with = [&](Overrides overrides) {
+    const Settings settings = ffa_settings(
+        {0.017, 0.018}, {16, 16}, {"dm=0:599:1", "subtract.modes=0", "refine.candidates=0"});
+    const Observation observation = observe(spectra, {with(settings, overrides)});
+    EXPECT_TRUE(observation.groups.front().rough_dedispersion);
+    struct : KeptResults {
+      void keep(const Cleaning& /*weights*/) override {}
+    } store;
+    pleat::search(observation, engine, {.store = &store});
+    std::map<Count, std::vector<Peak>> peaks;
+    for (const TrialResult& own : store.trials) peaks[own.key.series] = own.peaks;
+    return std::pair(store.stages.rounds.size(), peaks);
+  };
+  const auto [rounds, peaks] = peaks_with({});
+  EXPECT_GT(rounds, 0U);
+  EXPECT_FALSE(peaks.at(400).empty());
+  EXPECT_TRUE(peaks == peaks_with({"subtract.snr=0"}).second);
+}
+
 TEST_F(Stages, AnEarlierResidualStillHasWhatALaterOneIsWithout) {
   const Observation observation = observed(200);
   Pipeline pipeline(observation, engine);
