@@ -78,7 +78,7 @@ Preparation::Preparation(Device& device, Dispatcher& dispatcher, const Plan& pla
       sums_(device.allocate<float>(needs_running_sums(plan) ? 4 * batch * segments_ * group_ : 0)),
       totals_(device.allocate<cl_long>(batch * segments_)),
       starts_(device.allocate<cl_long>(batch * segments_)) {
-  const ProgramSpec spec = program(first_precision(plan, device.info()));
+  const ProgramSpec spec = sized({.files = {"condition/prepare.cl"}});
   device.build(block_means_, spec, "block_means", group_);
   device.build(running_median_, spec, "running_median", group_);
   device.build(partial_moments_, spec, "partial_moments", group_);
@@ -86,14 +86,20 @@ Preparation::Preparation(Device& device, Dispatcher& dispatcher, const Plan& pla
   device.build(running_sums_, spec, "running_sums", group_);
   device.build(centre_coadds_, spec, "centre_coadds", group_);
   device.build(join_segments_, spec, "join_segments", group_);
-  device.build(leading_sums_, spec, "leading_sums", group_);
+  if (needs_running_sums(plan)) {
+    device.build(leading_sums_, stages_program(first_precision(plan, device.info())),
+                 "leading_sums", group_);
+  }
 }
 
-ProgramSpec Preparation::program(Precision precision) const {
-  ProgramSpec spec = word_program({"condition/prepare.cl"}, precision,
-                                  has_half_instructions(settings_.instructions, device_.info()));
+ProgramSpec Preparation::stages_program(Precision precision) const {
+  return sized(word_program({"condition/downsample.cl"}, precision,
+                            has_half_instructions(settings_.instructions, device_.info())));
+}
+
+ProgramSpec Preparation::sized(ProgramSpec spec) const {
   spec.define("GROUP", group_).define("SEGMENT", 4 * group_).define("SPAN", kSpan);
-  return spec.define("FLATNESS", fmt::format("{:e}f", kFlatness));
+  return spec.define("SUM_UNIT", "0x1p-24f").define("FLATNESS", fmt::format("{:e}f", kFlatness));
 }
 
 Count Preparation::bytes_per_series(const Plan& plan) {
@@ -143,7 +149,7 @@ void Preparation::downsample(const Batch& batch, const Buffer<StageRecord>& stag
                              Count samples_made, const SeriesBuffer& workspace,
                              const Buffer<Unfit>& unfit) {
   const auto [kernel, is_new] = downsample_.try_emplace(batch.precision);
-  if (is_new) device_.build(kernel->second, program(batch.precision), "downsample", group_);
+  if (is_new) device_.build(kernel->second, stages_program(batch.precision), "downsample", group_);
   const Count team =
       power_of_two_within(group_ / which.size(), std::min<Count>(32, group_), group_);
   dispatcher_.run(kernel->second,

@@ -34,7 +34,7 @@ struct SeriesBuffer {
 ProgramSpec word_program(std::vector<std::string> files, Precision precision,
                          bool has_half_instructions);
 
-/// The host side of prepare.cl: from raw samples to the stages that are folded.
+/// The host side of prepare.cl and downsample.cl: from raw samples to the stages that are folded.
 class Preparation {
  public:
   Preparation(Device& device, Dispatcher& dispatcher, const Plan& plan, Count batch);
@@ -58,7 +58,8 @@ class Preparation {
                     const Buffer<cl_uint2>& wanted, Interval which, const SeriesBuffer& totals);
 
  private:
-  [[nodiscard]] ProgramSpec program(Precision precision) const;
+  [[nodiscard]] ProgramSpec stages_program(Precision precision) const;
+  [[nodiscard]] ProgramSpec sized(ProgramSpec spec) const;
 
   Device& device_;
   const FfaKernelSettings& settings_;

@@ -118,8 +118,15 @@ std::shared_future<cl::Program> Device::program(const ProgramSpec& spec) {
   };
   const std::scoped_lock lock(mutex_);
   std::shared_future<cl::Program>& program = programs_[key];
-  if (!program.valid())
-    program = std::async(tells_limits(info()) ? std::launch::deferred : std::launch::async, build);
+  if (program.valid()) return program;
+  program = std::async(std::launch::deferred, build);
+  if (tells_limits(info())) return program;
+  // NVIDIA's driver compiles one at a time, in no order. So they queue here, and one that is
+  // waited for goes first.
+  compiling_ = std::async(std::launch::async, [earlier = std::move(compiling_), program]() mutable {
+    if (earlier.valid()) earlier.get();
+    program.wait();
+  });
   return program;
 }
 

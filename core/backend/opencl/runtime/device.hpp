@@ -69,14 +69,14 @@ class Device {
 
   /// Throws a LimitError if the compiled kernel cannot run in groups of `group` work-items. info()
   /// then has its limit as the device's. Where the driver cannot tell that, it does not wait, and
-  /// programs compile side by side.
+  /// the program compiles in the background.
   template <typename... Parameters>
   void build(Kernel<Parameters...>& kernel, const ProgramSpec& spec, const char* name,
              Count group) {
     static_cast<BuiltKernel&>(kernel) = built(spec, name, group, sizeof...(Parameters));
   }
 
-  /// Starts on a program that will be wanted, if programs compile side by side.
+  /// Starts on a program that will be wanted, if programs compile in the background.
   void foresee(const ProgramSpec& spec) { program(spec); }
 
   /// Never empty, as OpenCL forbids that.
@@ -103,6 +103,7 @@ class Device {
   mutable PinnedPool pinned_;
   std::mutex mutex_;
   std::map<std::string, std::shared_future<cl::Program>> programs_;  // by cache key
+  std::future<void> compiling_;                                      // the last in the background
 };
 
 /// The largest power of two up to `wanted` that a group on the device can be.
