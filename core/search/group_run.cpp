@@ -35,7 +35,7 @@ class BatchScheduler {
         observation_(run.residual.observation()),
         group_(observation_.groups[run.group]),
         sentinels_(run.residual, group_, run.conditioner, run.sentinels,
-                   run.queue.wanted(run.group)) {}
+                   run.is_round ? 0 : run.queue.wanted(run.group)) {}
 
   /// Keeps every slot busy: while one batch is searched, the next is uploaded and a third is read.
   void through_slots() {

@@ -25,7 +25,8 @@ struct GroupRun {
   std::span<const ReadyDetector> detectors;
   SpotCheck& spot_check;
   const FoundTrial& found;
-  int threads;  // that make series
+  int threads;    // that make series
+  bool is_round;  // as in a TrialJob
 };
 
 /// Searches until the queue has no more. With no banks, series go straight into the slots of the

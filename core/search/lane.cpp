@@ -70,7 +70,7 @@ void Lane::run(const TrialJob& job, Count machine_index, GroupRota& rota) {
     try {
       naming_file(observation.file_of(group.series.front()), [&] {
         run_group({residual, machine_index, index, job.queue, *conditioner, rota.sentinels(index),
-                   ready, spot_check_, job.found, budget->threads},
+                   ready, spot_check_, job.found, budget->threads, job.is_round},
                   banks, budget->bank_rows);
       });
     } catch (...) {

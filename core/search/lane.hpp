@@ -15,6 +15,7 @@ struct TrialJob {
   TrialQueue& queue;
   Detectors detectors;
   FoundTrial found;
+  bool is_round = false;  // so its series are too few to be worth sentinels
   /// Told of each further piece of work, as Plan::work counts it. May be empty.
   std::function<void(double)> progress;
 };

@@ -198,7 +198,8 @@ std::vector<TrialResult> Pipeline::run_round(const Residual& residual, const Tri
          RoundTrial own{id, std::move(result)};
          if (job_.store != nullptr && own.trial.failure.empty()) job_.store->keep(own);
          found.emplace(own.trial.key, std::move(own.trial));
-       }},
+       },
+       true},
       total_work_);
   trials.merge(found);
 

@@ -23,7 +23,8 @@ Sentinels::Sentinels(const Residual& residual, const RangeGroup& group, Conditio
   const Count count = std::ssize(group.series);
   const Count spacing = std::max(kSentinelSpacing, look_stride(count));
   ahead_ = trials / std::ssize(group.motions) / spacing;
-  if (!residual.keeps_bumps() || conditioner.is_idle() || count < kFewestWatched) return;
+  if (trials == 0 || !residual.keeps_bumps() || conditioner.is_idle() || count < kFewestWatched)
+    return;
   // Uneven steps cannot keep pace with those nulls.
   for (Count member = 0; member < count - 1;) {
     members_.push_back(member);

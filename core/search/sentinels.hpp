@@ -20,7 +20,7 @@ class Sentinels {
     std::map<Count, Conditioned> by_place;
   };
 
-  /// Keeps references. `trials` are to be searched in all.
+  /// Keeps references. `trials` are to be searched in all. With 0 there are no sentinels.
   Sentinels(const Residual& residual, const RangeGroup& group, Conditioner& conditioner,
             Measured& measured, Count trials);
 

@@ -110,11 +110,11 @@ class DevicePasses : public SeriesPasses {
     // The small levels share launches, which cost more than they do.
     for (int level = 1, end = 0; level < plan_.levels(); level = end) {
       end = std::min<int>(plan_.levels(), level + 1 + (level == 1 ? 0 : ceil_log2(group_) / 2));
-      on_series(build_levels_, plan_.nodes[level], level, end);
+      on_series(build_levels_, grid(plan_.nodes[level]), level, end);
     }
     const Count probes = plan_.tested_levels * kLevelProbes;
     const Count pitch = probes + kLevelProbes + 2 * plan_.nodes[plan_.coarse_level];
-    on_series(probe_levels_, probes, probed_nodes_, room_for(std::ssize(works) * pitch));
+    on_series(probe_levels_, grid(probes), probed_nodes_, room_for(std::ssize(works) * pitch));
     const float* own = found(std::ssize(works) * pitch).data();
     for (SeriesWork* work : works) {
       work->probes.assign(own, own + probes);
@@ -139,7 +139,7 @@ class DevicePasses : public SeriesPasses {
     Count items = 0;
     for (int level = 0; level < plan_.tested_levels; ++level)
       items += ceil_div(plan_.nodes[level], kItemsEach * group_) * group_;
-    on_series(find_jumps_, items, jump_counts_, jumps_);
+    on_series(find_jumps_, grid(items, 1), jump_counts_, jumps_);
     counts_.resize(works.size() * kCounts);
     dispatcher_.read(jump_counts_, 0, std::ssize(counts_), counts_.data());
     dispatcher_.finish();
@@ -157,7 +157,7 @@ class DevicePasses : public SeriesPasses {
 
   void average(Works works) override {
     const Count most = instruct(works, &SeriesWork::limits, &SeriesWork::stretches);
-    on_series(average_stretches_, most, spans_,
+    on_series(average_stretches_, grid(most), spans_,
               room_for(2 * std::ssize(span_records_)).as<cl_float2>());
     const float* own = found(2 * std::ssize(span_records_)).data();
     for (SeriesWork* work : works) {
@@ -169,13 +169,13 @@ class DevicePasses : public SeriesPasses {
   void edit(Works works) override {
     if (std::ranges::any_of(works, &SeriesWork::on_copy)) make_copies();
     instruct(works, &SeriesWork::limits, &SeriesWork::patches);
-    on_series(edit_samples_, ceil_div(plan_.shape.samples, kItemsEach), spans_);
+    on_series(edit_samples_, grid(ceil_div(plan_.shape.samples, kItemsEach), 2), spans_);
     dispatcher_.finish();
   }
 
   void transform(Works works) override {
     const Count most = instruct(works, &SeriesWork::trust, &SeriesWork::bands);
-    on_series(make_coadds_, plan_.coadds, frames_[0]);
+    on_series(make_coadds_, grid(plan_.coadds, 1), frames_[0]);
     const Count groups = summing_groups(plan_.fft_size);
     dispatcher_.run(window_coadds_, grid(groups * group_), record_, works_, frames_[0], frames_[1],
                     coadd_sums_);
@@ -197,21 +197,21 @@ class DevicePasses : public SeriesPasses {
 
   void whiten(Works works) override {
     instruct(works, &SeriesWork::trust);
-    on_series(make_coadds_, plan_.coadds, frames_[0]);
-    on_series(frame_coadds_, ceil_div(plan_.fft_size, kItemsEach), frames_[0], frames_[1]);
+    on_series(make_coadds_, grid(plan_.coadds, 1), frames_[0]);
+    on_series(frame_coadds_, grid(ceil_div(plan_.fft_size, kItemsEach)), frames_[0], frames_[1]);
     swap_frames();
     find_removed();
-    on_series(subtract_removed_, ceil_div(plan_.shape.samples, kItemsEach), frames_[0]);
+    on_series(subtract_removed_, grid(ceil_div(plan_.shape.samples, kItemsEach), 2), frames_[0]);
     dispatcher_.finish();
   }
 
   void fit_lines(Works works) override {
     make_copies();
     instruct(works, &SeriesWork::trust, &SeriesWork::notches);
-    on_series(frame_residuals_, ceil_div(plan_.fft_size, kItemsEach), frames_[0]);
+    on_series(frame_residuals_, grid(ceil_div(plan_.fft_size, kItemsEach), 1), frames_[0]);
     find_removed();
     const Count groups = summing_groups(plan_.coadds);
-    on_series(sum_lines_, groups * group_, frames_[0], coadd_sums_);
+    on_series(sum_lines_, grid(groups * group_, 1), frames_[0], coadd_sums_);
     read_sums(groups);
     dispatcher_.finish();
     collect_sums(works, &SeriesWork::line_sums);
@@ -219,8 +219,8 @@ class DevicePasses : public SeriesPasses {
 
   void subtract_lines(Works works) override {
     instruct(works, &SeriesWork::trust);
-    on_series(turn_direction_, ceil_div(plan_.coadds, kItemsEach), frames_[0]);
-    on_series(subtract_lines_, ceil_div(plan_.shape.samples, kItemsEach));
+    on_series(turn_direction_, grid(ceil_div(plan_.coadds, kItemsEach)), frames_[0]);
+    on_series(subtract_lines_, grid(ceil_div(plan_.shape.samples, kItemsEach), 2));
     dispatcher_.finish();
   }
 
@@ -276,15 +276,16 @@ class DevicePasses : public SeriesPasses {
     return most;
   }
 
-  /// For the series that were last sent.
-  [[nodiscard]] Grid grid(Count items) const {
-    return {ceil_div(items, group_), group_, std::ssize(work_records_)};
+  /// For the series that were last sent, whose samples are read or written so many `times`.
+  [[nodiscard]] Grid grid(Count items, Count times = 0) const {
+    return {ceil_div(items, group_), group_, std::ssize(work_records_),
+            bytes_of<float>(times * plan_.shape.samples)};
   }
 
   template <typename... More>
-  void on_series(SeriesKernel<More...>& kernel, Count items,
+  void on_series(SeriesKernel<More...>& kernel, const Grid& own,
                  const std::type_identity_t<More>&... more) {
-    dispatcher_.run(kernel, grid(items), record_, works_, rows_, copies_, pyramids_, more...);
+    dispatcher_.run(kernel, own, record_, works_, rows_, copies_, pyramids_, more...);
   }
 
   /// The buffer for what a pass finds.

@@ -17,6 +17,28 @@ namespace pleat {
 using Eigen::MatrixXd;
 using Eigen::VectorXd;
 
+namespace {
+
+MatrixXd products_of(Count count, const std::function<double(Count, Count)>& product) {
+  MatrixXd products(count, count);
+  for (Count i = 0; i < count; ++i) {
+    for (Count j = 0; j <= i; ++j) products(i, j) = products(j, i) = product(i, j);
+  }
+  return products;
+}
+
+Remainder remainder_of(const MatrixXd& products, Count i) {
+  Remainder own{std::vector<double>(products.rows())};
+  auto shares = VectorXd::Map(own.shares.data(), products.rows());
+  shares[i] = 1;
+  // This factorisation gives no share to a vector that is 0.
+  if (i > 0) shares.head(i) -= products.topLeftCorner(i, i).ldlt().solve(products.col(i).head(i));
+  own.squares = products.col(i).dot(shares);
+  return own;
+}
+
+}  // namespace
+
 std::vector<Eigenpair> eigenpairs(std::span<const double> matrix, Count size) {
   if (size == 0) return {};
   const Eigen::SelfAdjointEigenSolver<MatrixXd> solver(MatrixXd::Map(matrix.data(), size, size));
@@ -49,16 +71,15 @@ double orthonormalise(std::span<double> vector, std::span<const std::vector<doub
 }
 
 std::vector<Remainder> remainders(Count count, const std::function<double(Count, Count)>& product) {
-  const MatrixXd products = MatrixXd::NullaryExpr(count, count, product);
-  std::vector<Remainder> all(count, {std::vector<double>(count)});
-  for (Count i = 0; i < count; ++i) {
-    auto shares = VectorXd::Map(all[i].shares.data(), count);
-    shares[i] = 1;
-    // This factorisation gives no share to a vector that is 0.
-    if (i > 0) shares.head(i) -= products.topLeftCorner(i, i).ldlt().solve(products.col(i).head(i));
-    all[i].squares = products.col(i).dot(shares);
-  }
+  const MatrixXd products = products_of(count, product);
+  std::vector<Remainder> all;
+  all.reserve(count);
+  for (Count i = 0; i < count; ++i) all.push_back(remainder_of(products, i));
   return all;
+}
+
+Remainder last_remainder(Count count, const std::function<double(Count, Count)>& product) {
+  return remainder_of(products_of(count, product), count - 1);
 }
 
 std::vector<double> BandedFit::solve() const {

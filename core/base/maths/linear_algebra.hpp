@@ -34,6 +34,8 @@ struct Remainder {
 
 /// For each of `count` vectors in turn. `product` gives the inner product of two, by their numbers.
 std::vector<Remainder> remainders(Count count, const std::function<double(Count, Count)>& product);
+/// The last of those.
+Remainder last_remainder(Count count, const std::function<double(Count, Count)>& product);
 
 /// Weighted least squares, where each equation has three neighbouring unknowns.
 class BandedFit {

@@ -201,11 +201,9 @@ class BandFitter {
     double damping = 1e-3;
     for (int step = 0; step < kMostSteps; ++step) {
       const Normal& normal = best.normal;
-      const std::vector<double> shares =
-          remainders(normal.size,
-                     [&](Count i, Count j) { return normal.at(i, j) * (i == j ? 1 + damping : 1); })
-              .back()
-              .shares;
+      const std::vector<double> shares = last_remainder(normal.size, [&](Count i, Count j) {
+                                           return normal.at(i, j) * (i == j ? 1 + damping : 1);
+                                         }).shares;
       Values values = best.values;
       for (Count i = 0; i < std::ssize(values); ++i) values[i] -= shares[i];
       values[kDm] = std::clamp(values[kDm], dms_.min, dms_.max);
@@ -314,10 +312,9 @@ class BandFitter {
   /// allows widen it, and so do far ones that have less signal than they were given.
   [[nodiscard]] double dm_error(const Fitted& fit) const {
     const Count last = std::ssize(fit.values) - 1;
-    const double information =
-        remainders(last + 1, [&](Count i, Count j) { return fit.normal.at(last - i, last - j); })
-            .back()
-            .squares;
+    const double information = last_remainder(last + 1, [&](Count i, Count j) {
+                                 return fit.normal.at(last - i, last - j);
+                               }).squares;
     const Harmonics profile = profile_of(fit.values);
     double squares = 0;
     double draws = -2;

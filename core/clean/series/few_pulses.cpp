@@ -24,11 +24,12 @@ class Octaves {
     std::ranges::copy(series.values, buffer.values().rbegin());
     fft.forward(buffer);
     const std::span<const std::complex<float>> terms = buffer.spectrum();
-    for (Count k = 1; k < series.size(); ++k) {
-      if (k >> all_.size() > 0) all_.emplace_back();
-      const double square =
-          std::norm(std::complex<double>(terms[k])) / static_cast<double>(fft.size());
-      all_.back().add(square);
+    for (Count first = 1; first < series.size(); first *= 2) {
+      WeightedMean own;
+      for (const std::complex<double> term :
+           terms.subspan(first, std::min(first, series.size() - first)))
+        own.add(term.real() * term.real() + term.imag() * term.imag());
+      all_.push_back({own.sum / static_cast<double>(fft.size()), own.count});
     }
   }
 
