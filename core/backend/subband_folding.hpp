@@ -8,7 +8,7 @@ namespace pleat {
 
 /// Coadds are rounded to multiples of 2 to minus this. Their sums are then exact, and so the same
 /// in any order and on any back end.
-constexpr int kFoldFractionBits = 12;
+constexpr int kFoldFractionBits = 20;
 
 /// By sub-band of the store.
 std::vector<float> trace_weights(const Cube& cube);

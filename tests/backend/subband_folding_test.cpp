@@ -3,6 +3,7 @@
 #include "backend/cpu/cpu_backend.hpp"
 #include "backend/opencl/opencl_backend.hpp"
 #include "backend/reference/brute_force.hpp"
+#include "backend/subband_folding.hpp"
 #include "support/searches.hpp"
 #include "verify/simulate/filterbank.hpp"
 
@@ -72,7 +73,7 @@ void expect_a_plain_fold(Backend& backend) {
     for (Count f = 0; f < 2; ++f) {
       std::vector<double> expected(bins);
       for (Count i = 0; i < sums.coadds; ++i) expected[i % bins] += rows[f * sums.coadds + i];
-      ASSERT_GT(std::abs(expected[0]) * bins, 4 << 20);
+      ASSERT_GT(std::abs(expected[0]), 1 << (32 - kFoldFractionBits));
       for (Count bin = 0; bin < bins; ++bin)
         ASSERT_NEAR(cube.row(0, 1 - f)[bin], expected[bin], 0.6) << bins << " bins";
     }
