@@ -27,7 +27,7 @@ constexpr double kLeastNoise = 1e-11;
 constexpr double kLeastMissing = 0.01;  // share that makes the gaps worth following
 /// Of the coadds' rate. Noise with a higher knee may not yet be white at their Nyquist frequency.
 constexpr double kMostRoughKnee = 1.0 / 16;
-constexpr Count kAmpleFinerPlaces = 8;
+constexpr Count kAmpleFinerPlaces = 16;
 
 }  // namespace
 
@@ -89,7 +89,7 @@ Conditioned after_both(Conditioned first, Conditioned second) {
 
 /// Few series need finer coadds, which take several times the memory.
 Count finer_places(Count places) {
-  return std::min(places, std::max(kAmpleFinerPlaces, places / 8));
+  return std::min(places, std::max(kAmpleFinerPlaces, places / 4));
 }
 
 /// A pass takes no empty batch.
