@@ -30,8 +30,8 @@ struct FoldedStore {
   }
 
   Cube fold(const SubbandSums& sums, const FoldPlan& plan) const {
-    std::vector<Subband> subbands;
-    for (Count f = 0; f < sums.subbands; ++f) subbands.push_back({300.0 + 20 * f});
+    std::vector<Subband> subbands(sums.subbands);
+    for (Count f = 0; f < sums.subbands; ++f) subbands[f].frequency = 300.0 + 20 * f;
     Cube cube(plan, subbands);
     cube.trace.values.resize(plan.keeps_trace ? sums.coadds : 0);
     Count wholes = 0;
