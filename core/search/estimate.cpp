@@ -18,7 +18,7 @@ constexpr double kHostAdditions = 8e9;  // a second, for each thread
 constexpr double kDeviceAdditions = 6e12;
 constexpr double kOpeningSeconds = 0.4;  // of a GPU, with closing it
 /// The host's part in the models and the folds, for 2^23 spectra. It goes as their root.
-constexpr double kFittingSeconds = 1.2;
+constexpr double kFittingSeconds = 0.85;
 /// Of the store, besides the scan's, if there is a bright source.
 constexpr double kOtherPasses = 18;
 
