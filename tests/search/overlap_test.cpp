@@ -6,6 +6,7 @@
 
 #include "base/log.hpp"
 #include "formats/spectra/filterbank_output.hpp"
+#include "residual/store_folds.hpp"
 #include "search/budget.hpp"
 #include "support/relayed_backend.hpp"
 #include "support/scratch_folder.hpp"
@@ -143,6 +144,37 @@ TEST_F(Overlap, AFailureEndsTheList) {
   };
   EXPECT_TRUE(refuses<RunError>([&] { overlap_searches(9, on_gpu, search); }, "lost"));
   EXPECT_LE(begun, 2);
+}
+
+TEST_F(Overlap, AFailureInFoldingEndsTheFitsThatWaitForIt) {
+  /// It fails once the first fold is being fitted.
+  struct Failing : Dedisperser {
+    void dedisperse(const DedispersionPlan& /*plan*/, std::span<const Count> /*dms*/,
+                    SeriesBank& /*bank*/) override {}
+    void read_subbands(std::span<const SubbandSums> /*sums*/,
+                       const SubbandSink& /*sink*/) override {}
+    void take_out(const Subtraction& /*subtraction*/) override {}
+    void fold(std::span<const SubbandFold> folds) override {
+      folds.front().when_whole();
+      is_fitting.wait();
+      throw RunError("the device is lost");
+    }
+    std::latch is_fitting{1};
+  } store;
+  const StoreLayout layout(beam(1)->header(), {.gains = std::vector(32, 1.0F)}, 1);
+  const Shape& shape = layout.shape();
+  const std::vector<FoldRequest> requests(
+      5, {0, plan_fold({.period = 0.2, .ducy = 0.05}, shape, shape.samples, 0, 4, nullptr)});
+  std::atomic<int> fits = 0;
+  const auto fit = [&](Count, Cube&) {
+    if (++fits == 1) store.is_fitting.count_down();
+  };
+  EXPECT_TRUE(refuses<RunError>(
+      [&] {
+        fold_store(store, layout, requests, 4, 64 * kMebibyte, {gpu, {}, 2}, fit);
+      },
+      "lost"));
+  EXPECT_EQ(fits, 1);
 }
 
 TEST_F(Overlap, ASearchThatNeedsAllTheMemoryGetsIt) {
