@@ -104,6 +104,18 @@ def test_subtraction_kernels_are_clean(pleat):
     assert found["candidates"][0]["period"] == pytest.approx(0.073, rel=0.05)
 
 
+def test_folding_kernels_are_clean(pleat):
+    """It is just long enough for the device to make one of validate's folds."""
+    frequencies = band(9, top=400, width=60)
+    data = dispersed_train(frequencies, 1701, 0.01, 0.073, 6, snr=20, duty=0.2)
+    path = write_filterbank("tiny.fil", data.astype("f4"), frequencies, 0.01)
+    flags = ("--dm", "6", "--period", "0.0725:0.0735", "--bins", "7:8", "-c", "plain")
+    found = pleat.json("validate", path, *flags, *OPENCL, under=OCLGRIND)
+    assert Path("oclgrind.log").read_text() == ""
+    assert found["passed"]
+    assert found["folded_sums"] > 0
+
+
 def test_half_precision_kernels_are_clean(pleat):
     """Of three series, one has no partner, and one has a sample that needs single precision."""
     series = [train(0.404, 2800, duty=0.2, seed=seed) for seed in range(3)]
