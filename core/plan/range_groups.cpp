@@ -16,7 +16,7 @@ namespace {
 
 constexpr Count kAllLookedAt = 4;
 constexpr Count kMostLookedAt = 64;
-constexpr Count kLeastRoughStride = 20;
+constexpr Count kLeastRoughStride = 20;  // so the scan repeats at most 5% of its trials
 /// Series of one group are cut to one length. None loses more than this share to another's sweep.
 constexpr double kMostCommonLoss = 0.05;
 constexpr double kMostDecimation = 4096;

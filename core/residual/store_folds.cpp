@@ -29,7 +29,8 @@ Cube empty_cube(const StoreLayout& layout, const FoldPlan& plan, const SubbandSu
 }
 
 void weight_subbands(Cube& cube) {
-  for (Count f = 0; f < std::ssize(cube.subbands) && cube.plan.spectral_index != 0; ++f) {
+  if (cube.plan.spectral_index == 0) return;
+  for (Count f = 0; f < std::ssize(cube.subbands); ++f) {
     const double weight = pulses::weight_at(cube.subbands[f].frequency, cube.plan.spectral_index);
     for (Count s = 0; s < cube.plan.subints(); ++s) {
       for (double& sum : cube.row(s, f)) sum *= weight;

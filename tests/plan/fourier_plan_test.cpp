@@ -1,8 +1,7 @@
-#include <random>
-
 #include "plan/range_groups.hpp"
 #include "plan/reach.hpp"
 #include "plan/trial_lists.hpp"
+#include "support/log_uniform.hpp"
 #include "support/searches.hpp"
 #include "verify/simulate/filterbank.hpp"
 
@@ -28,10 +27,7 @@ TEST(Methods, TheTreeKeepsWhatItDoesFasterOrMoreExactly) {
 }
 
 TEST(Methods, DefaultRangesLeaveNoGapAndPositionsStayInTheSpectrum) {
-  std::mt19937 random(7);
-  const auto between = [&](double low, double high) {
-    return low * std::pow(high / low, std::uniform_real_distribution(0.0, 1.0)(random));
-  };
+  auto between = log_uniform(7);
   for (int draw = 0; draw < 200; ++draw) {
     const Shape shape{static_cast<Count>(between(4000, 1e7)), between(5e-6, 10)};
     const Plan plan =

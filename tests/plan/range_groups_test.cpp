@@ -8,6 +8,7 @@
 #include "base/maths/moments.hpp"
 #include "plan/band_weights.hpp"
 #include "plan/trial_lists.hpp"
+#include "support/log_uniform.hpp"
 #include "support/searches.hpp"
 #include "timing/dispersion.hpp"
 #include "verify/simulate/filterbank.hpp"
@@ -185,10 +186,7 @@ TEST(Passes, LoseLittleMoreThanTheirOwnSweep) {
 }
 
 TEST(Passes, NeverCostTwoPercentOfSnr) {
-  std::mt19937 random(11);
-  const auto between = [&](double low, double high) {
-    return low * std::pow(high / low, std::uniform_real_distribution(0.0, 1.0)(random));
-  };
+  auto between = log_uniform(11);
   Count shared = 0;
   for (int draw = 0; draw < 40; ++draw) {
     const double top = between(150, 3000);
@@ -217,10 +215,7 @@ TEST(Passes, NeverCostTwoPercentOfSnr) {
 }
 
 TEST(RoughPlans, ErrFarLessThanTheirGapsAndHalveTheSubbands) {
-  std::mt19937 random(2);
-  const auto between = [&](double least, double most) {
-    return std::exp(std::uniform_real_distribution(std::log(least), std::log(most))(random));
-  };
+  auto between = log_uniform(2);
   Count exact_rows = 0;
   Count rough_rows = 0;
   for (int draw = 0; draw < 12; ++draw) {

@@ -14,6 +14,10 @@ class GrowingBuffer {
     if (count > room_) buffer_ = device.allocate<T>(room_ = count);
     return buffer_;
   }
+  /// Up to a power of two, so that it seldom grows.
+  const Buffer<T>& with_spare_room(const Device& device, Count count) {
+    return with_room(device, Count{1} << ceil_log2(std::max<Count>(count, 1)));
+  }
   [[nodiscard]] const Buffer<T>& buffer() const { return buffer_; }
 
  private:
@@ -30,8 +34,7 @@ class Table {
   const Buffer<T>& send(const Device& device, Dispatcher& dispatcher, std::vector<T> values) {
     dispatcher.wait(sent_);
     values_ = std::move(values);
-    const Count room = Count{1} << ceil_log2(std::max<Count>(std::ssize(values_), 1));
-    dispatcher.write(buffer_.with_room(device, room), values_);
+    dispatcher.write(buffer_.with_spare_room(device, std::ssize(values_)), values_);
     sent_ = dispatcher.mark();
     return buffer();
   }

@@ -43,7 +43,7 @@ std::function<void()> DeviceFolder::fold(const SubbandSums& request, Count first
     const Buffer<float>& rows = store_.make_coadds(request, first, coadds.size());
     const Count group = store_.group();
     const Count size = subints.size() * request.subbands * plan.bins;
-    const Buffer<cl_uint2>& cells = cells_.with_room(device_, Count{1} << ceil_log2(size));
+    const Buffer<cl_uint2>& cells = cells_.with_spare_room(device_, size);
     const Grid grid{std::ssize(runs), group, request.subbands, bytes_of<float>(coadds.size())};
     store_.build(fold_coadds_, "fold_coadds");
     dispatcher_.clear(cells, size);
@@ -52,7 +52,7 @@ std::function<void()> DeviceFolder::fold(const SubbandSums& request, Count first
                     cells);
     part.cells.fetch(device_, dispatcher_, cells, size);
     if (plan.keeps_trace) {
-      const Buffer<float>& trace = trace_.with_room(device_, coadds.size());
+      const Buffer<float>& trace = trace_.with_spare_room(device_, coadds.size());
       store_.build(trace_coadds_, "trace_coadds");
       dispatcher_.run(
           trace_coadds_,

@@ -93,7 +93,7 @@ const Buffer<float>& DeviceStore::make_coadds(const SubbandSums& request, Count 
                                               Count coadds) {
   const Count samples = coadds << request.coadd_bits;
   const Count size = coadds * request.subbands;
-  const Buffer<float>& sums = coadds_.with_room(device_, Count{1} << ceil_log2(size));
+  const Buffer<float>& sums = coadds_.with_spare_room(device_, size);
   build(sum_coadds_, "sum_coadds");
   dispatcher_.run(sum_coadds_,
                   {request.subbands * ceil_div(samples, kStoreTile), group_, 1,
