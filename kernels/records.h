@@ -290,3 +290,26 @@ typedef struct {
   uint hits;
   uint widths;  // S/N values of each hit and floor sample
 } Pitches;
+
+// One pass of the ladder that finds bursts. Passed by value.
+typedef struct {
+  ulong first;  // the place of the first row among the coadds, and the distance to the next
+  ulong pitch;
+  ulong length;
+  uint first_row;     // among the scales
+  uint tile_runs;     // in a tile
+  uint longer_tiles;  // so many, at the start, have one more
+  uint coadd_bits;
+  int levels;
+  uint capacity;  // hits
+  float snr_min;
+  uint unused;
+} LadderPass;
+
+// In samples of the series.
+typedef struct {
+  ulong first;
+  ulong width;
+  uint row;
+  float snr;
+} BoxcarRecord;

@@ -2,6 +2,7 @@
 
 #include "base/log.hpp"
 #include "base/parallel.hpp"
+#include "base/text.hpp"
 #include "config/config.hpp"
 #include "printing.hpp"
 #include "setup.hpp"
@@ -22,9 +23,14 @@ int bench(const Options& options) {
       make_workload(options.workload, own, options.samples, from_options(options));
   const Plan plan = make_plan(workload.settings, workload.shape);
   const bool adds = plan.is_direct() || workload.channelised;
+  const std::string unit = workload.finds_bursts() ? "samples" : adds ? "additions" : "folded bins";
 
   const double before_start = now();
-  backend.prepare(plan, {});
+  if (workload.finds_bursts()) {
+    backend.make_burst_finder(workload.settings.machine.opencl, nullptr);
+  } else {
+    backend.prepare(plan, {});
+  }
   const double start_up = now() - before_start;
   log::info("checking {} against the reference", workload.name);
   const Validation validation =
@@ -45,7 +51,7 @@ int bench(const Options& options) {
   // What conditioning costs: in the same precision, but plain, and then on red noise.
   std::optional<double> plain_ms;
   std::optional<double> red_ms;
-  if (workload.settings.clean.whiten && !workload.channelised) {
+  if (workload.settings.clean.whiten && !workload.channelised && !workload.finds_bursts()) {
     Workload other = workload;
     other.red_knee = kRedKnee;
     red_ms = time(other).median * 1e3;
@@ -71,7 +77,7 @@ int bench(const Options& options) {
                 {"batch", timing.batch},
                 {"repeats", timing.repeats},
                 {"trials", timing.trials},
-                {adds ? "additions" : "folded_bins", timing.work},
+                {replace_all(unit, " ", "_"), timing.work},
                 {"stages", stages_json(timing.stages)},
                 {"validation", validation_json(validation)}});
     return kSuccess;
@@ -85,8 +91,8 @@ int bench(const Options& options) {
     fmt::print("with plain=true: {:.3f} ms; on red noise with its knee at {:g} Hz: {:.3f} ms\n",
                *plain_ms, kRedKnee, *red_ms);
   }
-  fmt::print("{:.3g} {} a second; upload {:.3f} ms per series; set-up {} once\n", rate,
-             adds ? "additions" : "folded bins", timing.upload * 1e3, duration_text(start_up));
+  fmt::print("{:.3g} {} a second; upload {:.3f} ms per series; set-up {} once\n", rate, unit,
+             timing.upload * 1e3, duration_text(start_up));
   return kSuccess;
 }
 

@@ -31,6 +31,7 @@ std::string remarks(const Candidate& candidate, bool searched) {
   if (candidate.standing() == 0 && candidate.refined && candidate.refined->dm_is_unconstrained())
     parts.emplace_back("DM unconstrained");
   if (!candidate.known.empty()) parts.push_back("known: " + printable(candidate.known));
+  if (!std::isnan(candidate.log10_arrival_false_alarm)) parts.emplace_back("its bursts keep step");
   if (candidate.subtracted) parts.emplace_back("subtracted");
   return fmt::format("{}", fmt::join(parts, "; "));
 }
@@ -130,6 +131,8 @@ Json findings_json(const Findings& findings) {
             {"flagged", Json()}};
   for (const Candidate& candidate : findings.candidates)
     json["candidates"].push_back(candidate_json(findings, candidate));
+  if (findings.burst_search) json["bursts"] = Json::array();
+  for (const Burst& burst : findings.bursts) json["bursts"].push_back(burst_json(findings, burst));
   for (const SkippedInput& input : findings.skipped) {
     json["skipped"].push_back({{"file", input.path}, {"reason", input.reason}});
   }

@@ -443,7 +443,7 @@ int run_command_line(int argc, const char* const* argv) {
   CLI::App& timing = add("bench", "Check a standard workload, then time it", bench);
   timing.add_option("--workload", options.workload, "What to time")
       ->required()
-      ->transform(one_of({"survey", "coarse", "short", "fast", "direct", "dedisperse"}));
+      ->transform(one_of({"survey", "coarse", "short", "fast", "direct", "dedisperse", "bursts"}));
   add_key_option(timing, options, "--method", "method", "NAME", "Search method")
       ->transform(one_of({"auto", "fourier", "ffa"}));
   add_timing_flags(timing, options);
@@ -452,7 +452,7 @@ int run_command_line(int argc, const char* const* argv) {
   CLI::App& tuning = add("tune", "Find the fastest kernel settings for a device", tune);
   tuning
       .add_option("-c,--config", options.configs,
-                  "Tuning space: a file, ffa (default), nvidia, direct or dedisperse")
+                  "Tuning space: a file, ffa (default), nvidia, direct, dedisperse or bursts")
       ->expected(1)
       ->type_name("FILE");
   tuning.add_option("--budget", options.budget, "Seconds after which no variant is started")

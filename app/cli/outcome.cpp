@@ -1,6 +1,7 @@
 #include "outcome.hpp"
 
 #include "base/log.hpp"
+#include "burst_table.hpp"
 #include "candidate_table.hpp"
 #include "summary_json.hpp"
 
@@ -56,6 +57,7 @@ int print_outcome(const Options& options, const SearchOutcome& outcome) {
     print_json(json);
   } else {
     print_candidates(findings);
+    print_bursts(findings);
     if (options.profile) print_stages(outcome.stages);
   }
   if (findings.skipped.empty()) return kSuccess;

@@ -71,6 +71,7 @@ Json validation_json(const Validation& validation) {
             {"snr", worst.found}}},
           {"peaks", validation.peaks},
           {"hits", validation.hits},
+          {"boxcars", validation.boxcars},
           {"fault_count", validation.fault_count},
           {"faults", validation.faults},
           {"conditioned_samples", validation.conditioned_samples},
@@ -107,6 +108,7 @@ void print_validation(const Validation& validation) {
         "dedispersion: {} samples compared; the narrowest pulse loses at most {:.2f}% of S/N\n",
         validation.dedispersed_samples, 100 * validation.dedispersion_loss);
   }
+  if (validation.boxcars > 0) fmt::print("bursts: {} boxcars compared\n", validation.boxcars);
   if (validation.subband_sums > 0)
     fmt::print("subtraction: {} sums of sub-bands compared\n", validation.subband_sums);
   if (validation.folded_sums > 0)

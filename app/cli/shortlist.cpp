@@ -1,5 +1,6 @@
 #include "api/folders.hpp"
 #include "base/log.hpp"
+#include "burst_table.hpp"
 #include "candidate_table.hpp"
 #include "commands.hpp"
 
@@ -18,6 +19,7 @@ int shortlist(const Options& options) {
     print_json(json);
   } else {
     print_candidates(findings);
+    print_bursts(findings);
   }
   return findings.skipped.empty() ? kSuccess : kSomeSkipped;
 }

@@ -15,7 +15,8 @@ namespace {
 /// The keys for kernels that did not run, where they have been changed.
 std::vector<std::string> unused_keys(const Observation& observation, const std::string& backend) {
   const Settings& settings = observation.settings;
-  std::set<std::string> idle{"dedisperse", "direct", "ffa", "fourier"};
+  std::set<std::string> idle{"bursts", "dedisperse", "direct", "ffa", "fourier"};
+  if (observation.bursts) idle.erase("bursts");
   if (observation.is_filterbank()) idle.erase("dedisperse");
   for (const ScheduledGroup& group : observation.groups) {
     for (const SearchedRange& range : group.described) idle.erase(method_name(range.method));

@@ -10,7 +10,7 @@
 #include "api/session.hpp"
 #include "base/log.hpp"
 #include "formats/in_memory.hpp"
-#include "model/columns.hpp"
+#include "model/burst_columns.hpp"
 #include "results/results_tables.hpp"
 
 namespace pleat {
@@ -101,6 +101,30 @@ py::dict fold_arrays(const StoredResults& results) {
     folds[py::int_(rank)] = arrays;
   }
   return folds;
+}
+
+py::dict burst_table(const StoredResults& results) {
+  return table_of(results.findings.bursts,
+                  [&](const auto& add) { list_burst_columns(add, results.findings); });
+}
+
+py::dict view_arrays(const StoredResults& results) {
+  py::dict views;
+  Count rank = 0;
+  for (const Burst& burst : results.findings.bursts) {
+    ++rank;
+    py::dict arrays;
+    for (const ViewArray& array : kViewArrays) {
+      if ((burst.view.*array.values).empty()) continue;
+      const py::object flat = numpy_array(burst.view.*array.values);
+      arrays[array.name] = array.rows > 1 ? flat.attr("reshape")(array.rows, -1) : flat;
+    }
+    if (arrays.empty()) continue;
+    arrays["view_step"] = burst.view_step;
+    arrays["view_dm_step"] = burst.view_dm_step;
+    views[py::int_(rank)] = arrays;
+  }
+  return views;
 }
 
 py::dict skipped_inputs(const StoredResults& results) {
@@ -212,6 +236,8 @@ void define_module(py::module_& module) {
       .def("candidates", candidate_table)
       .def("peaks", peak_table)
       .def("folds", fold_arrays)
+      .def("bursts", burst_table)
+      .def("burst_views", view_arrays)
       .def("conditions",
            [](const StoredResults& all) { return stored_table(all.findings.conditions); })
       .def("noise",

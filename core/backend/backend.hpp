@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "backend/burst_finder.hpp"
 #include "backend/dedisperser.hpp"
 #include "backend/evidence.hpp"
 #include "backend/series_passes.hpp"
@@ -101,6 +102,8 @@ class Backend {
   virtual std::unique_ptr<SeriesBank> make_bank(Count rows, Count length);
   /// For this back end's banks.
   virtual std::unique_ptr<SeriesPasses> make_passes(const PassesJob& job);
+  virtual std::unique_ptr<BurstFinder> make_burst_finder(const OpenclSettings& settings,
+                                                         Timeline* timeline) = 0;
   /// `block` is in spectra.
   virtual std::vector<CellStatistics> measure_cells(const SpectraJob& job, Count block) = 0;
   /// It keeps references to the source and the cleaning, and may be used from another thread.

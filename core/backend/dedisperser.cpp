@@ -65,6 +65,7 @@ Count WindowedDedisperser::most_coadds(const SubbandSums& request) const {
 void WindowedDedisperser::in_windows(std::span<const SubbandSums> requests,
                                      const std::function<Later(Count, Count, Interval)>& start) {
   std::vector<Count> done(requests.size());  // coadds
+  std::ranges::transform(requests, done.begin(), &SubbandSums::first);
   while (true) {
     Count origin = layout_.shape().samples;
     for (std::size_t i = 0; i < requests.size(); ++i) {
@@ -72,6 +73,7 @@ void WindowedDedisperser::in_windows(std::span<const SubbandSums> requests,
         origin = std::min(origin, done[i] << requests[i].coadd_bits);
     }
     if (origin == layout_.shape().samples) return;
+    if (window_.width >= layout_.shape().samples) origin = 0;
     move_to(origin);
     // A device makes the next sums while the host takes the last.
     Later hand_over = [] {};

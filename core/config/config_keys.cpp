@@ -241,6 +241,8 @@ const std::vector<ConfigKey>& config_keys() {
       PLEAT_KEY(clean.whiten, Switch()),
       PLEAT_KEY(subtract.snr, real(0, 1e9)),
       PLEAT_KEY(subtract.modes, whole(0, 32)),
+      PLEAT_KEY(bursts.search, or_auto(Switch())),
+      PLEAT_KEY(bursts.max_width, real(1e-9, 1e6)),
       PLEAT_KEY(score.scale, (Choice<Scale>{{"exact", "riptide"}})),
       PLEAT_KEY(score.width_growth, real(1, 100)),
       PLEAT_KEY(score.max_duty, or_auto(real(0, 0.5))),
@@ -302,6 +304,8 @@ const std::vector<ConfigKey>& config_keys() {
       PLEAT_MACHINE_KEY(opencl.dedisperse.group, (PowerOfTwo{whole(8, 1024)})),
       PLEAT_MACHINE_KEY(opencl.dedisperse.samples_per_item, whole(1, 32)),
       PLEAT_MACHINE_KEY(opencl.dedisperse.local_kb, whole(1, 256)),
+      PLEAT_MACHINE_KEY(opencl.bursts.group, (PowerOfTwo{whole(8, 256)})),
+      PLEAT_MACHINE_KEY(opencl.bursts.staged, or_auto(Switch())),
   };
   return keys;
 }

@@ -46,6 +46,7 @@ Settings stored_settings(const std::string& text) {
   settings.barycentre = false;
   settings.reach = {.turns = 3, .dm = 1000};
   settings.dedisperse.spectral_index = 0;
+  settings.bursts.search = false;
   apply_config_text(settings, text, "the saved settings");
   return settings;
 }

@@ -112,6 +112,8 @@ struct Candidate {
   std::string known;        // the catalogue's name, followed by the ratio if it is a harmonic
   std::optional<Refinement> refined;
   Listing listing;
+  /// The false-alarm chance of the period that its bursts show. NaN if they show none.
+  double log10_arrival_false_alarm = NAN;
 
   [[nodiscard]] bool is_flagged() const {
     return harmonic || !verdict.is_clear() || !known.empty();
@@ -135,7 +137,7 @@ struct Candidate {
   [[nodiscard]] std::string flags() const {
     std::string words;
     if (harmonic) words += " harmonic";
-    for (const Doubt& doubt : verdict.doubts()) words.append(" ").append(doubt.word());
+    if (!verdict.is_clear()) words += " " + verdict.words();
     if (!known.empty()) words += " known";
     return words.empty() ? words : words.substr(1);
   }

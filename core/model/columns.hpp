@@ -154,12 +154,7 @@ void list_candidate_columns(auto&& add, const Findings& findings) {
                   &Harmonic::parent);
   add(
       {"flags", "{}", kAdded}, [](const Row& row) { return row.flags(); },
-      [](Row& row, const std::string& words) {
-        for (const Doubt& doubt : kDoubts) {
-          if (words.find(doubt.word()) != std::string::npos && !row.verdict.has(doubt.flag))
-            row.verdict = row.verdict.with(doubt.reason);
-        }
-      });
+      [](Row& row, const std::string& words) { row.verdict = row.verdict.with_words(words); });
   add(
       {"file", "{}", Column::kNotStored | Column::kPath},
       [=](const Row& row) { return header(row).path; }, Derived());
@@ -206,13 +201,7 @@ void list_candidate_columns(auto&& add, const Findings& findings) {
       Derived());
   add(
       {"reason", "{}", kAdded}, [](const Row& row) { return std::string(row.verdict.reason()); },
-      [](Row& row, const std::string& text) {
-        // Any other text leaves the flag its first reason.
-        for (const Doubt& doubt : kDoubts) {
-          if (doubt.text == text && row.verdict.has(doubt.flag))
-            row.verdict = row.verdict.with(doubt.reason);
-        }
-      });
+      [](Row& row, const std::string& text) { row.verdict = row.verdict.with_text(text); });
   add_member<Row>(add, {"single_pulses", "{:.0f}", kAdded}, &Row::refined,
                   &Refinement::single_pulses);
   add_member<Row>(add, {"empty_turns", "{:.2f}", kAdded}, &Row::refined, &Refinement::empty_turns);
@@ -259,6 +248,9 @@ void list_candidate_columns(auto&& add, const Findings& findings) {
     const bool is_dip = row.refined && !std::isnan(row.refined->duration);
     return is_dip ? own.start + row.refined->phase * row.refined->period.value : NAN;
   });
+
+  add_member<Row>(add, {"log10_arrival_false_alarm", "{:.2f}", kAdded},
+                  &Row::log10_arrival_false_alarm);
 
   if (findings.kind != FindingsOf::shortlist) return;
   add_member<Row>(add, {"evidence", "{:.2f}", kAdded}, &Row::listing, &Listing::evidence);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include "model/burst.hpp"
 #include "model/candidate.hpp"
 #include "model/cleaning.hpp"
 #include "model/condition.hpp"
@@ -115,7 +116,10 @@ struct Findings {
   std::vector<Bounds<double>> found_lines;
   std::vector<SeriesPeak> peaks;
   std::vector<SeriesHit> hits;
-  std::vector<Candidate> candidates;  // best first
+  std::vector<Candidate> candidates;        // best first
+  std::optional<BurstSearch> burst_search;  // absent if there was none
+  std::vector<BurstHit> burst_hits;         // until they are fitted; they are not stored
+  std::vector<Burst> bursts;                // unflagged first, and then by falling S/N
   Overview overview;
   /// That was followed. A search follows only its orbit, so its spin is then 0.
   std::optional<TimingModel> ephemeris;

@@ -74,6 +74,11 @@ struct SubtractSettings {
   Count modes = 16;  // of undispersed interference, at most; 0 for none
 };
 
+struct BurstSettings {
+  std::optional<bool> search;  // if absent, in radio data
+  double max_width = 4;        // seconds
+};
+
 struct ScoreSettings {
   Scale scale = Scale::exact;
   double width_growth = 1.5;
@@ -174,6 +179,13 @@ struct DedisperseKernelSettings {
                          const DedisperseKernelSettings&) = default;
 };
 
+struct BurstKernelSettings {
+  Count group = 256;
+  std::optional<bool> staged;  // if absent, on a GPU
+
+  friend bool operator==(const BurstKernelSettings&, const BurstKernelSettings&) = default;
+};
+
 struct OpenclSettings {
   std::optional<Count> batch;
   std::optional<Count> chunk_mb;
@@ -186,6 +198,7 @@ struct OpenclSettings {
   FourierKernelSettings fourier;
   DirectKernelSettings direct;
   DedisperseKernelSettings dedisperse;
+  BurstKernelSettings bursts;
 
   friend bool operator==(const OpenclSettings&, const OpenclSettings&) = default;
 };
@@ -230,6 +243,7 @@ struct Settings {
   DedisperseSettings dedisperse;
   CleanSettings clean;
   SubtractSettings subtract;
+  BurstSettings bursts;
   ScoreSettings score;
   ThresholdSettings threshold;
   SiftSettings sift;

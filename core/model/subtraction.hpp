@@ -42,7 +42,8 @@ struct BrightSource {
   PulseTrain train;
   /// Its peaks from before it was taken out, one to a trial. The first stands for it.
   std::vector<SeriesPeak> peaks;
-  Components model;  // for spectra. A series is fitted as it is read
+  std::vector<BurstHit> pulses;  // likewise, the hits in that one's series
+  Components model;              // for spectra. A series is fitted as it is read
 };
 
 struct Subtraction {

@@ -3,15 +3,16 @@
 #include <algorithm>
 #include <array>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
 namespace pleat {
 
 /// What a candidate may be, other than a source. In the order that they are listed in.
-enum class Flag { interference, undispersed, transient, echo, noise };
-constexpr std::array<std::string_view, 5> kFlagWords{"interference", "undispersed", "transient",
-                                                     "echo", "noise"};
+enum class Flag { interference, undispersed, transient, echo, noise, pulsar };
+constexpr std::array<std::string_view, 6> kFlagWords{"interference", "undispersed", "transient",
+                                                     "echo",         "noise",       "pulsar"};
 
 enum class Reason {
   unstated,
@@ -25,7 +26,8 @@ enum class Reason {
   one_epoch,
   explained,
   unconfirmed,
-  chance
+  chance,
+  of_pulsar  // only for a burst
 };
 
 struct Doubt {
@@ -39,7 +41,7 @@ struct Doubt {
 };
 
 /// Results store only one reason, so the first of each flag stands for one that is not stored.
-constexpr std::array<Doubt, 12> kDoubts{
+constexpr std::array<Doubt, 13> kDoubts{
     {{Reason::unstated, Flag::interference, ""},
      {Reason::on_line, Flag::interference, "on a line"},
      {Reason::peaks_at_dm_0, Flag::interference, "undispersed"},
@@ -51,7 +53,8 @@ constexpr std::array<Doubt, 12> kDoubts{
      {Reason::one_epoch, Flag::transient, "in one epoch"},
      {Reason::explained, Flag::echo, "explained by a brighter candidate"},
      {Reason::unconfirmed, Flag::echo, "not in its fold"},
-     {Reason::chance, Flag::noise, "within chance"}}};
+     {Reason::chance, Flag::noise, "within chance"},
+     {Reason::of_pulsar, Flag::pulsar, "one of a pulsar's pulses"}}};
 
 /// What speaks against a candidate: at most one reason for each flag.
 class Verdict {
@@ -63,6 +66,21 @@ class Verdict {
     return other;
   }
 
+  /// Undoes words(). A flag gets its first reason, unless it has one.
+  [[nodiscard]] Verdict with_words(std::string_view words) const {
+    Verdict other = *this;
+    for (const Doubt& doubt : kDoubts) {
+      if (words.find(doubt.word()) != std::string::npos && !other.has(doubt.flag))
+        other = other.with(doubt.reason);
+    }
+    return other;
+  }
+  /// Undoes reason(), once it has its flags. Any other text changes nothing.
+  [[nodiscard]] Verdict with_text(std::string_view text) const {
+    const auto* doubt = std::ranges::find_if(
+        kDoubts, [&](const Doubt& own) { return own.text == text && has(own.flag); });
+    return doubt != kDoubts.end() ? with(doubt->reason) : *this;
+  }
   [[nodiscard]] Verdict without(Flag flag) const {
     Verdict other = *this;
     other.reasons_.at(static_cast<std::size_t>(flag)).reset();
@@ -80,6 +98,12 @@ class Verdict {
     for (const std::optional<Reason>& reason : reasons_) {
       if (reason) all.push_back(doubt_of(*reason));
     }
+    return all;
+  }
+  /// The flags' words, with spaces between them.
+  [[nodiscard]] std::string words() const {
+    std::string all;
+    for (const Doubt& doubt : doubts()) all.append(all.empty() ? "" : " ").append(doubt.word());
     return all;
   }
   /// Of the first flag, or empty.

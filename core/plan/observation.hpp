@@ -44,7 +44,8 @@ struct Observation {
   std::vector<KnownPulsar> catalogue;
   std::optional<TimingModel> ephemeris;
   std::vector<ScheduledGroup> groups;
-  std::vector<RangeGroup> outputs;  // series that are folded or written out; they have no ranges
+  std::optional<BurstSearch> bursts;  // in the series of those groups
+  std::vector<RangeGroup> outputs;    // series that are folded or written out; they have no ranges
   bool whitens_outputs = false;
 
   [[nodiscard]] bool is_filterbank() const { return spectra != nullptr; }

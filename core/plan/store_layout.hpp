@@ -16,6 +16,7 @@ struct SubbandSums {
   Count subbands = 1;
   Count coadd_bits = 0;  // a coadd is 2^coadd_bits samples; at most kMostCoaddBits
   Count coadds = 0;      // from the first sample on
+  Count first = 0;       // so many of those are left out; a fold takes all
 };
 
 /// Where one row of the store lies in one component.

@@ -29,6 +29,17 @@ void decimate(std::span<const float> samples, Count decimation, float pivot,
   }
 }
 
+Cutout cut_series(std::span<const float> samples, const SampleScale& scale,
+                  const SeriesHeader& header, const CutoutRequest& request) {
+  const double tsamp = header.shape.tsamp;
+  const auto [factor, coadds] = request.span_in(std::ssize(samples), tsamp);
+  std::vector<float> values(coadds.size());
+  decimate(samples.subspan(coadds.begin * factor), factor, scale.pivot, values);
+  for (float& value : values) value *= scale.gain;
+  const double step = static_cast<double>(factor) * tsamp;
+  return {request.dm, static_cast<double>(coadds.begin) * step, step, tsamp, {{std::move(values)}}};
+}
+
 /// At full resolution. Folds weight each harmonic by its own noise, so it is not whitened.
 Conditioning mending_of(const Observation& observation, Count series) {
   const Shape& shape = observation.inputs[series].value().shape;
@@ -115,6 +126,24 @@ class RecordedSamples : public Samples {
         sink(batch[i], cube);
       });
     }
+  }
+
+  std::vector<Cutout> cut(const Without& without, std::span<const CutoutRequest> requests,
+                          const FoldRoom& room) override {
+    held_.clear();
+    std::map<Count, std::vector<Count>> by_series;
+    for (Count i = 0; i < std::ssize(requests); ++i) by_series[requests[i].series].push_back(i);
+    const std::vector<std::pair<Count, std::vector<Count>>> wanted(by_series.begin(),
+                                                                   by_series.end());
+    std::vector<Cutout> cutouts(requests.size());
+    parallel_for(std::ssize(wanted), static_cast<int>(room.series), [&](Count own, int) {
+      const auto& [series, places] = wanted[own];
+      std::vector<float> samples(header(series).shape.samples);
+      const SampleScale scale = read(series, *without, 1, samples, 1);
+      for (const Count i : places)
+        cutouts[i] = cut_series(samples, scale, header(series), requests[i]);
+    });
+    return cutouts;
   }
 
  private:

@@ -110,6 +110,10 @@ void Residual::fold(std::span<const FoldRequest> requests, Count subbands,
   if (!requests.empty()) samples().fold(subtraction_, requests, subbands, fold_room(), sink);
 }
 
+std::vector<Cutout> Residual::cut(std::span<const CutoutRequest> requests) const {
+  return samples().cut(subtraction_, requests, fold_room());
+}
+
 FoldRoom Residual::fold_room() const {
   ResidualMemory memory = residual_memory(observation(), machine());
   return lease_folding(observation(), machine(), memory);

@@ -7,6 +7,7 @@
 #include "clean/series/conditioning_plan.hpp"
 #include "plan/observation.hpp"
 #include "pulses/cube.hpp"
+#include "pulses/cutout.hpp"
 
 namespace pleat {
 
@@ -101,6 +102,9 @@ class Residual {
   /// Exactly, with up to `subbands` sub-bands. A plan that keeps its trace gives the sums by turn.
   void fold(std::span<const FoldRequest> requests, Count subbands, const CubeSink& sink) const;
   [[nodiscard]] FoldRoom fold_room() const;
+
+  /// As they are, without conditioning.
+  [[nodiscard]] std::vector<Cutout> cut(std::span<const CutoutRequest> requests) const;
 
   // These two are for a filterbank.
   [[nodiscard]] StoreLayout layout() const;

@@ -19,6 +19,8 @@ class Samples {
                                            Count subints) const = 0;
   virtual void fold(const Without& without, std::span<const FoldRequest> requests, Count subbands,
                     const FoldRoom& room, const CubeSink& sink) = 0;
+  virtual std::vector<Cutout> cut(const Without& without, std::span<const CutoutRequest> requests,
+                                  const FoldRoom& room) = 0;
 };
 
 }  // namespace pleat

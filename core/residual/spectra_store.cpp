@@ -5,6 +5,7 @@
 #include "clean/spectra/mended_spectra.hpp"
 #include "clean/spectra/probe.hpp"
 #include "clean/spectra/undispersed.hpp"
+#include "residual/store_cutouts.hpp"
 #include "residual/store_folds.hpp"
 
 namespace pleat {
@@ -171,6 +172,13 @@ FoldPlan SpectraStore::plan_fold(Count series, const Guess& guess, Count subints
 void SpectraStore::fold(const Without& without, std::span<const FoldRequest> requests,
                         Count subbands, const FoldRoom& room, const CubeSink& sink) {
   fold_store(dedisperser(without), layout_, requests, subbands, room.bytes, machine_, sink);
+}
+
+std::vector<Cutout> SpectraStore::cut(const Without& without,
+                                      std::span<const CutoutRequest> requests,
+                                      const FoldRoom& /*room*/) {
+  const Band& band = observation_.spectra->header().observation.band.value();
+  return cut_store(dedisperser(without), layout_, band.channel_width, requests);
 }
 
 Dedisperser& SpectraStore::dedisperser(const Without& without) {

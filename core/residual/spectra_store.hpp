@@ -47,6 +47,8 @@ class SpectraStore : public Samples {
   [[nodiscard]] FoldPlan plan_fold(Count series, const Guess& guess, Count subints) const override;
   void fold(const Without& without, std::span<const FoldRequest> requests, Count subbands,
             const FoldRoom& room, const CubeSink& sink) override;
+  std::vector<Cutout> cut(const Without& without, std::span<const CutoutRequest> requests,
+                          const FoldRoom& room) override;
 
   [[nodiscard]] const StoreLayout& layout() const { return layout_; }
   Dedisperser& dedisperser(const Without& without);

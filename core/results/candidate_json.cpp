@@ -1,6 +1,6 @@
 #include "results/candidate_json.hpp"
 
-#include "model/columns.hpp"
+#include "model/burst_columns.hpp"
 
 namespace pleat {
 
@@ -21,6 +21,17 @@ nlohmann::ordered_json candidate_json(const Findings& findings, const Candidate&
   };
   list_candidate_columns(add, findings);
   json["refined"] = candidate.refined ? std::move(refined) : nullptr;
+  return json;
+}
+
+nlohmann::ordered_json burst_json(const Findings& findings, const Burst& burst) {
+  nlohmann::ordered_json json;
+  const auto add = [&](const Column& column, const auto& get, const auto& /*set*/) {
+    if (column.is(Column::kStoredOnly)) return;
+    nlohmann::ordered_json& value = json[column.name] = get(burst);
+    if (column.is(Column::kZeroIsNone) && value == 0) value = nullptr;
+  };
+  list_burst_columns(add, findings);
   return json;
 }
 

@@ -10,4 +10,6 @@ namespace pleat {
 /// are in an object of their own, "refined", without that prefix. What is absent is null or NaN.
 nlohmann::ordered_json candidate_json(const Findings& findings, const Candidate& candidate);
 
+nlohmann::ordered_json burst_json(const Findings& findings, const Burst& burst);
+
 }  // namespace pleat

@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "base/text.hpp"
-#include "model/columns.hpp"
+#include "model/burst_columns.hpp"
 
 namespace pleat {
 namespace {
@@ -28,6 +28,20 @@ std::string field_text(const Column& column, const Value& value) {
   }
 }
 
+std::string table_csv(const auto& rows, const auto& list_columns) {
+  std::string text;
+  const auto add_line = [&](const auto& field_of) {
+    list_columns([&](const Column& column, const auto& get, const auto& /*set*/) {
+      if (!column.is(Column::kStoredOnly)) text += field_of(column, get) + ',';
+    });
+    text.back() = '\n';
+  };
+  add_line([](const Column& column, const auto& /*get*/) { return std::string(column.name); });
+  for (const auto& row : rows)
+    add_line([&](const Column& column, const auto& get) { return field_text(column, get(row)); });
+  return text;
+}
+
 }  // namespace
 
 std::string csv_path(std::string_view path) {
@@ -35,21 +49,12 @@ std::string csv_path(std::string_view path) {
 }
 
 std::string candidates_csv(const Findings& findings) {
-  std::string text;
-  const auto add_line = [&](const auto& field_of) {
-    list_candidate_columns(
-        [&](const Column& column, const auto& get, const auto& /*set*/) {
-          if (!column.is(Column::kStoredOnly)) text += field_of(column, get) + ',';
-        },
-        findings);
-    text.back() = '\n';
-  };
-  add_line([](const Column& column, const auto& /*get*/) { return std::string(column.name); });
-  for (const Candidate& candidate : findings.candidates) {
-    add_line(
-        [&](const Column& column, const auto& get) { return field_text(column, get(candidate)); });
-  }
-  return text;
+  return table_csv(findings.candidates,
+                   [&](const auto& add) { list_candidate_columns(add, findings); });
+}
+
+std::string bursts_csv(const Findings& findings) {
+  return table_csv(findings.bursts, [&](const auto& add) { list_burst_columns(add, findings); });
 }
 
 }  // namespace pleat

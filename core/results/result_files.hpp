@@ -7,6 +7,7 @@ namespace pleat {
 
 /// A folder that has this is complete.
 constexpr std::string_view kCandidatesFile = "candidates.csv";
+constexpr std::string_view kBurstsFile = "bursts.csv";
 constexpr std::string_view kJournalFile = "search.journal";
 /// A journal whose trials had to be searched again. Nothing reads or removes it.
 constexpr std::string_view kEarlierJournalFile = "earlier.journal";
@@ -30,10 +31,11 @@ inline NumberedFiles report_parts(const std::string& page) {
 /// Those of a search, a fold, a stack, a short list and a completeness map. A folder holds one of
 /// these at a time, so each replaces all that the others left.
 inline FileNames result_files() {
-  return {{std::string(kCandidatesFile), "results.h5", "candidates.candfile", "prepfold.txt",
-           "report.html", "profile.json", "recurring.zaplist", "completeness.csv",
-           std::string(kStackSumsFile)},
-          {par_files(), picture_files(), report_parts("report")}};
+  return {
+      {std::string(kCandidatesFile), "results.h5", "candidates.candfile", "prepfold.txt",
+       "report.html", "profile.json", "recurring.zaplist", "completeness.csv",
+       std::string(kBurstsFile), "bursts.singlepulse", "fetch.csv", std::string(kStackSumsFile)},
+      {par_files(), picture_files(), report_parts("report")}};
 }
 
 /// With the summary of a list, which only a short list of its observations may lie beside.

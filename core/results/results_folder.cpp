@@ -4,6 +4,7 @@
 
 #include "base/files/input_file.hpp"
 #include "config/config.hpp"
+#include "results/burst_lists.hpp"
 #include "results/candfile.hpp"
 #include "results/candidates_csv.hpp"
 #include "results/par_files.hpp"
@@ -60,6 +61,14 @@ void write_commands(const Findings& findings, const std::string& report, FileSet
   if (!report.empty()) files.file("report.html").append(report);
 }
 
+void write_burst_lists(const Findings& findings, FileSet& files) {
+  if (!findings.burst_search) return;
+  files.file(kBurstsFile).append(bursts_csv(findings));
+  if (findings.kind != FindingsOf::search) return;
+  files.file("bursts.singlepulse").append(singlepulse_text(findings));
+  if (!findings.channelised_files.empty()) files.file("fetch.csv").append(fetch_csv(findings));
+}
+
 std::string numbered_folder(const std::string& file, Count number) {
   return fmt::format("{}_pleat{}", std::filesystem::path(file).stem().string(),
                      number > 1 ? fmt::format("-{}", number) : "");
@@ -99,6 +108,7 @@ void ResultsFolder::publish(const Findings& findings, const Provenance& provenan
     writer_.value().finish(findings, provenance, resume.identity);
     files_.file(kCandidatesFile).append(candidates_csv(findings));
     files_.file("candidates.candfile").append(candidates_candfile(findings));
+    write_burst_lists(findings, files_);
     write_commands(findings, report.get(), files_);
     for (Count index = 0; index < std::ssize(findings.candidates); ++index) {
       if (findings.candidates[index].refined)

@@ -63,11 +63,13 @@ struct StoredResults {
 
 /// Reads all but the periodograms. Failures are InputErrors that name the file.
 StoredResults read_results(const std::string& path);
-/// Only a search's candidates, without their folds, and the first input and those that they name.
-/// Of a stack or a short list, only its kind.
+/// Only a search's candidates and bursts, without their folds and views, and the first input and
+/// those that they name. Of a stack or a short list, only its kind.
 Findings read_candidates(const std::string& path);
 /// Gives some of those candidates their folds.
 void read_folds(const std::string& path, std::span<const std::pair<Count, Refinement*>> by_rank);
+/// Likewise for bursts.
+void read_views(const std::string& path, std::span<const std::pair<Count, BurstView*>> by_rank);
 /// Empty if the results have none.
 std::string read_identity(const std::string& path);
 

@@ -113,6 +113,13 @@ std::string coverage_text(const Coverage& coverage) {
   return summary::listed(parts);
 }
 
+std::string burst_search_text(const Findings& findings) {
+  if (!findings.burst_search || findings.kind != FindingsOf::search) return "";
+  const auto [min, max] = findings.burst_search->widths;
+  return fmt::format("of {} ms to {} s", summary::number_text(1e3 * min, 3),
+                     summary::number_text(max, 2));
+}
+
 ConditionSummary summary_of(const std::vector<SeriesCondition>& conditions) {
   ConditionSummary all{.series = std::ssize(conditions)};
   for (const SeriesCondition& row : conditions) {
@@ -152,6 +159,8 @@ std::string condition_text(const ConditionSummary& all) {
 
 void log_summary(const Findings& findings) {
   if (!findings.ranges.empty()) log::info("searched {}", coverage_text(coverage_of(findings)));
+  if (const std::string widths = burst_search_text(findings); !widths.empty())
+    log::info("searched for bursts {}", widths);
   const std::string done = condition_text(summary_of(findings.conditions));
   if (!done.empty()) log::info("{}", done);
 }

@@ -29,6 +29,9 @@ Coverage coverage_of(const Findings& findings);
 /// Such as "periods of 0.1 to 27.3 s, DM 12.5 and boxcars of 0.1 to 50% of a turn".
 std::string coverage_text(const Coverage& coverage);
 
+/// Such as "of 0.064 ms to 3.1 s". Empty if there was no such search.
+std::string burst_search_text(const Findings& findings);
+
 /// Things of one kind, and how many series had any.
 struct Tally {
   Count count = 0;
@@ -53,7 +56,7 @@ ConditionSummary summary_of(const std::vector<SeriesCondition>& conditions);
 /// Such as "mended 3 outliers; whitened red noise below 0.4 Hz". Empty if nothing was done.
 std::string condition_text(const ConditionSummary& all);
 
-/// A line for each of the two texts, unless it has nothing to say.
+/// A line for each of those texts, unless it has nothing to say.
 void log_summary(const Findings& findings);
 
 }  // namespace pleat

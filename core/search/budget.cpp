@@ -1,6 +1,7 @@
 #include "search/budget.hpp"
 
 #include "residual/recorded_series.hpp"
+#include "search/burst_detector.hpp"
 
 namespace pleat {
 namespace {
@@ -36,6 +37,7 @@ class Budgeter {
         lease_searchers(least, Conditioner::bytes(what, budget_.conditioned_at_once));
     if (!from_bank_) budget_.conditioned_at_once = std::min(budget_.conditioned_at_once, batch);
     ledger().lease(Memory::backend, Conditioner::bytes(what, budget_.conditioned_at_once));
+    lease_ladder(from_bank_ ? residual_.ample_rows : batch);
     if (from_bank_) lease_banks(batch);
     if (work_.has_sources && !work_.observation.is_filterbank()) {
       budget_.threads = static_cast<int>(
@@ -118,6 +120,16 @@ class Budgeter {
     if (count > 0 && std::ranges::any_of(group_.ranges, keeps_hits))
       spare_ = share - budget_.searcher_bytes;
     return batch;
+  }
+
+  /// Its sums take a fifteenth of the series that it works on.
+  void lease_ladder(Count most_rows) {
+    LadderJob& job = budget_.ladder = ladder_job(work_.observation, group_, machine_);
+    if (job.passes.empty()) return;
+    const Count left = std::max<Count>(ledger().left(Memory::backend) - (from_bank_ ? row_ : 0), 0);
+    const Count wanted = ledger().backend().is_host ? machine_.threads : most_rows;
+    job.rows_at_once = std::max<Count>(1, std::min({left / 16 / job.row_bytes(), wanted, series_}));
+    ledger().lease(Memory::backend, std::min(left, job.rows_at_once * job.row_bytes()));
   }
 
   void lease_banks(Count batch) {

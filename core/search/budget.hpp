@@ -17,6 +17,7 @@ struct GroupBudget {
   Ledger ledger;                          // with all of that
   std::vector<SearcherBudget> searchers;  // by detector
   Count searcher_bytes = 0;               // of the back end's; they are kept between scans
+  LadderJob ladder;
   Count banks = 0;
   Count bank_rows = 0;
   Count conditioned_at_once = 1;  // series

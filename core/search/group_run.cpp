@@ -57,10 +57,11 @@ class BatchScheduler {
     for (Count slot = 0; reads[slot].valid(); slot = (slot + 1) % footprint.slots) {
       const Trials trials = reads[slot].get();
       searcher.upload(slot, scales_of(trials->made));
-      if (run_.conditioner.is_idle()) {
+      if (run_.conditioner.is_idle() && !run_.bursts) {
         for (const MadeSeries& own : trials->made) trials->conditioned.push_back({own.scale});
       } else {
         searcher.edit(slot, [&](SeriesBank& bank) {
+          find_bursts(*trials, bank);
           trials->conditioned = condition(run_.conditioner, trials->made, bank);
           return scales_of(trials->conditioned);
         });
@@ -80,6 +81,7 @@ class BatchScheduler {
         if (trials->results.empty()) return trials;
         sentinels_.measure_about(trials->members, bank, rows);
         trials->made = run_.residual.fill(group_, trials->members, bank, run_.threads);
+        find_bursts(*trials, bank);
         trials->conditioned = sentinels_.condition(trials->members, trials->made, bank);
         return trials;
       });
@@ -123,6 +125,15 @@ class BatchScheduler {
       trials->results.push_back({key, group_.motions[key.motion]});
     }
     return trials;
+  }
+
+  void find_bursts(TrialSet& trials, const SeriesBank& bank) const {
+    const auto wants = [&](const TrialResult& own) { return own.key.motion == 0 || run_.is_round; };
+    if (!run_.bursts || std::ranges::none_of(trials.results, wants)) return;
+    const auto hits = run_.bursts->hits_in(bank, group_, trials.members, scales_of(trials.made));
+    for (std::size_t i = 0; i < trials.results.size(); ++i) {
+      if (wants(trials.results[i])) trials.results[i].burst_hits = hits[trials.rows[i]];
+    }
   }
 
   void search_bank(const ReadyDetector& ready, const Trials& trials, const SeriesBank& bank) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "residual/residual.hpp"
+#include "search/burst_detector.hpp"
 #include "search/detector.hpp"
 #include "search/sentinels.hpp"
 #include "search/spot_check.hpp"
@@ -23,6 +24,7 @@ struct GroupRun {
   Conditioner& conditioner;
   Sentinels::Measured& sentinels;
   std::span<const ReadyDetector> detectors;
+  const std::optional<BurstDetector>& bursts;
   SpotCheck& spot_check;
   const FoundTrial& found;
   int threads;    // that make series

@@ -43,6 +43,7 @@ void Lane::run(const TrialJob& job, Count machine_index, GroupRota& rota) {
     std::vector<ReadyDetector> ready;
     std::vector<std::unique_ptr<SeriesBank>> banks;
     std::optional<GroupBudget> budget;
+    std::optional<BurstDetector> bursts;
     try {
       budget = budget_group({observation, group, job.queue.wanted(index), job.detectors,
                              !residual.subtraction().sources.empty(), rota.lanes()},
@@ -53,6 +54,8 @@ void Lane::run(const TrialJob& job, Count machine_index, GroupRota& rota) {
         const Prepared& prepared = prepare(ready.size(), std::move(own));
         ready.push_back({*job.detectors[ready.size()], prepared.plan, *prepared.searcher});
       }
+      if (!budget->ladder.passes.empty())
+        bursts.emplace(BurstDetector{burst_finder(machine), budget->ladder});
       // This may wait for the store, which a device fills while the searchers are made.
       conditioner.emplace(&backend_, residual.conditioning(group), budget->conditioned_at_once,
                           budget->threads, machine.timeline);
@@ -70,7 +73,7 @@ void Lane::run(const TrialJob& job, Count machine_index, GroupRota& rota) {
     try {
       naming_file(observation.file_of(group.series.front()), [&] {
         run_group({residual, machine_index, index, job.queue, *conditioner, rota.sentinels(index),
-                   ready, spot_check_, job.found, budget->threads, job.is_round},
+                   ready, bursts, spot_check_, job.found, budget->threads, job.is_round},
                   banks, budget->bank_rows);
       });
     } catch (...) {
@@ -78,6 +81,15 @@ void Lane::run(const TrialJob& job, Count machine_index, GroupRota& rota) {
       throw;
     }
   }
+}
+
+BurstFinder& Lane::burst_finder(const Machine& machine) {
+  const std::pair setup(machine.settings.opencl, machine.timeline);
+  if (std::exchange(finder_setup_, setup) != setup || !burst_finder_) {
+    burst_finder_.reset();
+    burst_finder_ = backend_.make_burst_finder(setup.first, setup.second);
+  }
+  return *burst_finder_;
 }
 
 const Lane::Prepared& Lane::prepare(std::size_t detector, SearcherBudget budget) {

@@ -48,7 +48,10 @@ class Lane {
 
   /// That machine of the residual has its back end.
   void run(const TrialJob& job, Count machine, GroupRota& rota);
-  void drop_searchers() { prepared_.clear(); }
+  void drop_searchers() {
+    prepared_.clear();
+    burst_finder_.reset();
+  }
 
  private:
   /// All that a searcher depends on.
@@ -69,11 +72,14 @@ class Lane {
   };
 
   const Prepared& prepare(std::size_t detector, SearcherBudget budget);
+  BurstFinder& burst_finder(const Machine& machine);
 
   Backend& backend_;
   SpotCheck spot_check_;
   std::function<void(double)> progress_;             // of the group under way, in trials
   std::vector<std::unique_ptr<Prepared>> prepared_;  // by detector
+  std::unique_ptr<BurstFinder> burst_finder_;
+  std::pair<OpenclSettings, Timeline*> finder_setup_;
 };
 
 }  // namespace pleat

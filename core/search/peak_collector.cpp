@@ -33,6 +33,15 @@ void count_blanks(std::span<const Interval> blanks, Count decimation, Count bloc
   }
 }
 
+constexpr Count kMostBurstHits = 1 << 18;
+
+void keep_brightest(std::vector<BurstHit>& hits) {
+  std::ranges::sort(hits, {}, [](const BurstHit& own) {
+    return std::tuple(-own.snr, own.series, own.time, own.width);
+  });
+  hits.resize(std::min(std::ssize(hits), kMostBurstHits));
+}
+
 }  // namespace
 
 PeakCollector::PeakCollector(const Observation& observation)
@@ -55,6 +64,9 @@ void PeakCollector::take(const TrialResult& result) {
     best_ = result.standing();
     overview_ = {result.key.series, result.motion, *result.overview, result.noise};
   }
+  if (result.key.motion == 0)
+    burst_hits_.insert(burst_hits_.end(), result.burst_hits.begin(), result.burst_hits.end());
+  if (std::ssize(burst_hits_) > 2 * kMostBurstHits) keep_brightest(burst_hits_);
   if (result.peaks.empty() && result.hits.empty()) return;
   results_.push_back(
       {.key = result.key, .motion = result.motion, .peaks = result.peaks, .hits = result.hits});
@@ -98,6 +110,9 @@ Findings PeakCollector::findings(bool is_shard) {
     for (const Peak& peak : result.peaks) findings.peaks.push_back({series, peak, result.motion});
     for (const Hit& hit : result.hits) findings.hits.push_back({series, hit, result.motion});
   }
+  keep_brightest(burst_hits_);
+  std::ranges::copy_if(burst_hits_, std::back_inserter(findings.burst_hits),
+                       [&](const BurstHit& own) { return is_searched[own.series]; });
   if (best_ && is_searched[overview_.series]) findings.overview = std::move(overview_);
   return findings;
 }

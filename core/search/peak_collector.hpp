@@ -21,9 +21,10 @@ class PeakCollector : public TrialSink {
 
  private:
   const Observation& observation_;
-  std::map<Count, std::string> failures_;           // by series
-  std::set<std::pair<Count, Count>> searched_;      // series, and the first range of a group
-  std::vector<TrialResult> results_;                // that found something
+  std::map<Count, std::string> failures_;       // by series
+  std::set<std::pair<Count, Count>> searched_;  // series, and the first range of a group
+  std::vector<TrialResult> results_;            // that found something
+  std::vector<BurstHit> burst_hits_;
   std::optional<std::pair<float, TrialKey>> best_;  // of those that have an overview
   Overview overview_;
   std::map<std::pair<Count, Count>, Condition> conditions_;  // by series and range

@@ -1,6 +1,7 @@
 #include "search/pipeline.hpp"
 
 #include "base/checksum.hpp"
+#include "candidates/bursts/burst_list.hpp"
 #include "candidates/refine/refinement.hpp"
 #include "candidates/sift/sifting.hpp"
 #include "search/inputs/schedule.hpp"
@@ -41,6 +42,8 @@ void drop_mended(auto& trials, const Residual& residual) {
 void rehearse(const Observation& observation, std::vector<GroupBudget> budgets, Backend& backend) {
   const Conditioner conditioner(&backend, conditioning_of(observation, observation.groups.back()),
                                 1, 1, nullptr);
+  if (observation.bursts)
+    backend.make_burst_finder(budgets.front().searchers.front().plan.machine.opencl, nullptr);
   for (GroupBudget& budget : budgets) {
     auto& [plan, usage] = budget.searchers.front();
     usage.series = 1;
@@ -146,7 +149,9 @@ Findings Pipeline::assess(const Residual& residual, Findings findings) const {
     const ScopedSpan span(job_.timeline, "sift");
     sift(findings, settings, observation_.catalogue, residual.subtraction().sources);
   }
-  if (!job_.share || job_.refines_share) refine_candidates(findings, residual, settings);
+  if (job_.share && !job_.refines_share) return findings;
+  refine_candidates(findings, residual, settings);
+  list_bursts(findings, residual);
   return findings;
 }
 

@@ -80,7 +80,7 @@ class Pipeline {
   Findings scan(const Residual& residual, const std::optional<Overview>& overview);
   /// The same for any detectors, whose results go only to the job's sinks.
   void scan_with(const Residual& residual, const Detectors& detectors);
-  /// Sifts the peaks, folds the candidates, and gives each its verdict.
+  /// Sifts the peaks, folds the candidates, and gives each its verdict. Then fits the bursts.
   [[nodiscard]] Findings assess(const Residual& residual, Findings findings) const;
 
  private:

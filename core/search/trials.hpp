@@ -31,6 +31,8 @@ struct TrialResult {
   std::string failure;  // why the series cannot be searched; else empty
   std::vector<Peak> peaks;
   std::vector<Hit> hits;
+  /// They do not depend on the motion. So in a scan, only a series' first trial need have them.
+  std::vector<BurstHit> burst_hits;
   std::vector<Periodogram> periodograms;  // for the ranges of the group's plan, when asked for
   std::optional<Condition> condition;
   std::vector<Bounds<double>> found_lines;  // Hz

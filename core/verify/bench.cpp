@@ -130,6 +130,30 @@ void time_search(Backend& backend, const Workload& workload, int threads, Timing
   time_runs(upload, search, timing.batch, timeline, timing);
 }
 
+void time_ladder(Backend& backend, const Workload& workload, int threads, Timing& timing) {
+  constexpr Count kAmpleSamples = Count{1} << 28;  // on a device
+  Timeline timeline;
+  const Shape& shape = workload.shape;
+  timing.batch = backend.capacity().is_host
+                     ? threads
+                     : std::clamp<Count>(kAmpleSamples / shape.samples, 1, 256);
+  timing.work = shape.samples;
+  timing.trials = 3 * shape.samples;
+  std::vector<float> noise = make_noise(shape, {.red_knee = workload.red_knee});
+  const std::vector<SampleScale> scales(timing.batch, examine_samples(noise, workload.name));
+  const auto bank = backend.make_bank(timing.batch, shape.samples);
+  for (Count row = 0; row < timing.batch; ++row) bank->put(row, noise);
+  const LadderJob job{ladder::passes_for(shape, workload.settings.bursts.max_width), 6,
+                      timing.batch, threads, &timeline};
+  if (job.passes.empty())
+    throw InputError("{} samples are too few to search for bursts", shape.samples);
+  const auto finder = backend.make_burst_finder(workload.settings.machine.opencl, &timeline);
+  const auto find = [&] {
+    finder->find(job, *bank, scales, [](Count, const std::vector<Boxcar>&) {});
+  };
+  time_runs([] {}, find, timing.batch, timeline, timing);
+}
+
 void time_dedispersion(Backend& backend, const Observation& observation, int threads,
                        Timing& timing) {
   Timeline timeline;
@@ -168,9 +192,10 @@ Workload make_workload(const std::string& name, Settings base, std::optional<Cou
     if (name == "coarse") workload.shape = {Count{1} << 19, 1.31072e-3};
   } else if (name == "dedisperse") {
     workload.shape.samples = Count{1} << 19;
-  } else {
+  } else if (!workload.finds_bursts()) {
     throw InputError(
-        "there is no workload '{}'; there are survey, coarse, short, fast, direct and dedisperse",
+        "there is no workload '{}'; there are survey, coarse, short, fast, direct, dedisperse and "
+        "bursts",
         name);
   }
   workload.shape.samples = samples.value_or(workload.shape.samples);
@@ -183,7 +208,7 @@ Workload make_workload(const std::string& name, Settings base, std::optional<Cou
 void require_runnable(Backend& backend, const Workload& workload) {
   if (workload.channelised) {
     residual_memory(*workload.channelised, {backend, workload.settings.machine});
-  } else {
+  } else if (!workload.finds_bursts()) {
     std::ignore = backend.footprint(make_plan(workload.settings, workload.shape), {});
   }
 }
@@ -191,6 +216,12 @@ void require_runnable(Backend& backend, const Workload& workload) {
 WorkloadOracle::WorkloadOracle(const Workload& workload, int threads) {
   if (workload.channelised) {
     spectra_.emplace(*workload.channelised, threads);
+    return;
+  }
+  if (workload.finds_bursts()) {
+    std::vector<float> noise = make_noise(workload.shape, {.red_knee = workload.red_knee});
+    const SampleScale scale = examine_samples(noise, workload.name);
+    ladder_.emplace(workload.shape, workload.settings.bursts.max_width, std::move(noise), scale);
     return;
   }
   Plan plan = make_plan(workload.settings, workload.shape);
@@ -208,6 +239,7 @@ Validation WorkloadOracle::validate(Backend& backend, const MachineSettings& var
   if (conditioned_) conditioned_->validate(backend, validation);
   if (series_) series_->validate(backend, variant, validation);
   if (spectra_) spectra_->validate(backend, variant, validation);
+  if (ladder_) ladder_->validate(backend, variant, validation);
   return validation;
 }
 
@@ -215,6 +247,8 @@ Timing time_workload(Backend& backend, const Workload& workload, Count repeats, 
   Timing timing{.repeats = repeats};
   if (workload.channelised) {
     time_dedispersion(backend, *workload.channelised, threads, timing);
+  } else if (workload.finds_bursts()) {
+    time_ladder(backend, workload, threads, timing);
   } else {
     time_search(backend, workload, threads, timing);
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "verify/burst_check.hpp"
 #include "verify/conditioning_check.hpp"
 #include "verify/dedispersion_check.hpp"
 
@@ -11,6 +12,8 @@ struct Workload {
   Settings settings;
   double red_knee = 0;                     // Hz, of the noise that is searched
   std::optional<Observation> channelised;  // for the workload that only dedisperses
+
+  [[nodiscard]] bool finds_bursts() const { return name == "bursts"; }
 };
 
 /// Puts a named workload's method and ranges into `base`. `samples` replaces its length.
@@ -32,6 +35,7 @@ class WorkloadOracle {
   std::optional<ConditioningOracle> conditioned_;
   std::optional<Oracle> series_;
   std::optional<SpectraOracle> spectra_;
+  std::optional<LadderOracle> ladder_;
 };
 
 /// Times are in seconds, for one series.
@@ -49,7 +53,8 @@ struct Timing {
   std::vector<StageTime> stages;  // means over the repeats, for one series
 };
 
-/// Conditions and searches noise, or dedisperses cleaned spectra, `repeats` times after warming up.
+/// Conditions and searches noise, or searches it for bursts, or dedisperses cleaned spectra,
+/// `repeats` times after warming up.
 Timing time_workload(Backend& backend, const Workload& workload, Count repeats, int threads);
 
 }  // namespace pleat

@@ -2,6 +2,7 @@
 
 #include "formats/series/samples.hpp"
 #include "search/group_run.hpp"
+#include "verify/burst_check.hpp"
 #include "verify/conditioning_check.hpp"
 #include "verify/dedispersion_check.hpp"
 
@@ -41,6 +42,10 @@ Validation validate_observation(const Observation& observation, Backend& backend
           spectra ? spectra->middle_series(index) : std::vector<float>(group.shape.samples);
       const SampleScale scale = spectra ? examine_samples(samples, path)
                                         : read_first(observation, group, backend, samples);
+      if (observation.bursts) {
+        LadderOracle(group.shape, observation.settings.bursts.max_width, samples, scale)
+            .validate(backend, machine, validation);
+      }
       const ConditioningOracle conditioned(conditioning_of(observation, group), std::move(samples),
                                            scale, threads);
       conditioned.validate(backend, validation);

@@ -43,6 +43,7 @@ struct Validation {
   WorstTrial worst;
   Count peaks = 0;                     // compared, at all thresholds
   Count hits = 0;                      // compared; direct search only
+  Count boxcars = 0;                   // compared, of the search for bursts
   Count dedispersed_samples = 0;       // compared
   Count subband_sums = 0;              // compared, after a subtraction
   Count folded_sums = 0;               // compared, in the bins of those

@@ -21,6 +21,10 @@ class RelayedBackend : public Backend {
   std::unique_ptr<Searcher> prepare(const Plan& plan, const Usage& usage) override {
     return real_->prepare(plan, usage);
   }
+  std::unique_ptr<BurstFinder> make_burst_finder(const OpenclSettings& settings,
+                                                 Timeline* timeline) override {
+    return real_->make_burst_finder(settings, timeline);
+  }
   std::vector<CellStatistics> measure_cells(const SpectraJob& job, Count block) override {
     return real_->measure_cells(job, block);
   }

@@ -36,6 +36,11 @@ class FakeDevice : public Backend {
     return std::make_unique<FakeSearcher>(plan, usage);
   }
 
+  std::unique_ptr<BurstFinder> make_burst_finder(const OpenclSettings& settings,
+                                                 Timeline* timeline) override {
+    return make_reference_backend(1)->make_burst_finder(settings, timeline);
+  }
+
   std::vector<CellStatistics> measure_cells(const SpectraJob& job, Count block) override {
     return make_reference_backend(1)->measure_cells(job, block);
   }

@@ -51,6 +51,16 @@ class Results:
         return self._found.folds()
 
     @cached_property
+    def bursts(self) -> NDArray[np.void]:
+        """Single pulses, with the columns of bursts.csv. Empty if none were searched for."""
+        return _table(self._found.bursts())
+
+    @cached_property
+    def burst_views(self) -> dict[int, dict[str, Any]]:
+        """By a burst's rank: the arrays that results.h5 has under /burst_views, and their steps."""
+        return self._found.burst_views()
+
+    @cached_property
     def conditions(self) -> NDArray[np.void]:
         """What conditioning found in each series, and did to it. Empty after a plain search."""
         return _table(self._found.conditions())

@@ -10,6 +10,7 @@
 #include "backend/cpu/direct/direct_search.hpp"
 #include "backend/cpu/ffa/ffa_search.hpp"
 #include "backend/cpu/fourier/fourier_search.hpp"
+#include "backend/cpu/ladder.hpp"
 #include "backend/cpu/spectra/cpu_spectra.hpp"
 #include "base/memory.hpp"
 #include "base/parallel.hpp"
@@ -162,6 +163,11 @@ class CpuBackend : public Backend {
   std::unique_ptr<Searcher> prepare(const Plan& plan, const Usage& usage) override {
     return std::make_unique<CpuSearcher>(plan, on_host(usage),
                                          arrange(plan, on_host(usage), threads_));
+  }
+
+  std::unique_ptr<BurstFinder> make_burst_finder(const OpenclSettings& /*settings*/,
+                                                 Timeline* /*timeline*/) override {
+    return std::make_unique<HostBurstFinder>(cpu::climb_ladder);
   }
 
   std::vector<CellStatistics> measure_cells(const SpectraJob& job, Count block) override {

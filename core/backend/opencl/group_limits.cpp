@@ -25,6 +25,8 @@ OpenclSettings within_groups(OpenclSettings settings, Count most) {
     settings.fourier.group = std::min(settings.fourier.group, most);
   if (settings.dedisperse.group == usual.dedisperse.group)
     settings.dedisperse.group = std::min(settings.dedisperse.group, most);
+  if (settings.bursts.group == usual.bursts.group)
+    settings.bursts.group = std::min(settings.bursts.group, most);
   return settings;
 }
 

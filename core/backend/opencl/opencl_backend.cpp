@@ -7,6 +7,7 @@
 
 #include "backend/opencl/allotment.hpp"
 #include "backend/opencl/device_bank.hpp"
+#include "backend/opencl/device_ladder.hpp"
 #include "backend/opencl/device_passes.hpp"
 #include "backend/opencl/direct_search.hpp"
 #include "backend/opencl/ffa/ffa_search.hpp"
@@ -283,6 +284,14 @@ class OpenclBackend : public Backend {
   std::unique_ptr<SeriesPasses> make_passes(const PassesJob& job) override {
     return setting_up("setting up conditioning",
                       [&] { return make_device_passes(opened(job.timeline), job); });
+  }
+
+  std::unique_ptr<BurstFinder> make_burst_finder(const OpenclSettings& settings,
+                                                 Timeline* timeline) override {
+    return setting_up("setting up the search for bursts", [&] {
+      return make_device_ladder(opened(timeline), within_groups(settings, info().max_group),
+                                timeline);
+    });
   }
 
   std::vector<CellStatistics> measure_cells(const SpectraJob& job, Count block) override {

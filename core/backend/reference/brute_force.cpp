@@ -128,7 +128,8 @@ class BruteForce : public Dedisperser {
   void read_subbands(std::span<const SubbandSums> requests, const SubbandSink& sink) override {
     for (Count i = 0; i < std::ssize(requests); ++i) {
       const Series sums = sum_subbands(spectra_, requests[i]);
-      sink(i, {0, requests[i].coadds}, std::vector<float>(sums.begin(), sums.end()));
+      sink(i, {requests[i].first, requests[i].coadds},
+           std::vector<float>(sums.begin(), sums.end()));
     }
   }
 
@@ -210,12 +211,14 @@ Series dedisperse(const CleanedSpectra& spectra, const std::vector<Count>& delay
 Series sum_subbands(const CleanedSpectra& spectra, const SubbandSums& request) {
   const Count decimation = spectra.store_decimation;
   const StoreLayout layout(spectra.source.header(), spectra.cleaning, decimation);
-  Series sums(request.subbands * request.coadds);
+  const Count coadds = request.coadds - request.first;
+  Series sums(request.subbands * coadds);
   for_each_cleaned(spectra, layout, [&](Count time, Count row, Count /*channel*/, double value) {
     const Count sample = time / decimation - layout.delay(row, request.dm);
-    if (sample < 0 || sample >> request.coadd_bits >= request.coadds) return;
-    sums[layout.subband_of(row, request.subbands) * request.coadds +
-         (sample >> request.coadd_bits)] += value / static_cast<double>(decimation);
+    const Count coadd = (sample >> request.coadd_bits) - request.first;
+    if (coadd < 0 || coadd >= coadds) return;
+    sums[layout.subband_of(row, request.subbands) * coadds + coadd] +=
+        value / static_cast<double>(decimation);
   });
   return sums;
 }

@@ -10,6 +10,7 @@
 #include "backend/reference/direct.hpp"
 #include "backend/reference/ffa.hpp"
 #include "backend/reference/fourier.hpp"
+#include "backend/reference/ladder.hpp"
 #include "base/memory.hpp"
 #include "base/parallel.hpp"
 
@@ -142,6 +143,11 @@ class ReferenceBackend : public Backend {
 
   std::unique_ptr<SeriesPasses> make_passes(const PassesJob& job) override {
     return make_exact_passes(job);
+  }
+
+  std::unique_ptr<BurstFinder> make_burst_finder(const OpenclSettings& /*settings*/,
+                                                 Timeline* /*timeline*/) override {
+    return std::make_unique<HostBurstFinder>(reference::ladder_hits);
   }
 
   std::vector<CellStatistics> measure_cells(const SpectraJob& job, Count block) override {

@@ -12,6 +12,7 @@
 #include "base/errors.hpp"
 #include "base/text.hpp"
 #include "clean/series/lines.hpp"
+#include "model/burst_columns.hpp"
 #include "results/candidate_json.hpp"
 #include "results/prepfold.hpp"
 #include "results/report/thinning.hpp"
@@ -147,6 +148,21 @@ Json page_json(const Findings& findings, Count index, const std::filesystem::pat
        {"snrByDm", curve_json(candidate.snr_by_dm)}});
   if (candidate.refined)
     json["refined"].update(refinement_json(*candidate.refined, header.shape.duration()));
+  return json;
+}
+
+Json burst_page_json(const Findings& findings, const Burst& burst) {
+  Json json = burst_json(findings, burst);
+  for (Json& value : json) {
+    if (value.is_string()) value = text_json(value);
+  }
+  const Band band = findings.header(burst.series).band.value_or(Band());
+  json.update(
+      {{"step", burst.view_step},
+       {"dmStep", burst.view_dm_step},
+       {"band", {band.lowest - band.channel_width / 2, band.highest + band.channel_width / 2}}});
+  for (const ViewArray& array : kViewArrays)
+    json[array.name] = array_json(burst.view.*array.values, BurstView::kBins);
   return json;
 }
 
@@ -359,6 +375,11 @@ Json report_json(const Findings& findings, const Provenance& provenance, Count m
       {"candidateCount", findings.candidates.size()},
       {"unflaggedCount", std::ranges::count(findings.candidates, false, &Candidate::is_flagged)},
       {"candidates", Json::array()},
+      {"hasBursts", findings.burst_search.has_value()},
+      {"burstSearch", burst_search_text(findings)},
+      {"burstCount", findings.bursts.size()},
+      {"unflaggedBurstCount", std::ranges::count(findings.bursts, false, &Burst::is_flagged)},
+      {"bursts", Json::array()},
       {"lineCount", findings.lines.size()},
       {"foundLineCount", findings.found_lines.size()},
       {"skippedCount", findings.skipped.size()},
@@ -372,6 +393,8 @@ Json report_json(const Findings& findings, const Provenance& provenance, Count m
     for (const Count index : shown_candidates(findings.candidates, most_candidates))
       json["candidates"].push_back(page_json(findings, index, folder));
   }
+  for (Count i = 0; i < std::min({most_candidates, kMostBursts, std::ssize(findings.bursts)}); ++i)
+    json["bursts"].push_back(burst_page_json(findings, findings.bursts[i]));
   for (const SkippedInput& input : findings.skipped) {
     if (std::ssize(json["skipped"]) == kMostFilesListed) break;
     json["skipped"].push_back(

@@ -41,7 +41,7 @@ PLEAT_FIELDS(Bounds<double>, min, max)
 PLEAT_FIELDS(Interval, begin, end)
 PLEAT_FIELDS(Decisions, cleaning, subtraction, overview)
 PLEAT_FIELDS(Subtraction, sources, interference, blanks)
-PLEAT_FIELDS(BrightSource, train, peaks, model)
+PLEAT_FIELDS(BrightSource, train, peaks, model, pulses)
 PLEAT_FIELDS(PulseTrain, period, dm, motion, phase, ducy, snr)
 void list_fields(const auto& field, Of<Component> /*of*/) {
   field("dm", &Component::dm);
@@ -55,7 +55,8 @@ PLEAT_FIELDS(Reading, marks_lost, offsets, exponent)
 PLEAT_FIELDS(Drift, levels, slopes, curves, weights)
 PLEAT_FIELDS(FlagSummary, channels, flagged_channels, blocks, flagged_blocks, share)
 PLEAT_FIELDS(TrialResult, key, motion, failure, peaks, hits, periodograms, overview, condition,
-             found_lines, noise)
+             found_lines, noise, burst_hits)
+PLEAT_FIELDS(BurstHit, series, time, width, snr)
 PLEAT_FIELDS(RoundTrial, residual, trial)
 PLEAT_FIELDS(EpochStart, index)
 PLEAT_FIELDS(Condition, outliers, runs, steps, pulses, missing, gaps, knee, skew, mains, mains_min,

@@ -14,6 +14,7 @@
 #include "formats/lists/catalogue.hpp"
 #include "formats/lists/par_file.hpp"
 #include "formats/lists/zap_lists.hpp"
+#include "plan/burst_ladder.hpp"
 #include "plan/direct/significance.hpp"
 #include "search/inputs/following.hpp"
 
@@ -157,6 +158,7 @@ void complete(Observation& observation, const ObserveOptions& how) {
   if (how.purpose == Purpose::search) {
     if (!files.par.empty()) observation.ephemeris = without_spin(read_par_file(files.par));
     follow_source(observation, finest_bin_of(observation));
+    observation.bursts = plan_burst_search(observation);
   }
   if (!files.catalogue.empty()) observation.catalogue = read_catalogue(files.catalogue);
   double tsamp = HUGE_VAL;

@@ -56,6 +56,14 @@ void find_own_peaks(BrightSource& source, std::span<const TrialResult> results,
   gather_peaks(results, source, observation);
   if (observation.is_filterbank() && !results.empty())
     lead_with_nearest_dm(results, source, observation);
+  // Its series may be in several groups, and the first has the finest samples.
+  const TrialResult* finest = nullptr;
+  for (const TrialResult& own : results) {
+    if (own.key.series == source.peaks.front().series &&
+        (finest == nullptr || own.key < finest->key))
+      finest = &own;
+  }
+  if (finest != nullptr) source.pulses = finest->burst_hits;
 }
 
 }  // namespace pleat

@@ -18,6 +18,10 @@ struct BeamLevel {
 /// only that.
 double footprint_reach(std::span<const BeamLevel> levels, double limit, double spacing);
 
+/// A beam with under this share of the best S/N may see the source in a sidelobe.
+constexpr double kSidelobeShare = 0.25;
+constexpr double kUsualThreshold = 7;  // the S/N that a beam which did not see a signal is under
+
 /// More beams than this do not see a source alike.
 constexpr int kMostBeamsOfSource = 4;
 

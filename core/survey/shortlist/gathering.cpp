@@ -2,6 +2,10 @@
 
 #include <filesystem>
 
+#include <fmt/ranges.h>
+
+#include <map>
+
 #include "base/errors.hpp"
 #include "base/log.hpp"
 #include "base/parallel.hpp"
@@ -17,6 +21,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr Count kGatheredAtOnce = 256;
+constexpr std::size_t kMostNamed = 32;
 
 /// Adds its first header to `headers`.
 void take(const ResultsFile& file, Findings findings, Gathered& all,
@@ -35,6 +40,15 @@ void take(const ResultsFile& file, Findings findings, Gathered& all,
     all.sightings.push_back(
         {0, std::ssize(all.searches), i + 1, std::move(own), std::move(series)});
   }
+  if (!all.burst_search) all.burst_search = findings.burst_search;
+  std::map<Count, std::shared_ptr<SeriesHeader>> shared;  // by series
+  for (Count i = 0; i < std::ssize(findings.bursts); ++i) {
+    const Burst& own = findings.bursts[i];
+    std::shared_ptr<SeriesHeader>& series = shared[own.series];
+    if (!series) series = std::make_shared<SeriesHeader>(findings.header(own.series));
+    series->observation = file.name;
+    all.bursts.push_back({0, std::ssize(all.searches), i + 1, own, series});
+  }
   all.searches.push_back(file);
 }
 
@@ -52,6 +66,7 @@ void assign_beams(Gathered& all, std::span<const SeriesHeader> headers) {
                          repeats.exposures.first_of(search)});
   }
   for (Sighting& sighting : all.sightings) sighting.beam = beams[sighting.search];
+  for (BurstSighting& sighting : all.bursts) sighting.beam = beams[sighting.search];
   if (const Count again = std::ssize(headers) - std::ssize(all.beams); again > 0)
     log::info("{} of {} searches are of the same data as another, and add no evidence", again,
               headers.size());
@@ -72,6 +87,11 @@ bool is_accounted_for(const fs::path& file, const fs::path& output,
 }
 
 }  // namespace
+
+std::string seen_in_text(std::span<const std::string_view> names) {
+  return fmt::format("{}{}", fmt::join(names.first(std::min(names.size(), kMostNamed)), "; "),
+                     names.size() > kMostNamed ? "; ..." : "");
+}
 
 Gathered gather(const std::vector<std::string>& paths, const std::string& output, int threads) {
   FoundResults found = find_results(paths);

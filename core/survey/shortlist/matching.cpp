@@ -20,10 +20,7 @@ constexpr Bounds<double> kDriftTurns{0.06, 0.5};  // over the data, between two 
 /// Shares of a frequency, between dates: for the Earth's orbit, and for a binary or a young pulsar.
 constexpr double kEarthShare = 2.2e-4;
 constexpr double kBinaryShare = 2e-4;
-/// A beam with under this share of the best S/N may see the source in a sidelobe.
-constexpr double kSidelobeShare = 0.25;
 constexpr double kSidelobeDegrees = 5;   // in another pointing
-constexpr double kUsualThreshold = 7;    // the S/N that a beam which did not see a signal is under
 constexpr double kShelteredShare = 0.2;  // of beams, that miss interference which is strong in one
 constexpr double kCoincidence = 0.003;   // the chance under which it is none
 constexpr int kControls = 32;            // frequencies on each side, that show that chance
@@ -195,12 +192,7 @@ class Matcher {
       snrs[other.beam] = std::max(snrs[other.beam], other.snr);
       is_beyond |= !is_within_sight(best, other);
     }
-    if (!is_beyond) return 0;
-    std::vector<BeamLevel> levels;
-    for (const auto& [beam, place] : sky_.around(best.beam))
-      levels.push_back({place[0], place[1], snrs[beam]});
-    return footprint_reach(levels, std::max(kUsualThreshold, kSidelobeShare * best.snr),
-                           sky_.spacing_around(best.beam));
+    return is_beyond ? sky_.footprint_of(best.beam, snrs) : 0;
   }
 
   [[nodiscard]] bool is_within_sight(const Spot& best, const Spot& other) const {

@@ -13,6 +13,7 @@
 #include "results/ephemeris.hpp"
 #include "results/report/report.hpp"
 #include "run/journal.hpp"
+#include "survey/shortlist/joined_bursts.hpp"
 
 namespace pleat {
 namespace shortlist {
@@ -20,7 +21,6 @@ namespace {
 
 constexpr Count kRowsShown = 10'000;
 constexpr Count kFlaggedWithFolds = 1000;
-constexpr Count kMostNamed = 32;
 constexpr double kMostZapped = 32;  // harmonics
 
 /// Halfway between its S/N and what is left without its best times or its best sub-bands.
@@ -97,6 +97,7 @@ class ListMaker {
       row.series = std::ssize(found.inputs);
       found.inputs.emplace_back(std::move(best.header));
     }
+    add_bursts(ranks, found);
     for (const Beam& beam : all_.beams) found.members.push_back(beam.member);
     return found;
   }
@@ -119,12 +120,10 @@ class ListMaker {
       if (!beams.insert(own.beam).second) continue;
       if (exposures.insert(all_.beams[own.beam].exposure).second)
         power += std::pow(strength_of(own.candidate), 2);
-      if (std::ssize(names) < kMostNamed) names.emplace_back(own.header.observation);
+      names.emplace_back(own.header.observation);
       if (std::ranges::count(signal.near, place) > 0) near.push_back(&own);
     }
-    const Count count = std::ssize(beams);
-    row.listing = {std::sqrt(power), count,
-                   fmt::format("{}{}", fmt::join(names, "; "), count > kMostNamed ? "; ..." : "")};
+    row.listing = {std::sqrt(power), std::ssize(beams), seen_in_text(names)};
     row.harmonic = signal.harmonic;
     if (signal.interference || signal.is_in_one_place)
       row.verdict = row.verdict.without(Flag::undispersed);
@@ -133,6 +132,28 @@ class ListMaker {
     } else if (best.header.position && near.size() > 1) {
       best.header.position = mean_position(near);
     }
+  }
+
+  /// `ranks` are by signal.
+  void add_bursts(std::span<const Count> ranks, Findings& found) const {
+    found.burst_search = all_.burst_search;
+    std::map<std::pair<Count, Count>, Count> sources;  // by search, and the rank there
+    for (std::size_t i = 0; i < signals_.size() && !all_.bursts.empty(); ++i) {
+      for (const Count place : signals_[i].sightings)
+        sources[{all_.sightings[place].search, all_.sightings[place].rank}] = ranks[i];
+    }
+    std::vector<BurstSighting> rows = join_bursts(all_, sky_);
+    found.bursts.reserve(rows.size());
+    std::map<Count, std::vector<std::pair<Count, BurstView*>>> by_search;
+    for (BurstSighting& own : rows) {
+      Burst& row = found.bursts.emplace_back(std::move(own.burst));
+      row.candidate = sources[{own.search, row.candidate}];
+      row.series = std::ssize(found.inputs);
+      found.inputs.emplace_back(*own.header);
+      if (std::ssize(found.bursts) <= kMostBursts)
+        by_search[own.search].emplace_back(own.rank, &row.view);
+    }
+    for (const auto& [search, wanted] : by_search) read_views(all_.searches[search].path, wanted);
   }
 
   void fetch_folds() {
@@ -184,6 +205,7 @@ void publish_shortlist(const Shortlist& list, FileSet& files) {
   files.file("recurring.zaplist").append(list.zap_list);
   ResultsWriter(files.file("results.h5")).finish(findings, provenance);
   files.file(kCandidatesFile).append(candidates_csv(findings));
+  if (findings.burst_search) files.file(kBurstsFile).append(bursts_csv(findings));
   write_report(findings, provenance, shortlist::kRowsShown, files.folder(), "report.html", files);
   files.publish();
 }

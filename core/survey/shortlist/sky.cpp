@@ -5,6 +5,7 @@
 
 #include "base/maths/medians.hpp"
 #include "survey/beams.hpp"
+#include "survey/shortlist/footprint.hpp"
 #include "timing/barycentre.hpp"
 
 namespace pleat::shortlist {
@@ -87,6 +88,15 @@ std::vector<std::pair<Count, std::array<double, 2>>> Sky::around(Count beam) con
               kRadians}});
   }
   return places;
+}
+
+double Sky::footprint_of(Count best, const std::map<Count, double>& snrs) const {
+  if (has_width(best)) return 0;
+  std::vector<BeamLevel> levels;
+  for (const auto& [beam, place] : around(best))
+    levels.push_back({place[0], place[1], snrs.contains(beam) ? snrs.at(beam) : 0});
+  return footprint_reach(levels, std::max(kUsualThreshold, kSidelobeShare * snrs.at(best)),
+                         spacings_[pointing_[best]]);
 }
 
 }  // namespace pleat::shortlist

@@ -91,6 +91,7 @@ class Campaign {
         sweep_(bed_.is_channelised() ? sweep_per_dm(bed_.header().band.value()) : 0),
         threshold_(std::max(settings_.threshold.least_snr(), 3.0)) {
     settings_.sift.catalogue.clear();
+    settings_.bursts.search = false;
     if (!bed_.is_channelised()) settings_.dm.reset();  // the files are chosen
   }
 

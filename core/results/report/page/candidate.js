@@ -93,6 +93,11 @@ function flagLabel(candidate, flag, onSelect) {
   return element("button", { className, title, onclick: () => onSelect(parent) }, words);
 }
 
+function numberEntry([name, value, remark]) {
+  const note = element("dd", { className: "note" }, remark);
+  return element("div", {}, element("dt", {}, name), element("dd", {}, value), note);
+}
+
 function drawCandidate(candidate, onSelect) {
   byId("name").textContent = `Candidate ${candidate.rank}`;
   byId("name").title = candidate.file;
@@ -106,11 +111,7 @@ function drawCandidate(candidate, onSelect) {
   byId("seen").hidden = !byId("seen").textContent;
   byId("numbers").style.visibility = byId("plots").style.visibility = isLoaded ? "" : "hidden";
   if (!isLoaded) return;
-  const entry = ([name, value, remark]) => {
-    const note = element("dd", { className: "note" }, remark);
-    return element("div", {}, element("dt", {}, name), element("dd", {}, value), note);
-  };
-  byId("numbers").replaceChildren(...numbersOf(candidate).map(entry));
+  byId("numbers").replaceChildren(...numbersOf(candidate).map(numberEntry));
   byId("prepfold").textContent = candidate.prepfold;
   byId("prepfold").hidden = !candidate.prepfold;
 

@@ -66,6 +66,18 @@ function rebinAutomatically() {
   draw();
 }
 
+/** A plot has its size only once its screen is shown. */
+function showScreen(name, candidate) {
+  for (const id of ["candidates", "bursts"]) {
+    byId(id).hidden = id !== name;
+    byId(`show-${id}`).ariaPressed = id === name;
+  }
+  if (name === "bursts") return listBursts();
+  relist();
+  if (candidate) select(candidate);
+  else draw();
+}
+
 const STEPS = {
   ArrowUp: -1, ArrowLeft: -1, ArrowDown: 1, ArrowRight: 1, Home: -Infinity, End: Infinity,
 };
@@ -79,7 +91,9 @@ function onKey(event) {
   }
   const letter = event.key.toLowerCase();
   const [chosen, binning] = [MARKS, BINNINGS].map((all) => all.find(({ key }) => key === letter));
-  if (event.key in STEPS) step(STEPS[event.key]);
+  const showsBursts = !byId("bursts").hidden;
+  if (event.key in STEPS) (showsBursts ? stepBursts : step)(STEPS[event.key]);
+  else if (showsBursts) return;
   else if (chosen && !event.repeat) mark(chosen.name);
   else if (binning) rebin(binning, event.shiftKey ? -1 : 1);
   else if (letter === "a") rebinAutomatically();
@@ -97,6 +111,8 @@ for (const one of MARKS) {
 byId("previous").onclick = () => step(-1);
 byId("next").onclick = () => step(1);
 byId("save").onclick = saveMarks;
+for (const name of ["candidates", "bursts"]) byId(`show-${name}`).onclick = () => showScreen(name);
+byId("screens").hidden = !report.hasBursts;
 byId("scroller").onscroll = () => drawTable(listed, selected, select);
 byId("load").onclick = () => byId("mark-files").click();
 byId("mark-files").onchange = async ({ target }) => {
@@ -108,8 +124,7 @@ byId("mark-files").onchange = async ({ target }) => {
 byId("search").hidden = report.ranges.length === 0 && !report.isShortlist; // as after pleat fold
 addEventListener("keydown", onKey);
 addEventListener("resize", () => {
-  relist();
-  draw();
+  showScreen(byId("bursts").hidden ? "candidates" : "bursts");
   drawCleaning();
 });
 
@@ -118,4 +133,6 @@ drawCleaning();
 loadMarks();
 buildBinningBar(rebin, rebinAutomatically);
 buildTable(startList);
+buildBurstScreen();
 startList();
+showScreen(report.unflaggedCount === 0 && report.unflaggedBurstCount > 0 ? "bursts" : "candidates");

@@ -26,13 +26,12 @@ function overviewQuantity() {
 
 const dotRadius = (snr) => Math.min(1.5 + 1.3 * Math.log2(Math.max(snr / 5, 1)), 9);
 
-/** A click picks the nearest of the candidates, which `height` places. */
-function pickOnClick(plot, candidates, height, onSelect) {
+/** A click picks the nearest of the rows, whose x and y `place` gives. */
+function pickOnClick(plot, rows, place, onSelect) {
   plot.canvas.onclick = ({ offsetX, offsetY }) => {
-    const distances = candidates.map((c) =>
-      Math.hypot(plot.x(c.period) - offsetX, plot.y(height(c)) - offsetY));
+    const distances = rows.map(place).map(([x, y]) => Math.hypot(plot.x(x) - offsetX, plot.y(y) - offsetY));
     const [least] = extent(distances);
-    if (least < 20) onSelect(candidates[distances.indexOf(least)]);
+    if (least < 20) onSelect(rows[distances.indexOf(least)]);
   };
 }
 
@@ -61,7 +60,7 @@ function drawOverview(listed, onSelect) {
     plot.pen.globalAlpha = isMinor(c) ? 0.45 : 0.9;
     plot.dot(c.period, of(c), dotRadius(c.snr), COLOURS[colourName(c)]);
   }
-  pickOnClick(plot, listed, of, onSelect);
+  pickOnClick(plot, listed, (c) => [c.period, of(c)], onSelect);
   return plot;
 }
 
@@ -99,7 +98,7 @@ function drawPeriodogram(listed, onSelect) {
     plot.line(own.map(([period, , threshold]) => [period, floored(threshold)]), COLOURS.line);
   }
   for (const peak of peaks) plot.dot(peak.period, peak.snr, 1.7, COLOURS.plain);
-  pickOnClick(plot, listed, (c) => c.snr, onSelect);
+  pickOnClick(plot, listed, (c) => [c.period, c.snr], onSelect);
   return plot;
 }
 

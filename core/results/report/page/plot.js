@@ -162,6 +162,13 @@ class Plot {
     this.pen.fill();
   }
 
+  ring(x, y, radius, colour) {
+    Object.assign(this.pen, { strokeStyle: colour, lineWidth: 1.5 });
+    this.pen.beginPath();
+    this.pen.arc(this.x(x), this.y(y), radius, 0, 2 * Math.PI);
+    this.pen.stroke();
+  }
+
   /** Draws the rows across each span of x. Row i lies between edges[i] and edges[i + 1]. */
   image({ values, columns }, spans, edges, [darkest, lightest]) {
     const image = new ImageData(columns, edges.length - 1);

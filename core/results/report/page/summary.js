@@ -109,6 +109,7 @@ function drawSearchSummary() {
   fillList(byId("searched"), [
     ["Ranges", report.ranges.map(rangeText).join("\n") || "none: the period was given"],
     ["DM", dmText && `${dmText} pc/cm³, ${counted(dms.count, "value")}`],
+    ["Bursts", report.burstSearch && `${report.burstSearch}; ${grouped(report.burstCount)} listed`],
     ["Flagged data", report.flagged && flaggedText(report.flagged)],
     ["Interference", suppressedText()],
     ["Conditioning", report.conditioning || (report.conditionedCount > 0 && "none was needed")],

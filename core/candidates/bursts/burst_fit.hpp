@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+
+#include "candidates/bursts/matched_filter.hpp"
+#include "model/burst.hpp"
+
+namespace pleat::bursts {
+
+struct BurstFit {
+  Burst burst;  // with no series, verdict or source yet
+  SweptPulse pulse;
+  Bounds<double> extent;  // seconds about its middle, outside which it does not show
+  Bounds<double> lags;    // seconds for each pc/cm^3, at the edges of its band
+  double band_share = 1;
+  double band_trials = 1;  // parts of the band that it was the best of
+  bool is_dispersed = false;
+  bool is_narrowband = false;
+  /// A cutout at its own DM and resolution would show more.
+  bool is_out_of_focus = false;
+};
+
+/// Fits a pulse that lies near `guess`, whose rows are not used. The DM of one row is held fixed.
+/// Absent if nothing there reaches `least_snr` and stands above both its sides.
+std::optional<BurstFit> fit_burst(const Cutout& cutout, SweptPulse guess, double most_dm,
+                                  double least_snr);
+
+/// The cutout in which such a pulse is best fitted.
+inline CutoutRequest request_for(Count series, const SweptPulse& pulse) {
+  return {series, pulse.dm, pulse.time, pulse.width / 3};
+}
+
+}  // namespace pleat::bursts

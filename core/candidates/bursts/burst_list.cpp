@@ -1,0 +1,140 @@
+#include "candidates/bursts/burst_list.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "base/log.hpp"
+#include "candidates/bursts/periodic_source.hpp"
+#include "candidates/bursts/pursuit.hpp"
+#include "candidates/bursts/sporadic_sources.hpp"
+#include "pulses/echoes.hpp"
+
+namespace pleat {
+namespace bursts {
+namespace {
+
+/// The hits, by the data that they are to be fitted in.
+struct SortedHits {
+  std::vector<BrightSource> pulsars;  // what stays out while the others are fitted
+  std::vector<BurstHit> others;
+  std::vector<BurstHit> of_subtracted;  // the brightest pulses of those pulsars
+  std::vector<Track> unlisted;          // further pulses, or what a model may have left of them
+};
+
+bool is_pulse_of(const PeriodicSource& source, const BurstHit& hit, const Findings& findings) {
+  return source.has({.time = {hit.time, NAN},
+                     .dm = {findings.header(hit.series).dm.value_or(0), NAN},
+                     .width = {hit.width, NAN}});
+}
+
+/// A subtracted source that is no pulsar is put back, as its pulses are bursts like any other.
+void add_subtracted(const BrightSource& bright, std::span<const PeriodicSource> pulsars,
+                    const Findings& findings, SortedHits& sorted) {
+  const auto source = std::ranges::find_if(pulsars, [&](const PeriodicSource& own) {
+    const double drift = (1 / own.train().period - 1 / bright.train.period) *
+                         findings.header(own.candidate().series).shape.duration();
+    return own.candidate().subtracted &&
+           (std::abs(drift) < 1 ||
+            std::ranges::count(bright.peaks, own.candidate().peak, &SeriesPeak::peak) > 0);
+  });
+  if (source != pulsars.end()) sorted.pulsars.push_back(bright);
+  Count listed = 0;
+  for (const BurstHit& hit : bright.pulses) {
+    if (!findings.inputs.at(hit.series)) continue;
+    if (source == pulsars.end()) {
+      sorted.others.push_back(hit);
+    } else if (source->is_on_pulse(hit.time, hit.width)) {
+      if (listed++ < kMostPulses) sorted.of_subtracted.push_back(hit);
+      sorted.unlisted.emplace_back(Track::of(hit, findings.header(hit.series))).snr *=
+          pulses::kModelError;
+    }
+  }
+}
+
+/// The hits are best first.
+void leave_out_faint_pulses(const PeriodicSource& pulsar, const Findings& findings,
+                            SortedHits& sorted) {
+  const Frame frame = frame_of(findings.header(pulsar.candidate().series));
+  const PulseTrain& train = pulsar.train();
+  std::set<Count> listed;  // turns
+  std::set<Count> unlisted;
+  for (const BurstHit& hit : findings.burst_hits) {
+    if (!is_pulse_of(pulsar, hit, findings)) continue;
+    const Count turn =
+        std::llround(source_time(train.motion, hit.time, frame) / train.period - train.phase);
+    if (std::ssize(listed) < kMostPulses) listed.insert(turn);
+    if (!listed.contains(turn) && unlisted.insert(turn).second)
+      sorted.unlisted.push_back(Track::of(hit, findings.header(hit.series)));
+  }
+}
+
+SortedHits sort_hits(const Findings& findings, const Subtraction& subtraction) {
+  std::vector<PeriodicSource> pulsars;
+  for (const PeriodicSource& source : PeriodicSource::all_in(findings)) {
+    if (source.is_pulsar()) pulsars.push_back(source);
+  }
+  SortedHits sorted{.others = findings.burst_hits};
+  for (const BrightSource& bright : subtraction.sources)
+    add_subtracted(bright, pulsars, findings, sorted);
+  for (const PeriodicSource& pulsar : pulsars) {
+    if (!pulsar.candidate().subtracted) leave_out_faint_pulses(pulsar, findings, sorted);
+  }
+  return sorted;
+}
+
+/// A faint burst that comes when and where a source's should is no chance.
+void give_to_sources(Findings& findings) {
+  const std::vector<PeriodicSource> sources = PeriodicSource::all_in(findings);
+  for (Burst& burst : findings.bursts) {
+    const auto source =
+        std::ranges::find_if(sources, [&](const auto& own) { return own.has(burst); });
+    if (source == sources.end() || burst.verdict.has(Flag::interference)) continue;
+    burst.candidate = source->place() + 1;
+    burst.verdict = burst.verdict.without(Flag::noise);
+    if (!source->candidate().verdict.has(Flag::undispersed))
+      burst.verdict = burst.verdict.without(Flag::undispersed);
+    if (source->is_pulsar()) burst.verdict = burst.verdict.with(Reason::of_pulsar);
+  }
+}
+
+void keep_best(std::vector<Burst>& all) {
+  std::ranges::stable_sort(all, {},
+                           [](const Burst& own) { return std::pair(own.is_flagged(), -own.snr); });
+  std::map<Count, Count> listed;  // by pulsar
+  std::erase_if(all, [&](const Burst& own) {
+    return own.verdict.has(Flag::pulsar) && ++listed[own.candidate] > kMostPulses;
+  });
+  if (std::ssize(all) <= kMostBursts) return;
+  log::warning("there are over {} bursts, so only the brightest are listed", kMostBursts);
+  all.resize(kMostBursts);
+}
+
+}  // namespace
+}  // namespace bursts
+
+void list_bursts(Findings& findings, const Residual& residual) {
+  findings.burst_search = residual.observation().bursts;
+  if (!findings.burst_search) return;
+  const ScopedSpan span(residual.machine().timeline, "fit bursts");
+  const Subtraction& subtraction = residual.subtraction();
+  bursts::SortedHits hits = bursts::sort_hits(findings, subtraction);
+  findings.burst_hits = {};
+
+  const auto without = [&](std::vector<BrightSource> sources) {
+    if (sources.size() == subtraction.sources.size()) return residual;
+    Subtraction own = subtraction.without_sources();
+    own.sources = std::move(sources);
+    return residual.without(std::move(own));
+  };
+  const Residual with_bursts = without(std::move(hits.pulsars));
+  findings.bursts = bursts::pursue(std::move(hits.others), hits.unlisted, with_bursts);
+  bursts::list_sporadic_sources(findings, with_bursts);
+
+  std::ranges::move(bursts::pursue(std::move(hits.of_subtracted), {}, without({})),
+                    std::back_inserter(findings.bursts));
+  bursts::give_to_sources(findings);
+  bursts::keep_best(findings.bursts);
+}
+
+}  // namespace pleat

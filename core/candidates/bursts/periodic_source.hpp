@@ -1,0 +1,41 @@
+#pragma once
+
+#include "model/findings.hpp"
+#include "model/subtraction.hpp"
+
+namespace pleat::bursts {
+
+/// A source with more is a pulsar, of which only so many are listed.
+constexpr Count kMostPulses = 32;
+
+/// A candidate, as a source of bursts. Keeps references.
+class PeriodicSource {
+ public:
+  PeriodicSource(const Findings& findings, Count place);
+
+  /// Those that are not doubted, best first.
+  static std::vector<PeriodicSource> all_in(const Findings& findings);
+
+  [[nodiscard]] Count place() const { return place_; }
+  [[nodiscard]] const Candidate& candidate() const { return findings_.candidates[place_]; }
+  [[nodiscard]] const PulseTrain& train() const { return train_; }
+  /// Whether it is more than a few pulses in turns that are otherwise empty.
+  [[nodiscard]] bool is_pulsar() const;
+
+  [[nodiscard]] bool is_on_pulse(double time, double width) const;
+  /// Whether the burst has its DM and its phase, and that is shown to be no chance.
+  [[nodiscard]] bool has(const Burst& burst) const;
+
+ private:
+  const Findings& findings_;
+  Count place_;
+  const SeriesHeader& header_;
+  PulseTrain train_;
+  double dm_error_ = 0;
+};
+
+/// By how much two measures of one DM may differ, for pulses of this width in seconds. An error may
+/// be NaN.
+double dm_tolerance(double error, double other_error, double width, const SeriesHeader& header);
+
+}  // namespace pleat::bursts

@@ -1,0 +1,203 @@
+#include "candidates/bursts/pursuit.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/maths/likelihood.hpp"
+#include "base/parallel.hpp"
+
+namespace pleat::bursts {
+namespace {
+
+constexpr Count kMostFitted = 2 * kMostBursts;  // hits
+constexpr Count kFittedAtOnce = 64;
+constexpr int kMostCutouts = 4;         // of one hit
+constexpr double kFwhmOfBoxcar = 0.84;  // of the Gaussian that it suits best
+/// A burst that gives less of a hit's S/N is left in, as hiding it might hide all of that.
+constexpr double kHarmlessShare = 0.2;
+
+class Pursuit {
+ public:
+  Pursuit(std::vector<BurstHit> hits, const Residual& residual)
+      : residual_(residual),
+        observation_(residual.observation()),
+        search_(observation_.bursts.value()),
+        hits_(std::move(hits)),
+        states_(hits_.size()),
+        by_time_(hits_.size()) {
+    std::ranges::stable_sort(hits_, std::greater(), &BurstHit::snr);
+    for (const BurstHit& hit : hits_) {
+      const Track& own = tracks_.emplace_back(Track::of(hit, header(hit)));
+      dms_ = {std::min(dms_.min, own.dm), std::max(dms_.max, own.dm)};
+      widest_ = std::max(widest_, own.width);
+    }
+    std::iota(by_time_.begin(), by_time_.end(), 0);
+    std::ranges::sort(by_time_, {}, [&](Count i) { return hits_[i].time; });
+  }
+
+  void accept(const Track& track) {
+    accepted_.push_back(track);
+    settle_by(track);
+  }
+
+  std::vector<Burst> run() && {
+    for (Count fitted = 0; fitted < kMostFitted;) {
+      std::vector<Job> jobs = next_jobs();
+      if (jobs.empty()) break;
+      fitted += std::ssize(jobs);
+      if (observation_.settings.refine.candidates != 0) focus(jobs);
+      const Count earlier = std::ssize(accepted_);
+      for (Job& job : jobs) conclude(job, earlier);
+    }
+    return std::move(bursts_);
+  }
+
+ private:
+  enum class State : std::uint8_t { open, waiting, settled };
+
+  struct Job {
+    Count hit = 0;
+    bool was_fitted = false;
+    std::optional<BurstFit> fit;
+  };
+
+  [[nodiscard]] const SeriesHeader& header(const BurstHit& hit) const {
+    return observation_.inputs[hit.series].value();
+  }
+
+  /// Calls visit(place) for the hits that may cross the track.
+  void for_each_near(const Track& track, const auto& visit) const {
+    const auto time_of = [&](Count i) { return hits_[i].time; };
+    const double first = track.times_at(dms_.max, {0, track.lags.max}).min - widest_;
+    const double last = track.times_at(dms_.min, {0, track.lags.max}).max + widest_;
+    for (auto own = std::ranges::lower_bound(by_time_, first, {}, time_of);
+         own != by_time_.end() && time_of(*own) <= last; ++own) {
+      if (states_[*own] != State::settled) visit(*own);
+    }
+  }
+
+  void settle_by(const Track& track) {
+    for_each_near(track, [&](Count i) {
+      if (track.explains(tracks_[i], search_.snr_min)) states_[i] = State::settled;
+    });
+  }
+
+  /// The brightest hits that are left, but for those that cross one of them, which wait for its
+  /// fit.
+  std::vector<Job> next_jobs() {
+    std::ranges::replace(states_, State::waiting, State::open);
+    std::vector<Job> jobs;
+    for (Count i = 0; i < std::ssize(hits_) && std::ssize(jobs) < kFittedAtOnce; ++i) {
+      if (states_[i] != State::open) continue;
+      jobs.push_back({i});
+      states_[i] = State::settled;
+      for_each_near(tracks_[i], [&](Count other) {
+        if (tracks_[i].snr_in(tracks_[other]) > 0) states_[other] = State::waiting;
+      });
+    }
+    return jobs;
+  }
+
+  [[nodiscard]] SweptPulse guess_for(const Job& job) const {
+    const Track& hit = tracks_[job.hit];
+    return job.fit ? job.fit->pulse : SweptPulse{hit.time, hit.dm, kFwhmOfBoxcar * hit.width};
+  }
+
+  void focus(std::span<Job> jobs) const {
+    for (int round = 0; round < kMostCutouts; ++round) {
+      std::vector<Job*> blurred;
+      std::vector<CutoutRequest> requests;
+      for (Job& job : jobs) {
+        if (job.was_fitted && !(job.fit && job.fit->is_out_of_focus)) continue;
+        blurred.push_back(&job);
+        requests.push_back(request_for(hits_[job.hit].series, guess_for(job)));
+      }
+      if (requests.empty()) return;
+      std::vector<Cutout> cutouts = residual_.cut(requests);
+      parallel_for(std::ssize(blurred), residual_.machine().threads,
+                   [&](Count i, int) { fit(*blurred[i], cutouts[i]); });
+    }
+  }
+
+  void fit(Job& job, Cutout& cutout) const {
+    const Track& hit = tracks_[job.hit];
+    for (const Track& brighter : accepted_) {
+      const double share = brighter.snr_in(hit) / hit.snr;
+      if (share == 0 || share > kHarmlessShare) brighter.hide_in(cutout);
+    }
+    // A first fit may gain from a better cutout.
+    job.fit = fit_burst(cutout, guess_for(job), observation_.most_dm, search_.snr_min - 1);
+    job.was_fitted = true;
+  }
+
+  /// Those that were accepted from place `earlier` on were not hidden from its fit.
+  void conclude(Job& job, Count earlier) {
+    const BurstHit& hit = hits_[job.hit];
+    if (!job.was_fitted) job.fit = unfitted(hit);
+    if (!job.fit || job.fit->burst.snr < search_.snr_min) {
+      // The same samples would fail in the series beside it too.
+      Track failed = tracks_[job.hit];
+      failed.spread = 1;
+      return settle_by(failed);
+    }
+    const Track track = Track::of(*job.fit, header(hit));
+    if (std::ranges::any_of(std::span(accepted_).subspan(earlier),
+                            [&](const Track& other) { return other.snr_in(track) > track.snr; }))
+      return;
+    accept(track);
+    Burst& burst = bursts_.emplace_back(std::move(job.fit->burst));
+    burst.series = hit.series;
+    burst.verdict = verdict_of(*job.fit, burst);
+  }
+
+  [[nodiscard]] BurstFit unfitted(const BurstHit& hit) const {
+    const Track track = Track::of(hit, header(hit));
+    const double width = kFwhmOfBoxcar * track.width;
+    return {.burst = {.time = {hit.time, NAN},
+                      .dm = {track.dm, NAN},
+                      .width = {width, NAN},
+                      .snr = hit.snr},
+            .pulse = {hit.time, track.dm, width},
+            .extent = track.extent};
+  }
+
+  [[nodiscard]] Verdict verdict_of(const BurstFit& fit, const Burst& burst) const {
+    const SiftSettings& asked = observation_.settings.sift;
+    const SeriesHeader& series = observation_.inputs[burst.series].value();
+    // With no DM of its own, it has that of the series where it is brightest.
+    const bool is_undispersed =
+        std::isnan(burst.dm.error)
+            ? series.dm && *series.dm * widest_sweep(series) < burst.width.value
+            : !fit.is_dispersed;
+    Verdict verdict;
+    if (asked.interference && (fit.is_narrowband || is_undispersed))
+      verdict = verdict.with(fit.is_narrowband ? Reason::narrowband : Reason::undispersed);
+    if (asked.noise && !is_shown(gain_of(burst.snr), search_.trials * fit.band_trials))
+      verdict = verdict.with(Reason::chance);
+    return verdict;
+  }
+
+  const Residual& residual_;
+  const Observation& observation_;
+  const BurstSearch& search_;
+  std::vector<BurstHit> hits_;  // best first
+  std::vector<Track> tracks_;   // of those
+  std::vector<State> states_;
+  std::vector<Count> by_time_;  // their places
+  Bounds<double> dms_{HUGE_VAL, -HUGE_VAL};
+  double widest_ = 0;
+  std::vector<Track> accepted_;
+  std::vector<Burst> bursts_;
+};
+
+}  // namespace
+
+std::vector<Burst> pursue(std::vector<BurstHit> hits, std::span<const Track> known,
+                          const Residual& residual) {
+  if (hits.empty()) return {};
+  Pursuit pursuit(std::move(hits), residual);
+  for (const Track& track : known) pursuit.accept(track);
+  return std::move(pursuit).run();
+}
+
+}  // namespace pleat::bursts

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/candidate.hpp"
+
+// Single pulses. Times are in seconds from the start of the data, in the highest channel.
+namespace pleat {
+
+/// A boxcar over the threshold in one series.
+struct BurstHit {
+  Count series = 0;
+  double time = 0;  // of its middle
+  float width = 0;  // seconds
+  float snr = 0;
+
+  friend bool operator==(const BurstHit&, const BurstHit&) = default;
+};
+
+/// What a search for bursts covers.
+struct BurstSearch {
+  Bounds<double> widths;  // seconds
+  double trials = 0;      // boxcars, in all series
+  double snr_min = 0;     // of a hit
+};
+
+/// What is drawn of a burst, in units of the noise. Rows have kBins, with the burst in the middle.
+struct BurstView {
+  static constexpr Count kBins = 64;
+  static constexpr Count kRows = 33;
+
+  std::vector<float> profile;  // empty if it was not fitted
+  // These two have kRows for a filterbank, and none for a series.
+  std::vector<float> spectrum;  // dedispersed, from the lowest frequency up
+  std::vector<float> dm_time;   // S/N, by rising DM
+};
+
+struct Burst {
+  Count series = 0;  // of its best hit
+  // An error is NaN where that value was not fitted.
+  Measurement time;
+  Measurement dm;     // pc/cm^3
+  Measurement width;  // seconds, at half maximum
+  double snr = 0;
+  Bounds<double> band{NAN, NAN};  // MHz: the part that it was measured in
+  Verdict verdict;
+  Count candidate = 0;  // the rank of its periodic source, or 0
+  // In a short list.
+  Count sightings = 0;
+  std::string seen_in;
+
+  double view_step = NAN;     // seconds in a bin
+  double view_dm_step = NAN;  // between the rows of dm_time
+  BurstView view;
+
+  [[nodiscard]] bool is_flagged() const { return !verdict.is_clear(); }
+};
+
+/// Of one search. The brightest are kept. A short list has the views of so many.
+constexpr Count kMostBursts = 1000;
+
+}  // namespace pleat
