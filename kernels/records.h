@@ -303,7 +303,7 @@ typedef struct {
   int levels;
   uint capacity;  // hits
   float snr_min;
-  uint unused;
+  float least_noise;  // before the gain
 } LadderPass;
 
 // In samples of the series.

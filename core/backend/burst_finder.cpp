@@ -1,7 +1,6 @@
 #include "backend/burst_finder.hpp"
 
 #include <algorithm>
-#include <map>
 
 #include "base/parallel.hpp"
 
@@ -22,19 +21,24 @@ void HostBurstFinder::find(const LadderJob& job, const SeriesBank& bank,
 }
 
 std::vector<BurstHit> brightest_hits(std::vector<Boxcar> boxcars, Count series, double tsamp) {
+  constexpr Count kSharper = 8;
   const auto is_fainter = [](const Boxcar& one, const Boxcar& other) {
     return std::tuple(one.snr, other.samples.begin, other.samples.end) <
            std::tuple(other.snr, one.samples.begin, one.samples.end);
   };
   std::ranges::make_heap(boxcars, is_fainter);
-  std::map<Count, Count> begins;  // by end
+  std::vector<Interval> kept;
   std::vector<BurstHit> hits;
   for (; !boxcars.empty() && std::ssize(hits) < kMostHitsInSeries; boxcars.pop_back()) {
     std::ranges::pop_heap(boxcars, is_fainter);
-    const auto& [samples, snr] = boxcars.back();
-    const auto next = begins.upper_bound(samples.begin);
-    if (next != begins.end() && next->second < samples.end) continue;
-    begins.emplace_hint(next, samples.end, samples.begin);
+    const Interval samples = boxcars.back().samples;
+    const float snr = boxcars.back().snr;
+    const auto is_same = [&](const Interval& other) {
+      return other.begin < samples.end && samples.begin < other.end &&
+             other.size() <= kSharper * samples.size();
+    };
+    if (std::ranges::any_of(kept, is_same)) continue;
+    kept.push_back(samples);
     hits.push_back({series, static_cast<double>(samples.begin + samples.end) / 2 * tsamp,
                     static_cast<float>(static_cast<double>(samples.size()) * tsamp), snr});
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <functional>
 
 #include "backend/series_bank.hpp"
@@ -17,10 +18,15 @@ struct Boxcar {
 struct LadderJob {
   std::vector<ladder::Pass> passes;
   float snr_min = 0;
+  float least_noise = 0;  // of a sample, where that is known
   Count rows_at_once = 1;
   int threads = 1;
   Timeline* timeline = nullptr;
 
+  /// Of the pass's coadds.
+  [[nodiscard]] float least_noise_in(const ladder::Pass& pass) const {
+    return least_noise * std::sqrt(static_cast<float>(pass.coadd()));
+  }
   /// Of the back end's memory, for each of the rows at once.
   [[nodiscard]] Count row_bytes() const;
 };
@@ -52,7 +58,8 @@ class HostBurstFinder : public BurstFinder {
 
 constexpr Count kMostHitsInSeries = 256;
 
-/// The brightest boxcars that overlap no brighter one, best first. Their order has no effect.
+/// The brightest boxcars, best first, but for those that overlap a brighter one and are not far
+/// sharper. Their order has no effect.
 std::vector<BurstHit> brightest_hits(std::vector<Boxcar> boxcars, Count series, double tsamp);
 
 }  // namespace pleat

@@ -30,7 +30,7 @@ struct BurstView {
   static constexpr Count kBins = 64;
   static constexpr Count kRows = 33;
 
-  std::vector<float> profile;  // empty if it was not fitted
+  std::vector<float> profile;
   // These two have kRows for a filterbank, and none for a series.
   std::vector<float> spectrum;  // dedispersed, from the lowest frequency up
   std::vector<float> dm_time;   // S/N, by rising DM
@@ -38,14 +38,18 @@ struct BurstView {
 
 struct Burst {
   Count series = 0;  // of its best hit
-  // An error is NaN where that value was not fitted.
   Measurement time;
-  Measurement dm;     // pc/cm^3
+  Measurement dm;     // pc/cm^3; that of a recorded series has an error of NaN
   Measurement width;  // seconds, at half maximum
   double snr = 0;
   Bounds<double> band{NAN, NAN};  // MHz: the part that it was measured in
   Verdict verdict;
   Count candidate = 0;  // the rank of its periodic source, or 0
+  // These are for its verdict, and for telling it from others. Results do not store them.
+  Bounds<double> extent;   // seconds about its middle, outside which it does not show
+  double band_trials = 1;  // parts of the band that it was the best of
+  bool is_dispersed = false;
+  bool is_narrowband = false;
   // In a short list.
   Count sightings = 0;
   std::string seen_in;

@@ -180,7 +180,7 @@ struct DedisperseKernelSettings {
 };
 
 struct BurstKernelSettings {
-  Count group = 256;
+  Count group = 128;
   std::optional<bool> staged;  // if absent, on a GPU
 
   friend bool operator==(const BurstKernelSettings&, const BurstKernelSettings&) = default;

@@ -51,7 +51,9 @@ struct Subtraction {
   // These two are for spectra.
   Components interference;
   std::vector<Interval> blanks;  // samples of the store that are 0 in every row; sorted and apart
-  bool awaits_suppression = false;  // of those two, which are still to be fitted; it is not stored
+  /// What those two may take with them, as it was fitted before.
+  std::vector<Burst> bursts;
+  bool awaits_suppression = false;  // which is still to be fitted; it is not stored
 
   /// Of the interference, besides the flat shape that goes with them.
   [[nodiscard]] Count modes() const {

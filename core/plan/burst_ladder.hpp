@@ -15,7 +15,7 @@
 // The noise is measured in each *tile* of runs, for single coadds and for the 3 cells of each
 // level, as the mean size of those boxcars in each of kSegments. The segment at the upper quartile
 // stands for the tile, so neither a burst nor a gap does. No level has less noise than single
-// coadds.
+// coadds, and those have at least what the series is known to have.
 //
 // A run's best boxcar is a hit if it passes the threshold.
 namespace pleat::ladder {

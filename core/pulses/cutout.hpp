@@ -32,6 +32,7 @@ struct Cutout {
     double lag = 0;              // their mean
     double rounding = 0;         // seconds by which whole samples left it late, on average
     Bounds<double> frequencies;  // MHz, its edges
+    double least_variance = 0;   // that a coadd is taken to have, as lost data are filled with none
   };
 
   double dm = 0;

@@ -29,6 +29,17 @@ void decimate(std::span<const float> samples, Count decimation, float pivot,
   }
 }
 
+/// A long run of one low value is a dropout or padding. A high one may be a pulse that saturates.
+void drop_constant_runs(std::span<float> samples, float pivot) {
+  constexpr Count kShortestRun = 8;
+  for (auto first = samples.begin(); first != samples.end();) {
+    const auto end =
+        std::find_if(first + 1, samples.end(), [&](float own) { return own != *first; });
+    if (end - first >= kShortestRun && *first <= pivot) std::fill(first, end, NAN);
+    first = end;
+  }
+}
+
 Cutout cut_series(std::span<const float> samples, const SampleScale& scale,
                   const SeriesHeader& header, const CutoutRequest& request) {
   const double tsamp = header.shape.tsamp;
@@ -140,6 +151,7 @@ class RecordedSamples : public Samples {
       const auto& [series, places] = wanted[own];
       std::vector<float> samples(header(series).shape.samples);
       const SampleScale scale = read(series, *without, 1, samples, 1);
+      drop_constant_runs(samples, scale.pivot);
       for (const Count i : places)
         cutouts[i] = cut_series(samples, scale, header(series), requests[i]);
     });

@@ -177,8 +177,8 @@ void SpectraStore::fold(const Without& without, std::span<const FoldRequest> req
 std::vector<Cutout> SpectraStore::cut(const Without& without,
                                       std::span<const CutoutRequest> requests,
                                       const FoldRoom& /*room*/) {
-  const Band& band = observation_.spectra->header().observation.band.value();
-  return cut_store(dedisperser(without), layout_, band.channel_width, requests);
+  return cut_store(dedisperser(without), layout_, observation_.spectra->header().observation,
+                   requests);
 }
 
 Dedisperser& SpectraStore::dedisperser(const Without& without) {

@@ -8,6 +8,8 @@
 namespace pleat {
 namespace {
 
+constexpr double kLeastVariance = 0.7;  // of a cleaned sample, which should have 1
+
 Cutout::Row row_of(const StoreLayout& layout, Interval channels, double channel_width, double dm) {
   WeightedMean lag;
   WeightedMean delay;
@@ -25,10 +27,12 @@ Cutout::Row row_of(const StoreLayout& layout, Interval channels, double channel_
 
 }  // namespace
 
-std::vector<Cutout> cut_store(Dedisperser& store, const StoreLayout& layout, double channel_width,
-                              std::span<const CutoutRequest> requests) {
+std::vector<Cutout> cut_store(Dedisperser& store, const StoreLayout& layout,
+                              const SeriesHeader& header, std::span<const CutoutRequest> requests) {
+  const double channel_width = header.band.value().channel_width;
   const double tsamp = layout.shape().tsamp;
   const Count subbands = std::min(CutoutRequest::kSubbands, layout.rows());
+  const std::vector<double> live = layout.live_rows(subbands);
   std::vector<Cutout> cutouts;
   std::vector<SubbandSums> sums;
   std::vector<Count> further_bits;  // by which the host coadds them
@@ -40,6 +44,9 @@ std::vector<Cutout> cut_store(Dedisperser& store, const StoreLayout& layout, dou
     for (Count f = 0; f < subbands; ++f) {
       own.rows.push_back(row_of(layout, layout.rows_of(f, subbands), channel_width, request.dm));
       own.rows.back().values.resize(coadds.size());
+      // A sample of the store is the mean of its spectra.
+      own.rows.back().least_variance =
+          kLeastVariance * live[f] * static_cast<double>(factor) * header.shape.tsamp / tsamp;
     }
     const Count bits = std::min<Count>(ceil_log2(factor), kMostCoaddBits);
     const Count further = further_bits.emplace_back(ceil_log2(factor) - bits);

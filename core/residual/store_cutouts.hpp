@@ -5,8 +5,7 @@
 
 namespace pleat {
 
-/// `channel_width` is in MHz.
-std::vector<Cutout> cut_store(Dedisperser& store, const StoreLayout& layout, double channel_width,
-                              std::span<const CutoutRequest> requests);
+std::vector<Cutout> cut_store(Dedisperser& store, const StoreLayout& layout,
+                              const SeriesHeader& header, std::span<const CutoutRequest> requests);
 
 }  // namespace pleat

@@ -55,7 +55,7 @@ void Lane::run(const TrialJob& job, Count machine_index, GroupRota& rota) {
         ready.push_back({*job.detectors[ready.size()], prepared.plan, *prepared.searcher});
       }
       if (!budget->ladder.passes.empty())
-        bursts.emplace(BurstDetector{burst_finder(machine), budget->ladder});
+        bursts.emplace(burst_finder(machine), budget->ladder, residual);
       // This may wait for the store, which a device fills while the searchers are made.
       conditioner.emplace(&backend_, residual.conditioning(group), budget->conditioned_at_once,
                           budget->threads, machine.timeline);

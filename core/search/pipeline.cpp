@@ -1,6 +1,7 @@
 #include "search/pipeline.hpp"
 
 #include "base/checksum.hpp"
+#include "base/log.hpp"
 #include "candidates/bursts/burst_list.hpp"
 #include "candidates/refine/refinement.hpp"
 #include "candidates/sift/sifting.hpp"
@@ -151,7 +152,15 @@ Findings Pipeline::assess(const Residual& residual, Findings findings) const {
   }
   if (job_.share && !job_.refines_share) return findings;
   refine_candidates(findings, residual, settings);
-  list_bursts(findings, residual);
+  try {
+    list_bursts(findings, residual);
+  } catch (const InputError&) {
+    // A merge that refines nothing can do without the data.
+    if (settings.refine.candidates != 0 || job_.saved == nullptr) throw;
+    log::warning("no bursts are listed, as fitting them needs the data");
+    findings.burst_search.reset();
+    findings.bursts.clear();
+  }
   return findings;
 }
 

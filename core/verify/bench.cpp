@@ -143,8 +143,11 @@ void time_ladder(Backend& backend, const Workload& workload, int threads, Timing
   const std::vector<SampleScale> scales(timing.batch, examine_samples(noise, workload.name));
   const auto bank = backend.make_bank(timing.batch, shape.samples);
   for (Count row = 0; row < timing.batch; ++row) bank->put(row, noise);
-  const LadderJob job{ladder::passes_for(shape, workload.settings.bursts.max_width), 6,
-                      timing.batch, threads, &timeline};
+  const LadderJob job{.passes = ladder::passes_for(shape, workload.settings.bursts.max_width),
+                      .snr_min = 6,
+                      .rows_at_once = timing.batch,
+                      .threads = threads,
+                      .timeline = &timeline};
   if (job.passes.empty())
     throw InputError("{} samples are too few to search for bursts", shape.samples);
   const auto finder = backend.make_burst_finder(workload.settings.machine.opencl, &timeline);

@@ -166,7 +166,8 @@ __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void climb_ladder(
     if (quartile >= 0) noise[i / SEGMENTS] = quartile * noise_scale(i / SEGMENTS, each);
   }
   barrier(CLK_LOCAL_MEM_FENCE);
-  if (!(noise[0] > 0)) return;
+  const float white = fmax(noise[0], pass.least_noise * scales[pass.first_row + row].y);
+  if (!(white > 0)) return;
 
   // Kinds that the pass does not try get no gain.
   float gains[KINDS];
@@ -175,7 +176,7 @@ __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void climb_ladder(
   for (int kind = 0; kind < KINDS; ++kind) {
     const int level = max(kind - 1, 0);
     const bool is_tried = kind == 0 ? pass.coadd_bits == 0 : level < pass.levels;
-    gains[kind] = is_tried ? 1 / fmax(noise[0], noise[kind]) : 0;
+    gains[kind] = is_tried ? 1 / fmax(white, noise[kind]) : 0;
     brightest = fmax(
         brightest, gains[kind] * fmax(greatest[kind][0] * GAIN(level, 2 << level),
                                       greatest[kind][1] * GAIN(level, kind == 0 ? 1 : 3 << level)));

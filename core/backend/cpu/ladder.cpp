@@ -23,7 +23,7 @@ class LadderTile {
   /// Sets the next pass's coadds.
   PLEAT_WIDE_LOOPS void climb(const ladder::Pass& pass, std::span<const float> coadds,
                               const SampleScale& scale, Interval runs, float snr_min,
-                              std::span<float> sums, std::vector<Boxcar>& hits) {
+                              float least_noise, std::span<float> sums, std::vector<Boxcar>& hits) {
     count_ = runs.size();
     load(coadds, scale, runs.begin);
     for (Count cell = kRun, from = 0; cell < std::ssize(cells_); ++cell, from += 2) {
@@ -35,7 +35,7 @@ class LadderTile {
     measure_baselines();
 
     std::array<float, kLevels + 1> noise{};  // of single coadds, and then by level
-    noise[0] = measure(0, 1);
+    noise[0] = std::max(measure(0, 1), least_noise);
     if (!(noise[0] > 0)) return;
     std::ranges::fill(best_, 0.0F);
     if (pass.tries_single()) keep_best(0, 1, noise[0]);
@@ -184,8 +184,8 @@ std::vector<Boxcar> climb_ladder(const LadderJob& job, std::span<const float> sa
     std::vector<float> sums(pass.runs());
     for (Count number = 0; number < pass.tiles(); ++number) {
       tile->climb(pass, pass.index == 0 ? samples : std::span(coadds).first(pass.length),
-                  pass.index == 0 ? scale : SampleScale(), pass.tile(number), job.snr_min, sums,
-                  hits);
+                  pass.index == 0 ? scale : SampleScale(), pass.tile(number), job.snr_min,
+                  scale.gain * job.least_noise_in(pass), sums, hits);
     }
     coadds = std::move(sums);
   }

@@ -72,7 +72,8 @@ class DeviceLadder : public BurstFinder {
                               .coadd_bits = u32(Count{ladder::kLevels} * pass.index),
                               .levels = pass.levels,
                               .capacity = u32(hits.capacity()),
-                              .snr_min = job.snr_min};
+                              .snr_min = job.snr_min,
+                              .least_noise = job.least_noise_in(pass)};
       dispatcher_.run(kernel_, {pass.tiles(), group_, rows.size(), bytes_of<float>(pass.length)},
                       source, scales_.buffer(), record, next, hits.count_buffer(),
                       hits.record_buffer());

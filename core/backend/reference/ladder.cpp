@@ -71,7 +71,7 @@ void score_ladder(const LadderJob& job, std::span<const float> samples, const Sa
     const PassScorer scorer(std::move(coadds));
     for (Count tile = 0; tile < pass.tiles(); ++tile) {
       const Interval runs = pass.tile(tile);
-      const double white = scorer.noise(runs, -1);
+      const double white = std::max<double>(scorer.noise(runs, -1), job.least_noise_in(pass));
       const auto score = [&](int level, Count cells, double noise) {
         for (Count run = runs.begin; run < runs.end && white > 0; ++run) {
           scorer.for_each_boxcar(run, level, cells, [&](Count first, double value) {

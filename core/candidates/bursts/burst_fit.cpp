@@ -20,6 +20,7 @@ constexpr double kMostRivalTimes = 48;
 constexpr double kShapeError = 0.005;
 constexpr Count kNarrowBands = 16;  // a transmitter fills at most one of so many parts of the band
 constexpr double kWingSnr = 3;
+constexpr double kLeastSkyDm = 1;  // pc/cm^3; the nearest pulsars have over 2
 
 class BurstFitter {
  public:
@@ -30,12 +31,10 @@ class BurstFitter {
     guess.rows = all_;
     suit(guess = bounded(guess));
     Scored best = in_best_band(sharpest_near(guess));
-    std::optional<Scored> straight;
     if (is_swept()) {
-      straight = best_undispersed(best.pulse);
-      if (straight->snr > best.snr) best = in_best_band(*straight);
+      if (const Scored straight = best_undispersed(best.pulse); straight.snr > best.snr)
+        best = in_best_band(straight);
     }
-    const double before = best.snr;
     suit(best.pulse);
     best = scored(best.pulse);
     if (best.snr < least_snr) return std::nullopt;
@@ -43,10 +42,11 @@ class BurstFitter {
     if (!stands_out(best.pulse, trace)) return std::nullopt;
 
     BurstFit fit = described(best, trace);
-    if (straight) {
-      const double share = std::pow(std::max(straight->snr, 0.0) / before, 2);
-      fit.is_dispersed = is_shown(gain_of(best.snr) * (1 - share - kShapeError));
-      fit.is_narrowband = is_narrowband(best.pulse);
+    if (is_swept()) {
+      const double rival = gain_of(best_undispersed(best.pulse).snr);
+      fit.burst.is_dispersed =
+          best.pulse.dm > kLeastSkyDm && is_shown((1 - kShapeError) * gain_of(best.snr) - rival);
+      fit.burst.is_narrowband = is_narrowband(best.pulse);
     }
     draw_view(filter_, best.pulse, fit.burst);
     return fit;
@@ -62,12 +62,13 @@ class BurstFitter {
 
   void suit(const SweptPulse& pulse) {
     redness_ = filter_.suit(pulse);
+    loudness_ = filter_.loudness_about(pulse);
     red_width_ = pulse.width;
   }
 
   /// Over that of white noise. Without this, a fit would grow wider on red noise.
   [[nodiscard]] double noise_for(const SweptPulse& pulse) const {
-    return std::sqrt(1 + (redness_ - 1) * pulse.width / red_width_);
+    return std::sqrt(std::max(loudness_, 1 + (redness_ - 1) * pulse.width / red_width_));
   }
 
   [[nodiscard]] SweptPulse bounded(SweptPulse pulse) const {
@@ -239,16 +240,13 @@ class BurstFitter {
         std::pow(kSigmasInFwhm, 2) * (std::pow(cutout_.step, 2) - std::pow(cutout_.tsamp, 2)) / 12;
 
     const pulses::RunningSum sums(trace);
-    BurstFit fit{
-        .burst = {.time = {pulse.time, time_error},
-                  .dm = {pulse.dm, dm_error},
-                  .width = {std::sqrt(std::pow(pulse.width, 2) - coadding), width_error},
-                  .snr = best.snr},
-        .pulse = pulse,
-        .extent = {-reach_of(pulse, sums, -1), reach_of(pulse, sums, 1)},
-        .lags = {top.lags.min, bottom.lags.max},
-        .band_share = static_cast<double>(pulse.rows.size()) / static_cast<double>(all_.size()),
-        .band_trials = pulse.rows == all_ ? 1 : band_trials()};
+    BurstFit fit{.burst = {.time = {pulse.time, time_error},
+                           .dm = {pulse.dm, dm_error},
+                           .width = {std::sqrt(std::pow(pulse.width, 2) - coadding), width_error},
+                           .snr = best.snr,
+                           .extent = {-reach_of(pulse, sums, -1), reach_of(pulse, sums, 1)},
+                           .band_trials = pulse.rows == all_ ? 1 : band_trials()},
+                 .pulse = pulse};
     if (is_swept()) fit.burst.band = {bottom.frequencies.min, top.frequencies.max};
     const double coadds = pulse.width / cutout_.step;
     const double smear = std::abs(pulse.dm - cutout_.dm) * (bottom.lags.max - bottom.lags.min);
@@ -261,6 +259,7 @@ class BurstFitter {
   MatchedFilter filter_;
   Interval all_;  // rows
   double most_dm_;
+  double loudness_ = 1;
   double redness_ = 1;    // the noise's variance over that of white noise,
   double red_width_ = 1;  // for a pulse of this width
 };

@@ -10,12 +10,6 @@ namespace pleat::bursts {
 struct BurstFit {
   Burst burst;  // with no series, verdict or source yet
   SweptPulse pulse;
-  Bounds<double> extent;  // seconds about its middle, outside which it does not show
-  Bounds<double> lags;    // seconds for each pc/cm^3, at the edges of its band
-  double band_share = 1;
-  double band_trials = 1;  // parts of the band that it was the best of
-  bool is_dispersed = false;
-  bool is_narrowband = false;
   /// A cutout at its own DM and resolution would show more.
   bool is_out_of_focus = false;
 };

@@ -5,14 +5,21 @@
 #include <set>
 
 #include "base/log.hpp"
+#include "base/maths/likelihood.hpp"
 #include "candidates/bursts/periodic_source.hpp"
 #include "candidates/bursts/pursuit.hpp"
 #include "candidates/bursts/sporadic_sources.hpp"
+#include "candidates/order.hpp"
 #include "pulses/echoes.hpp"
+#include "timing/source_clock.hpp"
 
 namespace pleat {
 namespace bursts {
 namespace {
+
+constexpr Count kMostFits = 2 * kMostBursts;
+constexpr Count kMostFitsAtRisk = 256;
+constexpr double kSafeSweep = 8;  // widths
 
 /// The hits, by the data that they are to be fitted in.
 struct SortedHits {
@@ -83,13 +90,68 @@ SortedHits sort_hits(const Findings& findings, const Subtraction& subtraction) {
   return sorted;
 }
 
+/// An event may have been fitted before the suppression, and what is left of it after. The brighter
+/// fit stands.
+void add_suppressed(std::span<const Burst> suppressed, Findings& findings) {
+  const auto is_outshone = [&](const Burst& own, std::span<const Burst> others) {
+    const SeriesHeader& header = findings.header(own.series);
+    const Track track = Track::of(own, header);
+    return std::ranges::any_of(others, [&](const Burst& other) {
+      const Track brighter = Track::of(other, header);
+      const bool is_within = brighter.snr_in(track) > 0 &&
+                             std::abs(track.dm - brighter.dm) * track.lags.max < brighter.width;
+      return other.snr >= own.snr &&
+             (is_within || brighter.explains(track, findings.burst_search.value().snr_min));
+    });
+  };
+  std::vector<Burst> kept;
+  for (const Burst& own : suppressed) {
+    if (findings.inputs.at(own.series) && !is_outshone(own, findings.bursts)) kept.push_back(own);
+  }
+  std::erase_if(findings.bursts, [&](const Burst& own) { return is_outshone(own, kept); });
+  std::ranges::move(kept, std::back_inserter(findings.bursts));
+}
+
+/// By its own fit.
+Verdict verdict_of(const Burst& burst, const Findings& findings, const SiftSettings& asked) {
+  const SeriesHeader& series = findings.header(burst.series);
+  // With no DM of its own, it has that of the series where it is brightest.
+  const bool is_undispersed =
+      std::isnan(burst.dm.error)
+          ? series.dm && *series.dm * widest_sweep(series) < burst.width.value
+          : !burst.is_dispersed;
+  Verdict verdict;
+  if (asked.interference && (burst.is_narrowband || is_undispersed))
+    verdict = verdict.with(burst.is_narrowband ? Reason::narrowband : Reason::undispersed);
+  if (asked.noise &&
+      !is_shown(gain_of(burst.snr), findings.burst_search.value().trials * burst.band_trials))
+    verdict = verdict.with(Reason::chance);
+  return verdict;
+}
+
+/// A very bright burst has a shape that no model holds, which may pass for further pulses.
+void flag_lone_bursts(Findings& findings) {
+  bool has_flagged = false;
+  for (const PeriodicSource& source : PeriodicSource::all_in(findings)) {
+    if (std::ranges::none_of(findings.bursts,
+                             [&](const Burst& own) { return source.rests_on(own); }))
+      continue;
+    Verdict& verdict = findings.candidates[source.place()].verdict;
+    verdict = verdict.with(Reason::few_pulses);
+    has_flagged = true;
+  }
+  if (has_flagged) put_in_order(findings.candidates);
+}
+
 /// A faint burst that comes when and where a source's should is no chance.
 void give_to_sources(Findings& findings) {
   const std::vector<PeriodicSource> sources = PeriodicSource::all_in(findings);
   for (Burst& burst : findings.bursts) {
     const auto source =
         std::ranges::find_if(sources, [&](const auto& own) { return own.has(burst); });
-    if (source == sources.end() || burst.verdict.has(Flag::interference)) continue;
+    if (source == sources.end() || burst.verdict.has(Flag::interference) ||
+        !is_shown(gain_of(burst.snr), source->places_for(burst)))
+      continue;
     burst.candidate = source->place() + 1;
     burst.verdict = burst.verdict.without(Flag::noise);
     if (!source->candidate().verdict.has(Flag::undispersed))
@@ -113,6 +175,16 @@ void keep_best(std::vector<Burst>& all) {
 }  // namespace
 }  // namespace bursts
 
+std::vector<Burst> bursts_at_risk(std::vector<BurstHit> hits, const Residual& residual) {
+  const Observation& observation = residual.observation();
+  std::erase_if(hits, [&](const BurstHit& hit) {
+    const auto track = bursts::Track::of(hit, observation.inputs[hit.series].value());
+    return track.dm * track.lags.max > bursts::kSafeSweep * track.width;
+  });
+  const ScopedSpan span(residual.machine().timeline, "fit bursts");
+  return bursts::pursue(std::move(hits), {}, residual, bursts::kMostFitsAtRisk);
+}
+
 void list_bursts(Findings& findings, const Residual& residual) {
   findings.burst_search = residual.observation().bursts;
   if (!findings.burst_search) return;
@@ -128,11 +200,24 @@ void list_bursts(Findings& findings, const Residual& residual) {
     return residual.without(std::move(own));
   };
   const Residual with_bursts = without(std::move(hits.pulsars));
-  findings.bursts = bursts::pursue(std::move(hits.others), hits.unlisted, with_bursts);
+  const Settings& settings = residual.observation().settings;
+  const auto judge = [&] {
+    for (Burst& own : findings.bursts)
+      own.verdict = bursts::verdict_of(own, findings, settings.sift);
+  };
+  findings.bursts =
+      bursts::pursue(std::move(hits.others), hits.unlisted, with_bursts, bursts::kMostFits);
+  bursts::add_suppressed(subtraction.bursts, findings);
+  judge();
+  if (settings.sift.transients) bursts::flag_lone_bursts(findings);
   bursts::list_sporadic_sources(findings, with_bursts);
 
-  std::ranges::move(bursts::pursue(std::move(hits.of_subtracted), {}, without({})),
-                    std::back_inserter(findings.bursts));
+  if (!hits.of_subtracted.empty()) {
+    std::ranges::move(
+        bursts::pursue(std::move(hits.of_subtracted), {}, without({}), bursts::kMostFits),
+        std::back_inserter(findings.bursts));
+    judge();
+  }
   bursts::give_to_sources(findings);
   bursts::keep_best(findings.bursts);
 }

@@ -3,12 +3,21 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/maths/likelihood.hpp"
+
 namespace pleat::bursts {
 namespace {
 
 constexpr double kTemplateReach = 1.5;  // widths, where a Gaussian is 0.2% of its peak
 constexpr double kClippedSigmas = 3.5;
-constexpr Count kFirstProbes = 64;
+constexpr double kPulseSigmas = 5;
+constexpr Count kNearbyCoadds = 48;
+constexpr Count kFirstProbes = 128;
+
+/// How far apart two filters must be to have their own noise. The width is in coadds.
+Count independent_coadds(double width) {
+  return std::max<Count>(2, std::llround(1.3 * width));
+}
 
 /// The squares of values about 0, but for outliers and NaN.
 WeightedMean clipped_squares(std::span<const float> values) {
@@ -37,7 +46,8 @@ double white_variance(std::span<const float> values) {
 MatchedFilter::MatchedFilter(const Cutout& cutout) : cutout_(cutout) {
   for (const Cutout::Row& row : cutout.rows) {
     sums_.emplace_back(row.values);
-    variances_.push_back(white_variance(row.values));
+    const double measured = white_variance(row.values);
+    variances_.push_back(measured > 0 ? std::max(measured, row.least_variance) : 0);
   }
 }
 
@@ -59,7 +69,7 @@ WeightedMean MatchedFilter::flanks(const pulses::RunningSum& sums, double place,
 Response MatchedFilter::respond(std::span<const float> values, const pulses::RunningSum& sums,
                                 double place, double width) const {
   const WeightedMean level = flanks(sums, place, width);
-  if (level.count < 1) return {0, width};
+  if (level.count < 1) return {0, 1};
   const double mean = level.mean();
   const double reach = kTemplateReach * width + 0.5;
   const auto first = static_cast<Count>(std::ceil(place - 0.5 - reach));
@@ -80,8 +90,10 @@ Response MatchedFilter::respond(std::span<const float> values, const pulses::Run
     weight *= ratio;
     ratio *= shrink;
   }
-  response.variance += area * area / level.count;
-  return response;
+  // Rows count alike wherever the pulse falls between two coadds. Else a small DM would weight
+  // them, and so gain on a spike that has a spectrum.
+  return {response.value / std::sqrt(response.variance),
+          1 + area * area / level.count / response.variance};
 }
 
 Response MatchedFilter::in_row(const SweptPulse& pulse, Count row) const {
@@ -124,30 +136,72 @@ std::vector<float> MatchedFilter::trace(const SweptPulse& pulse, Count reach) co
   return sum;
 }
 
-double MatchedFilter::measure_noise(const SweptPulse& pulse, std::span<const float> trace) const {
-  const double width = pulse.width / cutout_.step;
+std::vector<float> MatchedFilter::snrs_along(const SweptPulse& pulse,
+                                             std::span<const float> trace) const {
   const double white =
       std::reduce(variances_.begin() + pulse.rows.begin, variances_.begin() + pulse.rows.end);
   const pulses::RunningSum sums(trace);
-  const auto middle = static_cast<double>(trace.size()) / 2;
-  const double apart = std::max(1.5 * width, 2.0);
+  const double width = pulse.width / cutout_.step;
+  const Count apart = independent_coadds(width);
   std::vector<float> snrs;
-  for (Count step = 2; static_cast<double>(step) * apart < middle - 1; ++step) {
-    for (const double place :
-         {middle - static_cast<double>(step) * apart, middle + static_cast<double>(step) * apart}) {
-      if (std::isnan(trace[static_cast<Count>(place)])) continue;
-      snrs.push_back(
-          static_cast<float>(respond(trace, sums, place, width).snr() / std::sqrt(white)));
-    }
+  for (Count i = 0; i < std::ssize(trace); i += apart) {
+    const double place = static_cast<double>(i) + 0.5;
+    snrs.push_back(
+        std::isnan(trace[i])
+            ? NAN
+            : static_cast<float>(respond(trace, sums, place, width).snr() / std::sqrt(white)));
   }
-  // Less its own error, so that white noise seldom costs anything.
-  const WeightedMean squares = clipped_squares(snrs);
+  return snrs;
+}
+
+std::vector<float> MatchedFilter::noise_trace(const SweptPulse& pulse) const {
+  std::vector<float> whole = trace(pulse, cutout_.length());
+  const double width = pulse.width / cutout_.step;
+  const auto hide = [&](Count place) {
+    const Count reach = static_cast<Count>(kFlankStart * width) + 2;
+    std::fill(whole.begin() + std::max<Count>(place - reach, 0),
+              whole.begin() + std::min(place + reach, std::ssize(whole)), NAN);
+  };
+  hide(cutout_.length());
+  const std::vector<float> snrs = snrs_along(pulse, whole);
+  const double limit =
+      kPulseSigmas * std::fmax(1, pulses::robust_sigma({snrs.begin(), snrs.end()}));
+  for (Count i = 0; i < std::ssize(snrs); ++i) {
+    if (snrs[i] > limit) hide(i * independent_coadds(width));
+  }
+  return whole;
+}
+
+// Less its own error, so that white noise seldom costs anything.
+double MatchedFilter::measure_noise(const SweptPulse& pulse, std::span<const float> trace) const {
+  const WeightedMean squares = clipped_squares(snrs_along(pulse, trace));
   return std::fmax(1, squares.mean() / (1 + std::sqrt(2 / squares.count)));
+}
+
+double MatchedFilter::loudness_about(const SweptPulse& pulse) const {
+  const double near = kFlankStart * pulse.width / cutout_.step + 1;
+  double loudest = 1;
+  for (const double offset : {-near - kNearbyCoadds, near}) {
+    WeightedMean squares;
+    for (Count row = pulse.rows.begin; row < pulse.rows.end; ++row) {
+      const std::vector<float>& values = cutout_.rows[row].values;
+      const Count first =
+          std::llround(cutout_.place(pulse.time, pulse.dm, cutout_.rows[row]) + offset);
+      for (Count i = std::max<Count>(first, 1);
+           i < std::min(first + kNearbyCoadds, cutout_.length()); ++i) {
+        const double square = std::pow(values[i] - values[i - 1], 2) / (2 * variances_[row]);
+        if (square < std::pow(2 * kClippedSigmas, 2)) squares.add(square);
+      }
+    }
+    // Neighbouring differences share a coadd.
+    loudest = std::max(loudest, shown_variance(squares.sum / 1.5, squares.count / 1.5));
+  }
+  return loudest;
 }
 
 double MatchedFilter::suit(const SweptPulse& pulse) {
   flank_length_ = kFlankLength.max;
-  const std::vector<float> whole = trace(pulse, cutout_.length());
+  const std::vector<float> whole = noise_trace(pulse);
   const double with_long = measure_noise(pulse, whole);
   if (with_long == 1) return 1;
   const double long_variance = with_long * in_band(pulse).variance;

@@ -45,6 +45,9 @@ class MatchedFilter {
   /// over what white noise would give.
   double suit(const SweptPulse& pulse);
 
+  /// The variance on the louder side of the pulse, over that in the whole cutout, if that is shown.
+  [[nodiscard]] double loudness_about(const SweptPulse& pulse) const;
+
   [[nodiscard]] Response in_row(const SweptPulse& pulse, Count row) const;
   [[nodiscard]] Response in_band(const SweptPulse& pulse) const;
 
@@ -53,6 +56,11 @@ class MatchedFilter {
   [[nodiscard]] std::vector<float> trace(const SweptPulse& pulse, Count reach) const;
 
  private:
+  /// What such a pulse would score at even steps along a trace of it, if the noise were white.
+  [[nodiscard]] std::vector<float> snrs_along(const SweptPulse& pulse,
+                                              std::span<const float> trace) const;
+  /// Its whole trace, without it and other pulses.
+  [[nodiscard]] std::vector<float> noise_trace(const SweptPulse& pulse) const;
   [[nodiscard]] double measure_noise(const SweptPulse& pulse, std::span<const float> trace) const;
   /// Places and widths are in coadds.
   [[nodiscard]] WeightedMean flanks(const pulses::RunningSum& sums, double place,

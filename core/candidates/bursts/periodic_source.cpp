@@ -2,16 +2,20 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "base/maths/likelihood.hpp"
 #include "candidates/bursts/track.hpp"
 #include "candidates/refine/fold_jobs.hpp"
+#include "pulses/trace.hpp"
 
 namespace pleat::bursts {
 namespace {
 
 constexpr double kUsualDms = 1000;  // that an unrelated burst may have
+constexpr double kUsualSpread = 4;  // factor, of the heights and widths of ordinary pulses
 constexpr double kLitBinSnr = 4;
+constexpr double kRestingShare = 0.6;  // of its S/N, at most, in the other turns
 
 }  // namespace
 
@@ -64,19 +68,54 @@ bool PeriodicSource::is_on_pulse(double time, double width) const {
          kLitBinSnr;
 }
 
+// The DM of a series is only as good as the wider of the two pulses makes it.
+double PeriodicSource::dm_reach(const Burst& burst) const {
+  const double width = std::isnan(dm_error_) ? train_.ducy * train_.period : 0;
+  return dm_tolerance(burst.dm.error, dm_error_, std::max(width, burst.width.value), header_);
+}
+
+double PeriodicSource::window_for(const Burst& burst) const {
+  return std::min(3 * train_.ducy + 2 * burst.width.value / train_.period, 1.0);
+}
+
 bool PeriodicSource::has(const Burst& burst) const {
-  const double width = train_.ducy * train_.period;
-  const double tolerance =
-      dm_tolerance(burst.dm.error, dm_error_, std::max(width, burst.width.value), header_);
-  if (!(std::abs(burst.dm.value - train_.dm) <= tolerance) ||
+  if (!(std::abs(burst.dm.value - train_.dm) <= dm_reach(burst)) ||
       !is_on_pulse(burst.time.value, burst.width.value))
     return false;
-  // The pulses of a bright one need no further evidence, and series give none.
-  const double turns = header_.shape.duration() / train_.period;
-  if (std::isnan(burst.dm.error) || candidate().peak.snr > burst.snr * std::sqrt(turns) / 4)
-    return true;
-  return is_shown(cost_of(kUsualDms / tolerance) +
-                  cost_of(train_.period / (3 * width + 2 * burst.width.value)));
+  if (std::isnan(burst.dm.error)) return true;  // a series gives no more evidence
+  const double usual = candidate().peak.snr / std::sqrt(header_.shape.duration() / train_.period);
+  const double excess = burst.snr / (kUsualSpread * usual);
+  if (excess < 1 && kUsualSpread * burst.width.value > train_.ducy * train_.period) return true;
+  // Pulsars have giant pulses, but the brighter the fewer.
+  return is_shown(cost_of(kUsualDms / (2 * dm_reach(burst))) + cost_of(1 / window_for(burst)),
+                  static_cast<double>(place_ + 1) * (is_pulsar() ? std::max(excess, 1.0) : 1));
+}
+
+double PeriodicSource::places_for(const Burst& burst) const {
+  const double dms = 2 * dm_reach(burst) * widest_sweep(header_) / burst.width.value;
+  return header_.shape.duration() * window_for(burst) / burst.width.value * std::max(dms, 1.0) *
+         burst.band_trials;
+}
+
+bool PeriodicSource::rests_on(const Burst& burst) const {
+  if (!candidate().refined) return false;
+  WeightedMean turns;
+  double best = 0;
+  for (const float snr : candidate().refined->pulse_snrs) {
+    if (!std::isnan(snr)) turns.add(snr);
+    best = std::fmax(best, snr);
+  }
+  const double rest = (turns.sum - best) / std::sqrt(turns.count - 1);
+  if (!(rest < std::min(kSinglePulseSnr, kRestingShare * turns.sum / std::sqrt(turns.count))))
+    return false;
+
+  const Track track = Track::of(burst, header_);
+  const Bounds<double> times = track.times_at(train_.dm, track.lags);
+  const double middle = std::midpoint(times.min, times.max);
+  const double nearest =
+      middle - pulses::turns_from_pulse(train_, middle, frame_of(header_)) * train_.period;
+  return track.snr_in({.time = nearest, .dm = train_.dm, .width = train_.ducy * train_.period}) >
+         best;
 }
 
 }  // namespace pleat::bursts

@@ -25,8 +25,17 @@ class PeriodicSource {
   [[nodiscard]] bool is_on_pulse(double time, double width) const;
   /// Whether the burst has its DM and its phase, and that is shown to be no chance.
   [[nodiscard]] bool has(const Burst& burst) const;
+  /// The places that such a burst could have had as one of its pulses.
+  [[nodiscard]] double places_for(const Burst& burst) const;
+  /// Whether it is nothing without its best turn, and the burst crosses a pulse and can account for
+  /// that.
+  [[nodiscard]] bool rests_on(const Burst& burst) const;
 
  private:
+  [[nodiscard]] double dm_reach(const Burst& burst) const;
+  /// The share of a turn in which such a burst is on its pulse.
+  [[nodiscard]] double window_for(const Burst& burst) const;
+
   const Findings& findings_;
   Count place_;
   const SeriesHeader& header_;

@@ -3,13 +3,12 @@
 #include <algorithm>
 #include <numeric>
 
-#include "base/maths/likelihood.hpp"
 #include "base/parallel.hpp"
+#include "candidates/bursts/burst_fit.hpp"
 
 namespace pleat::bursts {
 namespace {
 
-constexpr Count kMostFitted = 2 * kMostBursts;  // hits
 constexpr Count kFittedAtOnce = 64;
 constexpr int kMostCutouts = 4;         // of one hit
 constexpr double kFwhmOfBoxcar = 0.84;  // of the Gaussian that it suits best
@@ -37,15 +36,15 @@ class Pursuit {
 
   void accept(const Track& track) {
     accepted_.push_back(track);
-    settle_by(track);
+    settle_by(track, 0);
   }
 
-  std::vector<Burst> run() && {
-    for (Count fitted = 0; fitted < kMostFitted;) {
+  std::vector<Burst> run(Count most_fits) && {
+    for (Count fitted = 0; fitted < most_fits;) {
       std::vector<Job> jobs = next_jobs();
       if (jobs.empty()) break;
       fitted += std::ssize(jobs);
-      if (observation_.settings.refine.candidates != 0) focus(jobs);
+      focus(jobs);
       const Count earlier = std::ssize(accepted_);
       for (Job& job : jobs) conclude(job, earlier);
     }
@@ -76,9 +75,10 @@ class Pursuit {
     }
   }
 
-  void settle_by(const Track& track) {
+  void settle_by(const Track& track, double least_width) {
     for_each_near(track, [&](Count i) {
-      if (track.explains(tracks_[i], search_.snr_min)) states_[i] = State::settled;
+      if (tracks_[i].width >= least_width && track.explains(tracks_[i], search_.snr_min))
+        states_[i] = State::settled;
     });
   }
 
@@ -133,48 +133,18 @@ class Pursuit {
   /// Those that were accepted from place `earlier` on were not hidden from its fit.
   void conclude(Job& job, Count earlier) {
     const BurstHit& hit = hits_[job.hit];
-    if (!job.was_fitted) job.fit = unfitted(hit);
     if (!job.fit || job.fit->burst.snr < search_.snr_min) {
-      // The same samples would fail in the series beside it too.
+      // The same samples would fail in the series beside it too, but a sharper pulse may lie there.
       Track failed = tracks_[job.hit];
       failed.spread = 1;
-      return settle_by(failed);
+      return settle_by(failed, failed.width / 4);
     }
-    const Track track = Track::of(*job.fit, header(hit));
+    const Track track = Track::of(job.fit->burst, header(hit));
     if (std::ranges::any_of(std::span(accepted_).subspan(earlier),
                             [&](const Track& other) { return other.snr_in(track) > track.snr; }))
       return;
     accept(track);
-    Burst& burst = bursts_.emplace_back(std::move(job.fit->burst));
-    burst.series = hit.series;
-    burst.verdict = verdict_of(*job.fit, burst);
-  }
-
-  [[nodiscard]] BurstFit unfitted(const BurstHit& hit) const {
-    const Track track = Track::of(hit, header(hit));
-    const double width = kFwhmOfBoxcar * track.width;
-    return {.burst = {.time = {hit.time, NAN},
-                      .dm = {track.dm, NAN},
-                      .width = {width, NAN},
-                      .snr = hit.snr},
-            .pulse = {hit.time, track.dm, width},
-            .extent = track.extent};
-  }
-
-  [[nodiscard]] Verdict verdict_of(const BurstFit& fit, const Burst& burst) const {
-    const SiftSettings& asked = observation_.settings.sift;
-    const SeriesHeader& series = observation_.inputs[burst.series].value();
-    // With no DM of its own, it has that of the series where it is brightest.
-    const bool is_undispersed =
-        std::isnan(burst.dm.error)
-            ? series.dm && *series.dm * widest_sweep(series) < burst.width.value
-            : !fit.is_dispersed;
-    Verdict verdict;
-    if (asked.interference && (fit.is_narrowband || is_undispersed))
-      verdict = verdict.with(fit.is_narrowband ? Reason::narrowband : Reason::undispersed);
-    if (asked.noise && !is_shown(gain_of(burst.snr), search_.trials * fit.band_trials))
-      verdict = verdict.with(Reason::chance);
-    return verdict;
+    bursts_.emplace_back(std::move(job.fit->burst)).series = hit.series;
   }
 
   const Residual& residual_;
@@ -193,11 +163,11 @@ class Pursuit {
 }  // namespace
 
 std::vector<Burst> pursue(std::vector<BurstHit> hits, std::span<const Track> known,
-                          const Residual& residual) {
+                          const Residual& residual, Count most_fits) {
   if (hits.empty()) return {};
   Pursuit pursuit(std::move(hits), residual);
   for (const Track& track : known) pursuit.accept(track);
-  return std::move(pursuit).run();
+  return std::move(pursuit).run(most_fits);
 }
 
 }  // namespace pleat::bursts

@@ -6,11 +6,9 @@
 namespace pleat::bursts {
 
 /// Turns hits into bursts, from the brightest down. A hit is a burst of its own only if it is still
-/// there without the samples of brighter ones, and of those that are `known`. Each comes with the
-/// verdict of its own fit. The result does not depend on the number of threads.
-///
-/// With refine.candidates at 0 the data are not read, and a hit stands for its burst.
+/// there without the samples of brighter ones, and of those that are `known`. They have no verdicts
+/// yet. Up to about `most_fits` are fitted. The result does not depend on the number of threads.
 std::vector<Burst> pursue(std::vector<BurstHit> hits, std::span<const Track> known,
-                          const Residual& residual);
+                          const Residual& residual, Count most_fits);
 
 }  // namespace pleat::bursts

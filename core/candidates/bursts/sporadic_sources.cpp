@@ -5,6 +5,7 @@
 
 #include "base/maths/medians.hpp"
 #include "candidates/bursts/arrival_period.hpp"
+#include "candidates/bursts/matched_filter.hpp"
 #include "candidates/bursts/periodic_source.hpp"
 #include "candidates/bursts/track.hpp"
 #include "candidates/order.hpp"

@@ -35,15 +35,21 @@ Track Track::of(const BurstHit& hit, const SeriesHeader& header) {
           .spread = gives_band(header) ? 1.0 / 4 : 1.0 / 32};
 }
 
-Track Track::of(const BurstFit& fit, const SeriesHeader& header) {
+Track Track::of(const Burst& burst, const SeriesHeader& header) {
   Track track = of(BurstHit(), header);
-  track.time = fit.pulse.time;
-  track.width = fit.pulse.width;
-  track.snr = fit.burst.snr * std::sqrt(fit.band_share);
-  track.extent = fit.extent;
-  if (std::isnan(fit.burst.dm.error)) return track;
-  track.dm = fit.pulse.dm;
-  track.lags = fit.lags;
+  track.time = burst.time.value;
+  track.dm = burst.dm.value;
+  track.width = burst.width.value;
+  track.snr = burst.snr;
+  track.extent = burst.extent;
+  if (std::isnan(burst.band.min)) return track;
+  const Band& band = header.band.value();
+  const auto lag_at = [&](double frequency) {
+    return delay_per_dm(std::clamp(frequency, band.lowest, band.highest), band.highest);
+  };
+  track.lags = {lag_at(burst.band.max), lag_at(burst.band.min)};
+  track.snr *= std::sqrt((burst.band.max - burst.band.min) /
+                         (band.highest - band.lowest + band.channel_width));
   track.spread = 1;
   return track;
 }

@@ -1,7 +1,8 @@
 #pragma once
 
-#include "candidates/bursts/burst_fit.hpp"
+#include "model/burst.hpp"
 #include "model/series.hpp"
+#include "pulses/cutout.hpp"
 
 namespace pleat::bursts {
 
@@ -15,12 +16,12 @@ struct Track {
   double dm = 0;
   double width = 0;       // seconds
   double snr = 0;         // in the whole band
-  Bounds<double> extent;  // these two are as in a BurstFit
-  Bounds<double> lags;
-  double spread = 0;  // the least share of that sweep which its flux may fill
+  Bounds<double> extent;  // as in a Burst
+  Bounds<double> lags;    // seconds for each pc/cm^3, at the edges of its band
+  double spread = 0;      // the least share of that sweep which its flux may fill
 
   static Track of(const BurstHit& hit, const SeriesHeader& header);
-  static Track of(const BurstFit& fit, const SeriesHeader& header);
+  static Track of(const Burst& burst, const SeriesHeader& header);
 
   /// The times that it covers in channels of these lags, once they are dedispersed at `other_dm`.
   [[nodiscard]] Bounds<double> times_at(double other_dm, Bounds<double> own_lags) const;

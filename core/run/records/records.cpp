@@ -40,7 +40,11 @@ PLEAT_FIELDS(Band, lowest, highest, channel_width, channels)
 PLEAT_FIELDS(Bounds<double>, min, max)
 PLEAT_FIELDS(Interval, begin, end)
 PLEAT_FIELDS(Decisions, cleaning, subtraction, overview)
-PLEAT_FIELDS(Subtraction, sources, interference, blanks)
+PLEAT_FIELDS(Subtraction, sources, interference, blanks, bursts)
+PLEAT_FIELDS(Burst, series, time, dm, width, snr, band, extent, band_trials, is_dispersed,
+             is_narrowband, view_step, view_dm_step, view)
+PLEAT_FIELDS(BurstView, profile, spectrum, dm_time)
+PLEAT_FIELDS(Measurement, value, error)
 PLEAT_FIELDS(BrightSource, train, peaks, model, pulses)
 PLEAT_FIELDS(PulseTrain, period, dm, motion, phase, ducy, snr)
 void list_fields(const auto& field, Of<Component> /*of*/) {

@@ -2,6 +2,7 @@
 
 #include "base/log.hpp"
 #include "base/parallel.hpp"
+#include "candidates/bursts/burst_list.hpp"
 #include "candidates/refine/refinement.hpp"
 #include "candidates/sift/sifting.hpp"
 #include "clean/spectra/undispersed.hpp"
@@ -106,6 +107,9 @@ class Look {
   bool look() {
     const Residual residual = loaded_.without(found_);
     std::vector<TrialResult> results = run_(residual.roughly(), spread_trials(observation_));
+    hits_.clear();
+    for (const TrialResult& own : results)
+      hits_.insert(hits_.end(), own.burst_hits.begin(), own.burst_hits.end());
     const double least_snr = kLeastSeenShare * least_modelled_;
     if (-results.front().standing().first < least_snr) return false;
     // A fit cannot find its way from a wrong jerk or orbit, so the best series gets them all.
@@ -230,7 +234,8 @@ class Look {
     found_.interference.clear();
     const SubbandSums shape = preview_of(layout, !is_last);
     RowSet preview(shape.subbands);
-    loaded_.without(found_).sum(shape, [&](Count, Interval coadds, std::span<const float> rows) {
+    const Residual unsuppressed = loaded_.without(found_);
+    unsuppressed.sum(shape, [&](Count, Interval coadds, std::span<const float> rows) {
       parallel_for(shape.subbands, machine_.threads, [&](Count f, int) {
         preview[f].reserve(shape.coadds);
         const std::span row = rows.subspan(f * coadds.size(), coadds.size());
@@ -249,6 +254,8 @@ class Look {
     }
     Suppression suppression =
         suppress_undispersed(std::move(preview), shape, layout, limits, machine_.threads);
+    if (is_last && !(suppression.interference.empty() && suppression.blanks.empty()))
+      found_.bursts = bursts_at_risk(std::move(hits_), unsuppressed);
     found_.interference = std::move(suppression.interference);
     found_.blanks = std::move(suppression.blanks);
     return suppression.best_pulse;
@@ -290,6 +297,7 @@ class Look {
   double least_subtracted_ = HUGE_VAL;  // strengths
   double least_modelled_ = 0;
   Findings findings_;               // of the last look that saw anything
+  std::vector<BurstHit> hits_;      // of the last look
   std::vector<Candidate> sources_;  // as the look saw each that is found
 };
 
