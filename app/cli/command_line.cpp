@@ -451,8 +451,9 @@ int run_command_line(int argc, const char* const* argv) {
 
   CLI::App& tuning = add("tune", "Find the fastest kernel settings for a device", tune);
   tuning
-      .add_option("-c,--config", options.configs,
-                  "Tuning space: a file, ffa (default), nvidia, direct, dedisperse or bursts")
+      .add_option(
+          "-c,--config", options.configs,
+          "Tuning space: a file, fourier (default), ffa, nvidia, direct, dedisperse or bursts")
       ->expected(1)
       ->type_name("FILE");
   tuning.add_option("--budget", options.budget, "Seconds after which no variant is started")

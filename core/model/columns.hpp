@@ -249,15 +249,15 @@ void list_candidate_columns(auto&& add, const Findings& findings) {
     return is_dip ? own.start + row.refined->phase * row.refined->period.value : NAN;
   });
 
+  if (findings.kind == FindingsOf::shortlist) {
+    add_member<Row>(add, {"evidence", "{:.2f}", kAdded}, &Row::listing, &Listing::evidence);
+    add_member<Row>(add, {"sightings", "{}", kAdded}, &Row::listing, &Listing::sightings);
+    add_member<Row>(add, {"seen_in", "{}", kAdded}, &Row::listing, &Listing::seen_in);
+    add_member<Row>(add, {"mark", "{}", kAdded}, &Row::listing, &Listing::mark);
+    add_member<Row>(add, {"marks", "{}", kAdded}, &Row::listing, &Listing::marks);
+  }
   add_member<Row>(add, {"log10_arrival_false_alarm", "{:.2f}", kAdded},
                   &Row::log10_arrival_false_alarm);
-
-  if (findings.kind != FindingsOf::shortlist) return;
-  add_member<Row>(add, {"evidence", "{:.2f}", kAdded}, &Row::listing, &Listing::evidence);
-  add_member<Row>(add, {"sightings", "{}", kAdded}, &Row::listing, &Listing::sightings);
-  add_member<Row>(add, {"seen_in", "{}", kAdded}, &Row::listing, &Listing::seen_in);
-  add_member<Row>(add, {"mark", "{}", kAdded}, &Row::listing, &Listing::mark);
-  add_member<Row>(add, {"marks", "{}", kAdded}, &Row::listing, &Listing::marks);
 }
 
 /// An array under /folds/RANK.

@@ -1,5 +1,7 @@
+import importlib
 import os
 import signal
+import sys
 from pathlib import Path
 
 import pytest
@@ -35,6 +37,15 @@ def own_folders(tmp_path, tmp_path_factory, monkeypatch):
 def pleat():
     assert PROGRAM.is_file(), "run ./dev build, or set PLEAT_PROGRAM"
     return Program(PROGRAM)
+
+
+@pytest.fixture
+def package(pleat, monkeypatch):
+    folder = pleat.path.parents[1] / "python"
+    if not any(folder.glob("pleat/_native*.so")):
+        pytest.skip("the Python package was not built: configure with -DPLEAT_PYTHON=ON")
+    monkeypatch.setattr(sys, "path", [str(folder), *sys.path])
+    return importlib.import_module("pleat")
 
 
 @pytest.fixture

@@ -61,6 +61,16 @@ def test_filterbank_kernels_are_clean(pleat, bits, flags):
     assert found["candidates"][0]["period"] == pytest.approx(0.073, rel=0.05)
 
 
+@pytest.mark.parametrize("staged", ["true", "false"])
+def test_burst_kernel_is_clean(pleat, staged):
+    """The middle tile lies clear of both ends."""
+    flags = ("--workload", "bursts", "--samples", 9001, "--repeats", 1, "--threads", 1)
+    flags += ("--set", f"opencl.bursts.staged={staged}", "--set", "opencl.bursts.group=32")
+    found = pleat.json("bench", *flags, *OPENCL, under=OCLGRIND)
+    assert Path("oclgrind.log").read_text() == ""
+    assert found["validation"]["boxcars"] > 10
+
+
 def test_conditioning_kernels_are_clean(pleat):
     """The series has a fault of each kind, and pulses that must be hidden from the noise."""
     rng = np.random.default_rng(1)

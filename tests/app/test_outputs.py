@@ -43,6 +43,8 @@ COLUMNS = "rank,period,freq,dm,accel,snr,width,ducy,phase,harmonic_of,flags,file
 def test_csv_and_h5_list_the_same_candidates_best_first(pleat, series):
     pleat("search", series, *CPU, "-o", "out")
     written = [
+        "bursts.csv",
+        "bursts.singlepulse",
         "candidates.candfile",
         "candidates.csv",
         "par",

@@ -1,6 +1,5 @@
 """The Python package, as a build with -DPLEAT_PYTHON=ON leaves it in python/ beside bin/."""
 
-import importlib
 import logging
 import multiprocessing
 import os
@@ -19,15 +18,6 @@ import pytest
 from support import CPU, NARROW, PERIOD, SAMPLES, TSAMP, files_in, noise, train, write_presto
 
 RANGE = {"period": (0.6, 0.9), "bins": (48, 52)}
-
-
-@pytest.fixture
-def package(pleat, monkeypatch):
-    folder = pleat.path.parents[1] / "python"
-    if not any(folder.glob("pleat/_native*.so")):
-        pytest.skip("the Python package was not built: configure with -DPLEAT_PYTHON=ON")
-    monkeypatch.setattr(sys, "path", [str(folder), *sys.path])
-    return importlib.import_module("pleat")
 
 
 @pytest.fixture

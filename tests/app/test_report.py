@@ -14,6 +14,7 @@ from browser import Browser
 from conditioned import add_conditioning, search_masked_filterbank
 from photons import dips, write_sector
 from pointings import SEARCH, write_pointing
+from single_pulses import QUICK, Pulse, bursts, sporadic, write_bursts
 from support import (
     CPU,
     NARROW,
@@ -29,7 +30,7 @@ from support import (
 
 EARLIEST_RESULTS = REPOSITORY / "tests/released/0.1.0/earliest.h5"
 REPORT = Path("out/report.html")
-FIGURES = "#screen figure:not([hidden], #pulses):has(canvas:not([hidden]))"
+FIGURES = "#screen figure:not([hidden], #pulses, #bursts *):has(canvas:not([hidden]))"
 
 
 @pytest.fixture(scope="module")
@@ -504,3 +505,78 @@ def test_transit_is_shown_in_days(pleat, page):
     numbers = page.texts("#candidate")[0]
     assert "Depth (%)" in numbers
     assert float(numbers.split("Duration (h)")[1].split()[0]) == pytest.approx(3, rel=0.1)
+
+
+def shown_burst(page):
+    return int(page.texts("#burst-name")[0].split()[1])
+
+
+def brightest_place(page, figure):
+    """Of the lightest pixel in an image, as shares of the plot's width and height."""
+    return page.execute_script(f"""
+        const canvas = document.querySelector("{figure} canvas");
+        const [width, height] = [canvas.width - 64, canvas.height - 39];
+        const {{ data }} = canvas.getContext("2d").getImageData(54, 5, width, height);
+        let best = 0;
+        for (let i = 0; i < data.length; i += 4) if (data[i + 3] && data[i] > data[best]) best = i;
+        return [(best / 4) % width / width, best / 4 / width / height];
+    """)
+
+
+def test_bursts_have_their_own_screen(pleat, page):
+    lone = Pulse(40.3, 320, 0.01, 60, np.arange(32) < 8)
+    path = write_bursts([*sporadic(), lone, Pulse(20, 0, 0.02, 40)], samples=1 << 15)
+    pleat("search", path, *QUICK, "-o", "out")
+    page.open(REPORT)
+    assert page.texts("#burst-name") == []
+    page.click("#show-bursts")
+    assert page.texts("#show-bursts") == ["Bursts (8)"]
+    assert len(page.texts("#burst-table tbody tr")) == len(bursts())
+    assert page.texts("#bursts figcaption b") == [
+        "DM and time",
+        "Profile",
+        "Dedispersed spectrum",
+        "S/N by DM and time",
+    ]
+    assert float(page.texts("#burst-numbers dd")[0].split()[0]) == pytest.approx(40.3, abs=0.003)
+    across, down = brightest_place(page, "#burst-spectrum")
+    assert across == pytest.approx(0.5, abs=0.04)
+    assert down < 0.25
+    assert brightest_place(page, "#burst-plane") == pytest.approx([0.5, 0.5], abs=0.05)
+
+    page.press(Keys.DOWN)
+    assert shown_burst(page) == 2
+    box = page.each("#dm-against-time canvas", "node.getBoundingClientRect().toJSON()")[0]
+    page.click_at(
+        box["x"] + 54 + (box["width"] - 64) * 0.61, box["y"] + 5 + (box["height"] - 39) * 0.23
+    )
+    assert shown_burst(page) == 1
+
+    page.element("#burst-kind").send_keys("Flagged")
+    assert page.texts("#burst-flags") == ["undispersed: DM as low as 0"]
+    page.click("#burst-kind option:first-child")
+    page.click("#burst-table tbody tr:nth-child(3)")
+    page.click("#burst-flags button")
+    assert shown_rank(page) == 1
+    assert page.texts("#burst-name") == []
+
+
+def test_short_list_of_only_bursts_opens_on_them_and_keeps_names_as_text(pleat, page):
+    name = "<img src=x onerror=alert(1)>"
+    pleat("search", write_bursts([Pulse(9, 200, 0.008, 15)]), *QUICK, "-o", f"all/{name}")
+    pleat("shortlist", "all", "-o", "out")
+    page.open(REPORT)
+    assert page.texts("#burst-seen") == [f"1 sighting: {name}"]
+    assert brightest_place(page, "#burst-plane") == pytest.approx([0.5, 0.5], abs=0.1)
+
+
+def test_burst_in_a_series_has_only_a_profile(pleat, page):
+    samples = noise()
+    samples[4000:4003] += 10
+    pleat("search", write_sigproc("a.tim", samples, refdm=40.0), *NARROW, *CPU, "-o", "out")
+    page.open(REPORT)
+    assert page.texts("#burst figcaption b") == ["Profile"]
+
+    pleat("search", "a.tim", *NARROW, *CPU, "-o", "off", "--set", "bursts.search=false")
+    page.open("off/report.html")
+    assert page.texts("#show-bursts") == []

@@ -237,7 +237,7 @@ def test_shards_are_even_in_cost(pleat, files):
 
 
 def test_merge_names_what_is_wrong(pleat, files):
-    search = ("search", *files, *QUICK)
+    search = ("search", *files, *QUICK, "--set", "bursts.search=false")  # fits need the data
     folders = shards(pleat, search, 5)
     pleat(*search, "--snr-min", 9, "--shard", "3/5", "-o", "other")
     shutil.copytree("2of5", "cut")

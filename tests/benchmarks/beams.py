@@ -9,7 +9,7 @@ Times are in seconds, radio frequencies in MHz, and DMs in pc/cm^3.
 
 import os
 import struct
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
@@ -518,10 +518,10 @@ class Beam:
         smearing = abs(dm - pulsar.dm) * float(self.layout.delays.max())
         return drift < 0.2 and smearing < 3 * pulsar.width
 
-    def write(self, path: Path, threads: int | None = None) -> None:
-        """Write the filterbank. Its bytes do not depend on the number of threads."""
+    def write(self, path: Path, threads: int | None = None, more: Sequence[Source] = ()) -> None:
+        """Write the filterbank, with more sources in the sky. Threads do not change its bytes."""
         layout, header = self.layout, self._header()
-        sources: list[Source] = list(self._trains)
+        sources: list[Source] = [*self._trains, *more]
         if not self.clean:
             sources += KINDS[self.kind].interference(layout, self._rng("interference"))
         rows = BLOCK_VALUES // layout.channels

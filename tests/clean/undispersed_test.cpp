@@ -4,7 +4,7 @@
 #include <numeric>
 #include <random>
 
-#include "clean/spectra/bursts.hpp"
+#include "clean/spectra/impulses.hpp"
 #include "clean/spectra/mode_filter.hpp"
 #include "clean/spectra/modes.hpp"
 #include "clean/spectra/sweeps.hpp"
@@ -41,14 +41,14 @@ TEST(Modes, AreNoneInNoiseThatTheSubbandsDoNotShare) {
   for (unsigned seed = 1; seed <= 4; ++seed) {
     RowSet rows = white_rows(13, seed);
     EXPECT_TRUE(find_modes(rows, 8, 2).empty()) << seed;
-    EXPECT_TRUE(find_bursts(rows, kRowLength, 2).empty()) << seed;
+    EXPECT_TRUE(find_impulses(rows, kRowLength, 2).empty()) << seed;
     for (unsigned r = 0; r < rows.size(); ++r)
       add_scaled(random_walk(0.05, 100 * seed + r), 1, rows[r]);
     EXPECT_TRUE(find_modes(rows, 8, 2).empty()) << seed;
   }
 }
 
-TEST(Modes, SpanTheSpectraOfRedNoiseAndOfBursts) {
+TEST(Modes, SpanTheSpectraOfRedNoiseAndOfImpulses) {
   RowSet rows = white_rows(16, 5);
   const std::vector<float> walk = random_walk(0.03, 6);
   std::vector<double> red(16, 0.25);
@@ -132,14 +132,14 @@ bool hides_pulses(double lag, unsigned seed) {
   return hide_swept_pulses(rows, delays, 0, 2) > 0;
 }
 
-TEST(Sweeps, AreShownInAPartOfTheBandButNotForBurstsThere) {
+TEST(Sweeps, AreShownInAPartOfTheBandButNotForImpulsesThere) {
   for (unsigned seed = 1; seed <= 6; ++seed) {
     EXPECT_FALSE(hides_pulses(0, seed)) << seed;
     EXPECT_TRUE(hides_pulses(2, seed)) << seed;
   }
 }
 
-TEST(Bursts, ALoudBlockIsFoundWhole) {
+TEST(Impulses, ALoudBlockIsFoundWhole) {
   RowSet rows = white_rows(8, 9);
   for (std::vector<float>& row : rows) {
     for (Count i = 3 * 512; i < 5 * 512; ++i) row[i] *= 1.4F;

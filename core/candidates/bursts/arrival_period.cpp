@@ -35,6 +35,9 @@ Lattice best_lattice(std::span<const double> times, double error, double shortes
   for (Count k = 1; k <= others; ++k)
     log_ways.push_back(log_ways.back() +
                        std::log(static_cast<double>(others - k + 1) / static_cast<double>(k)));
+  // The fewer strays, the likelier. The inverses of these weights add up to under 1.
+  for (Count strays = 0; strays < others; ++strays)
+    log_ways[others - strays] += std::log(static_cast<double>((strays + 1) * (strays + 2)));
 
   Lattice best;
   double pairs = 0;
@@ -60,7 +63,7 @@ Lattice best_lattice(std::span<const double> times, double error, double shortes
       }
     }
   }
-  best.log_chance += std::log(pairs * static_cast<double>(others));
+  best.log_chance += std::log(pairs);
   return best;
 }
 

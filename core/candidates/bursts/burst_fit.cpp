@@ -20,7 +20,9 @@ constexpr double kMostRivalTimes = 48;
 constexpr double kShapeError = 0.005;
 constexpr Count kNarrowBands = 16;  // a transmitter fills at most one of so many parts of the band
 constexpr double kWingSnr = 3;
-constexpr double kLeastSkyDm = 1;  // pc/cm^3; the nearest pulsars have over 2
+constexpr double kFaintSnr = 8;
+constexpr double kWidthScatter = 0.025;  // the share by which the noise on its flanks moves it
+constexpr double kLeastSkyDm = 1;        // pc/cm^3; the nearest pulsars have over 2
 
 class BurstFitter {
  public:
@@ -64,11 +66,15 @@ class BurstFitter {
     redness_ = filter_.suit(pulse);
     loudness_ = filter_.loudness_about(pulse);
     red_width_ = pulse.width;
+    const double snr = filter_.in_band(pulse).snr() / std::sqrt(redness_);
+    red_slope_ = std::pow(kFaintSnr / std::max(snr, kFaintSnr), 2);
   }
 
-  /// Over that of white noise. Without this, a fit would grow wider on red noise.
+  /// Over that of white noise. If it did not rise with the width, a faint fit would grow on red
+  /// noise. A bright one cannot, and the rise would only make it too narrow.
   [[nodiscard]] double noise_for(const SweptPulse& pulse) const {
-    return std::sqrt(std::max(loudness_, 1 + (redness_ - 1) * pulse.width / red_width_));
+    const double rise = std::pow(pulse.width / red_width_, red_slope_);
+    return std::sqrt(std::max(loudness_, 1 + (redness_ - 1) * rise));
   }
 
   [[nodiscard]] SweptPulse bounded(SweptPulse pulse) const {
@@ -242,7 +248,8 @@ class BurstFitter {
     const pulses::RunningSum sums(trace);
     BurstFit fit{.burst = {.time = {pulse.time, time_error},
                            .dm = {pulse.dm, dm_error},
-                           .width = {std::sqrt(std::pow(pulse.width, 2) - coadding), width_error},
+                           .width = {std::sqrt(std::pow(pulse.width, 2) - coadding),
+                                     std::hypot(width_error, kWidthScatter * pulse.width)},
                            .snr = best.snr,
                            .extent = {-reach_of(pulse, sums, -1), reach_of(pulse, sums, 1)},
                            .band_trials = pulse.rows == all_ ? 1 : band_trials()},
@@ -262,6 +269,7 @@ class BurstFitter {
   double loudness_ = 1;
   double redness_ = 1;    // the noise's variance over that of white noise,
   double red_width_ = 1;  // for a pulse of this width
+  double red_slope_ = 1;
 };
 
 }  // namespace

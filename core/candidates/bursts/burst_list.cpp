@@ -112,6 +112,18 @@ void add_suppressed(std::span<const Burst> suppressed, Findings& findings) {
   std::ranges::move(kept, std::back_inserter(findings.bursts));
 }
 
+/// Those of the subtracted pulsars, in place of what their models left of them.
+void add_pulses(std::vector<Burst> listed, Findings& findings) {
+  for (const Burst& pulse : listed) {
+    Track left = Track::of(pulse, findings.header(pulse.series));
+    left.snr *= pulses::kModelError;
+    std::erase_if(findings.bursts, [&](const Burst& own) {
+      return left.snr_in(Track::of(own, findings.header(own.series))) > own.snr;
+    });
+  }
+  std::ranges::move(listed, std::back_inserter(findings.bursts));
+}
+
 /// By its own fit.
 Verdict verdict_of(const Burst& burst, const Findings& findings, const SiftSettings& asked) {
   const SeriesHeader& series = findings.header(burst.series);
@@ -120,12 +132,14 @@ Verdict verdict_of(const Burst& burst, const Findings& findings, const SiftSetti
       std::isnan(burst.dm.error)
           ? series.dm && *series.dm * widest_sweep(series) < burst.width.value
           : !burst.is_dispersed;
+  const bool is_chance =
+      !is_shown(gain_of(burst.snr), findings.burst_search.value().trials * burst.band_trials);
+  // Noise has no spectrum to judge by.
+  const bool is_narrowband = burst.is_narrowband && !is_chance;
   Verdict verdict;
-  if (asked.interference && (burst.is_narrowband || is_undispersed))
-    verdict = verdict.with(burst.is_narrowband ? Reason::narrowband : Reason::undispersed);
-  if (asked.noise &&
-      !is_shown(gain_of(burst.snr), findings.burst_search.value().trials * burst.band_trials))
-    verdict = verdict.with(Reason::chance);
+  if (asked.interference && (is_narrowband || is_undispersed))
+    verdict = verdict.with(is_narrowband ? Reason::narrowband : Reason::undispersed);
+  if (asked.noise && is_chance) verdict = verdict.with(Reason::chance);
   return verdict;
 }
 
@@ -146,6 +160,7 @@ void flag_lone_bursts(Findings& findings) {
 /// A faint burst that comes when and where a source's should is no chance.
 void give_to_sources(Findings& findings) {
   const std::vector<PeriodicSource> sources = PeriodicSource::all_in(findings);
+  std::map<Count, Count> counts;  // by rank
   for (Burst& burst : findings.bursts) {
     const auto source =
         std::ranges::find_if(sources, [&](const auto& own) { return own.has(burst); });
@@ -156,7 +171,14 @@ void give_to_sources(Findings& findings) {
     burst.verdict = burst.verdict.without(Flag::noise);
     if (!source->candidate().verdict.has(Flag::undispersed))
       burst.verdict = burst.verdict.without(Flag::undispersed);
-    if (source->is_pulsar()) burst.verdict = burst.verdict.with(Reason::of_pulsar);
+    ++counts[burst.candidate];
+  }
+  // One or two that are unlike a pulsar's others may be there by chance, and deserve a look.
+  for (Burst& burst : findings.bursts) {
+    if (burst.candidate == 0) continue;
+    const PeriodicSource source(findings, burst.candidate - 1);
+    if (source.is_pulsar() && (counts[burst.candidate] > 2 || source.is_ordinary(burst)))
+      burst.verdict = burst.verdict.with(Reason::of_pulsar);
   }
 }
 
@@ -213,9 +235,9 @@ void list_bursts(Findings& findings, const Residual& residual) {
   bursts::list_sporadic_sources(findings, with_bursts);
 
   if (!hits.of_subtracted.empty()) {
-    std::ranges::move(
+    bursts::add_pulses(
         bursts::pursue(std::move(hits.of_subtracted), {}, without({}), bursts::kMostFits),
-        std::back_inserter(findings.bursts));
+        findings);
     judge();
   }
   bursts::give_to_sources(findings);

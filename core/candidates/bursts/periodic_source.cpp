@@ -78,17 +78,25 @@ double PeriodicSource::window_for(const Burst& burst) const {
   return std::min(3 * train_.ducy + 2 * burst.width.value / train_.period, 1.0);
 }
 
+double PeriodicSource::excess_of(const Burst& burst) const {
+  const double usual = candidate().peak.snr / std::sqrt(header_.shape.duration() / train_.period);
+  return burst.snr / (kUsualSpread * usual);
+}
+
+bool PeriodicSource::is_ordinary(const Burst& burst) const {
+  return excess_of(burst) < 1 && kUsualSpread * burst.width.value > train_.ducy * train_.period;
+}
+
 bool PeriodicSource::has(const Burst& burst) const {
   if (!(std::abs(burst.dm.value - train_.dm) <= dm_reach(burst)) ||
       !is_on_pulse(burst.time.value, burst.width.value))
     return false;
   if (std::isnan(burst.dm.error)) return true;  // a series gives no more evidence
-  const double usual = candidate().peak.snr / std::sqrt(header_.shape.duration() / train_.period);
-  const double excess = burst.snr / (kUsualSpread * usual);
-  if (excess < 1 && kUsualSpread * burst.width.value > train_.ducy * train_.period) return true;
+  if (is_ordinary(burst)) return true;
   // Pulsars have giant pulses, but the brighter the fewer.
-  return is_shown(cost_of(kUsualDms / (2 * dm_reach(burst))) + cost_of(1 / window_for(burst)),
-                  static_cast<double>(place_ + 1) * (is_pulsar() ? std::max(excess, 1.0) : 1));
+  return is_shown(
+      cost_of(kUsualDms / (2 * dm_reach(burst))) + cost_of(1 / window_for(burst)),
+      static_cast<double>(place_ + 1) * (is_pulsar() ? std::max(excess_of(burst), 1.0) : 1));
 }
 
 double PeriodicSource::places_for(const Burst& burst) const {

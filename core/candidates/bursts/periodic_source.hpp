@@ -23,6 +23,8 @@ class PeriodicSource {
   [[nodiscard]] bool is_pulsar() const;
 
   [[nodiscard]] bool is_on_pulse(double time, double width) const;
+  /// Whether the burst is about as high and as wide as its usual pulse.
+  [[nodiscard]] bool is_ordinary(const Burst& burst) const;
   /// Whether the burst has its DM and its phase, and that is shown to be no chance.
   [[nodiscard]] bool has(const Burst& burst) const;
   /// The places that such a burst could have had as one of its pulses.
@@ -32,6 +34,8 @@ class PeriodicSource {
   [[nodiscard]] bool rests_on(const Burst& burst) const;
 
  private:
+  /// Over the highest ordinary pulse.
+  [[nodiscard]] double excess_of(const Burst& burst) const;
   [[nodiscard]] double dm_reach(const Burst& burst) const;
   /// The share of a turn in which such a burst is on its pulse.
   [[nodiscard]] double window_for(const Burst& burst) const;

@@ -114,13 +114,16 @@ class Pursuit {
       }
       if (requests.empty()) return;
       std::vector<Cutout> cutouts = residual_.cut(requests);
-      parallel_for(std::ssize(blurred), residual_.machine().threads,
-                   [&](Count i, int) { fit(*blurred[i], cutouts[i]); });
+      parallel_for(std::ssize(blurred), residual_.machine().threads, [&](Count i, int) {
+        fit(*blurred[i], {jobs.data(), blurred[i]}, cutouts[i]);
+      });
     }
   }
 
-  void fit(Job& job, Cutout& cutout) const {
+  /// Brighter pulses would raise its flanks, whether they have been fitted or are so now.
+  void fit(Job& job, std::span<const Job> brighter_jobs, Cutout& cutout) const {
     const Track& hit = tracks_[job.hit];
+    for (const Job& brighter : brighter_jobs) tracks_[brighter.hit].hide_in(cutout);
     for (const Track& brighter : accepted_) {
       const double share = brighter.snr_in(hit) / hit.snr;
       if (share == 0 || share > kHarmlessShare) brighter.hide_in(cutout);

@@ -22,7 +22,7 @@ struct Mains {
 struct Conditioning {
   Shape shape;
   bool mends = false;
-  /// Whether bursts have been told from dispersed pulses in the spectra, so that what rises and
+  /// Whether impulses have been told from dispersed pulses in the spectra, so that what rises and
   /// falls in the series is no fault.
   bool keeps_bumps = false;
   bool whitens = false;

@@ -25,7 +25,7 @@ constexpr Count kSamplesForHarmlessGap = 200;
 constexpr Count kFewestStrays = 12;
 constexpr float kSlopeGrowth = 3.5F;
 constexpr std::size_t kMostSlopes = 4;  // in one event
-constexpr Count kMostJumpsInBurst = 12;
+constexpr Count kMostJumpsInImpulse = 12;
 
 /// Of one level's jumps, which are in order.
 void add_events(std::span<const Jump> jumps, Count samples, std::vector<Event>& events) {
@@ -50,7 +50,7 @@ void add_events(std::span<const Jump> jumps, Count samples, std::vector<Event>& 
   }
   for (const Jumps own : groups) {
     // Jumps that go on and on are a train of pulses that this level does not resolve.
-    if (std::ssize(own) > kMostJumpsInBurst &&
+    if (std::ssize(own) > kMostJumpsInImpulse &&
         4 * (own.back().node - own.front().node) * width > samples)
       continue;
     const auto [fall, rise] = std::ranges::minmax(own, {}, &Jump::size);

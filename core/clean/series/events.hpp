@@ -5,8 +5,9 @@
 
 #include "clean/series/noise_by_scale.hpp"
 
-// Spikes, bursts, fill values, steps and bright pulses all show as jumps between neighbouring nodes
-// of a series' pyramid. Jumps are gathered into events, and those that do not repeat are mended.
+// Spikes, impulses, fill values, steps and bright pulses all show as jumps between neighbouring
+// nodes of a series' pyramid. Jumps are gathered into events, and those that do not repeat are
+// mended.
 namespace pleat {
 
 struct Jump {

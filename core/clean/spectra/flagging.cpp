@@ -253,7 +253,7 @@ class Flagger {
       }
     }
 
-    // Bursts that are too faint for single cells, or clipped, still show in the band as a whole.
+    // Impulses that are too faint for single cells, or clipped, still show in the band as a whole.
     for (Count b = 0; b < blocks_; ++b) levels[b] /= scored[b];
     const Spread usual = spread_of(levels);
     std::vector<double> band_scores(blocks_);

@@ -11,7 +11,7 @@
 namespace pleat {
 namespace {
 
-/// Cells on each side in a running median. A change that lasts no longer than this is a burst.
+/// Cells on each side in a running median. A change that lasts no longer than this is an impulse.
 constexpr Count kGainReach = 5;
 constexpr Count kGainWindow = 2 * kGainReach + 1;
 /// A change of the log of the variance counts if it is this large, and so many standard errors.
@@ -39,9 +39,9 @@ double quantile_of(std::vector<double> values, double share) {
   return *at;
 }
 
-/// Keeps steps and slopes, and drops bursts. Near an end, a value is held between the nearest whole
-/// window's median and where the trend leads from there.
-std::vector<double> without_bursts(std::span<const double> values) {
+/// Keeps steps and slopes, and drops impulses. Near an end, a value is held between the nearest
+/// whole window's median and where the trend leads from there.
+std::vector<double> without_impulses(std::span<const double> values) {
   const Count count = std::ssize(values);
   std::vector<double> smooth(count);
   running_median(values, kGainWindow, {0, count}, smooth);
@@ -140,7 +140,7 @@ class GainFollower {
                                   spread_of(rises_of(logs)).sigma / std::sqrt(2));
     track.least_change =
         std::max(kLeastGainChange, kChangeSigmas * kMedianError * error / std::sqrt(kGainWindow));
-    const std::vector<double> smooth = without_bursts(logs);
+    const std::vector<double> smooth = without_impulses(logs);
     const double usual = median_of(smooth);
     track.changes =
         std::any_of(smooth.begin() + kGainReach, smooth.end() - kGainReach,
@@ -224,17 +224,17 @@ class GainFollower {
                         noise / std::sqrt(own.count), noise});
       means.push_back(own.mean);
     }
-    const std::vector<double> smooth = without_bursts(means);
+    const std::vector<double> smooth = without_impulses(means);
     const std::vector<double> rises = rises_of(means);
     std::vector<double> trend(rises.size(), median_of(rises));
-    if (std::ssize(rises) >= kGainWindow) trend = without_bursts(rises);
+    if (std::ssize(rises) >= kGainWindow) trend = without_impulses(rises);
     const auto rise_error = [&](Count i) {
       return std::hypot(points[i].error, points[i + 1].error);
     };
     std::vector<double> surprises(rises.size());
     for (Count i = 0; i + 1 < known; ++i) surprises[i] = (rises[i] - trend[i]) / rise_error(i);
     const double limit = kChangeSigmas * std::max(spread_of(surprises).sigma, 1.0);
-    // Between points i and i + 1. The edges of a burst are not in the running median.
+    // Between points i and i + 1. The edges of an impulse are not in the running median.
     const auto jumps = [&](Count i) {
       return i >= 0 && i + 1 < known && std::abs(surprises[i]) > limit &&
              (smooth[i + 1] - smooth[i]) / rises[i] > 0.5;
@@ -251,10 +251,10 @@ class GainFollower {
            ++k) {
         slope = std::max(slope, std::abs(trend[k]));
       }
-      const bool is_burst =
+      const bool is_impulse =
           std::abs(means[i] - smooth[i]) > limit * points[i].error + kGainReach * slope;
       if (holds_jump) result_.cells[cell(track.blocks[i], c)] = {};
-      if (!holds_jump && !is_burst) stretch.push_back(points[i]);
+      if (!holds_jump && !is_impulse) stretch.push_back(points[i]);
       if (i + 1 < known && !jumps(i)) continue;
       if (stretch.empty()) stretch.push_back(points[i]);
       const Count end_block = i + 1 < known ? track.blocks[i] + 1 : blocks_;

@@ -10,7 +10,7 @@
 #include "base/maths/linear_algebra.hpp"
 #include "base/maths/spans.hpp"
 #include "base/parallel.hpp"
-#include "clean/spectra/bursts.hpp"
+#include "clean/spectra/impulses.hpp"
 
 namespace pleat {
 namespace {
@@ -23,7 +23,7 @@ constexpr Count kAmpleBins = 64;
 /// The share of the flat shape that the red ones hold, from which it is whitened by itself: in such
 /// a band, and in any. Taking them out together would take a pulsar's own spectrum with them.
 constexpr Bounds<double> kFlatOverlap{0.35, 0.7};
-constexpr Count kLevelCoadds = 256;  // whose mean is the level at an end, or beside a burst
+constexpr Count kLevelCoadds = 256;  // whose mean is the level at an end, or beside an impulse
 
 using Coefficient = std::complex<float>;
 using Matrix = std::vector<float>;
@@ -217,17 +217,18 @@ class ModeSpectra {
   std::vector<std::span<Coefficient>> spectra_;
 };
 
-/// Bridges each burst, and takes out any step across it, so that neither is taken for red noise.
-void bridge_bursts(std::span<float> row, std::span<const Interval> bursts) {
+/// Bridges each impulse, and takes out any step across it, so that neither is taken for red noise.
+void bridge_impulses(std::span<float> row, std::span<const Interval> impulses) {
   std::vector<double> levels;  // before and after each
   std::vector<bool> is_step;
-  for (Count i = 0; i < std::ssize(bursts); ++i) {
-    const Interval burst = bursts[i];
-    const Count reach = std::clamp(burst.size(), kLevelCoadds / 16, kLevelCoadds);
-    Interval before{std::max(burst.begin - reach, i > 0 ? bursts[i - 1].end : 0), burst.begin};
-    Interval after{burst.end,
-                   std::min(burst.end + reach,
-                            i + 1 < std::ssize(bursts) ? bursts[i + 1].begin : std::ssize(row))};
+  for (Count i = 0; i < std::ssize(impulses); ++i) {
+    const Interval impulse = impulses[i];
+    const Count reach = std::clamp(impulse.size(), kLevelCoadds / 16, kLevelCoadds);
+    Interval before{std::max(impulse.begin - reach, i > 0 ? impulses[i - 1].end : 0),
+                    impulse.begin};
+    Interval after{impulse.end, std::min(impulse.end + reach, i + 1 < std::ssize(impulses)
+                                                                  ? impulses[i + 1].begin
+                                                                  : std::ssize(row))};
     if (before.size() == 0) before = after;
     if (after.size() == 0) after = before;
     if (after.size() == 0) return;
@@ -239,50 +240,51 @@ void bridge_bursts(std::span<float> row, std::span<const Interval> bursts) {
   }
 
   double offset = 0;
-  for (Count i = 0; i < std::ssize(bursts); ++i) {
-    const Interval burst = bursts[i];
+  for (Count i = 0; i < std::ssize(impulses); ++i) {
+    const Interval impulse = impulses[i];
     const double before = levels[2 * i] - offset;
     if (is_step[i]) offset += levels[2 * i + 1] - levels[2 * i];
-    const double rise = (levels[2 * i + 1] - offset - before) / static_cast<double>(burst.size());
-    for (Count t = 0; t < burst.size(); ++t)
-      row[burst.begin + t] = static_cast<float>(before + rise * static_cast<double>(t));
-    const Count end = i + 1 < std::ssize(bursts) ? bursts[i + 1].begin : std::ssize(row);
-    for (Count t = burst.end; t < end; ++t) row[t] -= static_cast<float>(offset);
+    const double rise = (levels[2 * i + 1] - offset - before) / static_cast<double>(impulse.size());
+    for (Count t = 0; t < impulse.size(); ++t)
+      row[impulse.begin + t] = static_cast<float>(before + rise * static_cast<double>(t));
+    const Count end = i + 1 < std::ssize(impulses) ? impulses[i + 1].begin : std::ssize(row);
+    for (Count t = impulse.end; t < end; ++t) row[t] -= static_cast<float>(offset);
   }
 }
 
 /// Those of the flat shape, and those of all. One that does not show in the band's sum may be a
 /// faint pulse with a patchy spectrum.
-std::array<std::vector<Interval>, 2> bursts_in(const RowSet& white,
-                                               const std::vector<Interval>& sending, int threads) {
-  const std::vector<Interval> in_sum = find_bursts({white.front()}, length_of(white), threads);
-  const std::vector<Interval> all = united(find_bursts(white, length_of(white), threads), in_sum);
+std::array<std::vector<Interval>, 2> impulses_in(const RowSet& white,
+                                                 const std::vector<Interval>& sending,
+                                                 int threads) {
+  const std::vector<Interval> in_sum = find_impulses({white.front()}, length_of(white), threads);
+  const std::vector<Interval> all = united(find_impulses(white, length_of(white), threads), in_sum);
   const std::vector<Interval> harmful = united(in_sum, sending);
   std::vector<Interval> flat;
-  std::ranges::copy_if(all, std::back_inserter(flat), [&](const Interval& burst) {
-    const auto next = std::ranges::upper_bound(harmful, burst.begin, {}, &Interval::end);
-    return next != harmful.end() && next->begin < burst.end;
+  std::ranges::copy_if(all, std::back_inserter(flat), [&](const Interval& impulse) {
+    const auto next = std::ranges::upper_bound(harmful, impulse.begin, {}, &Interval::end);
+    return next != harmful.end() && next->begin < impulse.end;
   });
   return {flat, all};
 }
 
 }  // namespace
 
-// Bursts show only once the series are white, and spoil the measure of how red they are. So it
+// Impulses show only once the series are white, and spoil the measure of how red they are. So it
 // takes two rounds.
 RowSet quieten_modes(RowSet series, int threads, const std::vector<Interval>& sending) {
   const RealFft fft(fast_fft_size(length_of(series)));
   RowSet white = ModeSpectra(series, fft, threads).whitened();
-  std::array<std::vector<Interval>, 2> bursts = bursts_in(white, sending, threads);
-  if (bursts[1].empty()) return white;
+  std::array<std::vector<Interval>, 2> impulses = impulses_in(white, sending, threads);
+  if (impulses[1].empty()) return white;
 
   parallel_for(std::ssize(series), threads,
-               [&](Count m, int) { bridge_bursts(series[m], bursts.at(m > 0 ? 1 : 0)); });
+               [&](Count m, int) { bridge_impulses(series[m], impulses.at(m > 0 ? 1 : 0)); });
   white = ModeSpectra(series, fft, threads).whitened();
-  const std::array<std::vector<Interval>, 2> more = bursts_in(white, sending, threads);
+  const std::array<std::vector<Interval>, 2> more = impulses_in(white, sending, threads);
   for (std::size_t m = 0; m < white.size(); ++m) {
-    for (const Interval& burst : united(bursts.at(m > 0 ? 1 : 0), more.at(m > 0 ? 1 : 0)))
-      std::fill_n(&white[m][burst.begin], burst.size(), 0.0F);
+    for (const Interval& impulse : united(impulses.at(m > 0 ? 1 : 0), more.at(m > 0 ? 1 : 0)))
+      std::fill_n(&white[m][impulse.begin], impulse.size(), 0.0F);
   }
   return white;
 }

@@ -75,7 +75,7 @@ class SweptSum {
   std::vector<double> totals_;
 };
 
-/// The S/N of the best run of the band's parts, as a pulse or a burst may fill only some of it.
+/// The S/N of the best run of the band's parts, as a pulse or an impulse may fill only some of it.
 /// Of the `variance` of their sum, what is not `white` is common to them all.
 double best_of_band(std::span<const double> parts, double variance, double white) {
   double best = 0;

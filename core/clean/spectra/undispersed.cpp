@@ -6,7 +6,7 @@
 #include "base/maths/linear_algebra.hpp"
 #include "base/maths/spans.hpp"
 #include "base/parallel.hpp"
-#include "clean/spectra/bursts.hpp"
+#include "clean/spectra/impulses.hpp"
 #include "clean/spectra/mode_filter.hpp"
 #include "clean/spectra/modes.hpp"
 #include "clean/spectra/sweeps.hpp"
@@ -19,7 +19,7 @@ constexpr Count kPreviewCoadds = Count{1} << 19;  // at most, unless a coadd wou
 constexpr Count kFewestModeChannels = 8;
 constexpr Count kFewestModeSpectra = 1024;
 /// A longer event in a few sub-bands is not worth blanking the whole band for.
-constexpr Count kBurstsInBlock = 8;
+constexpr Count kImpulsesInBlock = 8;
 /// What is there for more of the time than this is the noise.
 constexpr double kMostBlankedShare = 0.3;
 
@@ -46,7 +46,7 @@ std::vector<Interval> blanks_for(RowSet residual, Count block, Count coadd_bits,
   const std::vector<Interval> loud =
       find_loud_blocks(residual, std::max<Count>(block >> coadd_bits, 1), threads);
   std::vector<Interval> blanks = united(
-      find_bursts(std::move(residual), (block >> coadd_bits) / kBurstsInBlock, threads), loud);
+      find_impulses(std::move(residual), (block >> coadd_bits) / kImpulsesInBlock, threads), loud);
   if (total_size(blanks) > most) blanks = loud;
   if (total_size(blanks) > most) return {};
   for (Interval& blank : blanks) blank = {blank.begin << coadd_bits, blank.end << coadd_bits};

@@ -175,7 +175,7 @@ class Look {
     if (own.verdict.has(Flag::transient) &&
         (strength < least_subtracted_ || found_.awaits_suppression))
       return false;
-    // A few turns of red noise or bursts pass for a source in the search, but not in the fold,
+    // A few turns of red noise or impulses pass for a source in the search, but not in the fold,
     // which measures the noise afresh. Few turns leave that unsure, unless they show one by one.
     if (own.refined->log10_false_alarm > -2 &&
         own.refined->snr < (own.refined->single_pulses >= 2 ? least_modelled_ : kLookAgainSnr))
@@ -310,7 +310,7 @@ DataModel take_first_look(const Residual& loaded, const RoundRunner& run, bool k
   if (!found.interference.empty())
     log::info("suppressed undispersed interference in {} of the band's modes", found.modes());
   if (!found.blanks.empty())
-    log::info("blanked {} bursts and noisy stretches", found.blanks.size());
+    log::info("blanked {} impulses and noisy stretches", found.blanks.size());
   for (const BrightSource& source : found.sources) {
     log::info("subtracted a bright source at {:.6g} s, with S/N {:.0f}", source.train.period,
               source.peaks.front().peak.snr);

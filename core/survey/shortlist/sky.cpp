@@ -96,7 +96,7 @@ double Sky::footprint_of(Count best, const std::map<Count, double>& snrs) const 
   for (const auto& [beam, place] : around(best))
     levels.push_back({place[0], place[1], snrs.contains(beam) ? snrs.at(beam) : 0});
   return footprint_reach(levels, std::max(kUsualThreshold, kSidelobeShare * snrs.at(best)),
-                         spacings_[pointing_[best]]);
+                         spacing_around(best));
 }
 
 }  // namespace pleat::shortlist

@@ -1,9 +1,8 @@
 #pragma once
 
 #include <array>
-#include <span>
-
 #include <map>
+#include <span>
 
 #include "survey/shortlist/gathering.hpp"
 
@@ -24,6 +23,8 @@ class Sky {
   /// Whether the beams of its pointing have positions of their own.
   [[nodiscard]] bool is_resolved(Count beam) const { return spacings_[pointing_[beam]] > 0; }
   [[nodiscard]] bool has_width(Count beam) const { return width_ || beams_[beam].width > 0; }
+  /// Degrees between neighbours in its pointing.
+  [[nodiscard]] double spacing_around(Count beam) const { return spacings_[pointing_[beam]]; }
   [[nodiscard]] Count beams_with(Count beam) const { return std::ssize(members_[pointing_[beam]]); }
   /// Degrees from the best beam, to which these S/N values, by beam, show one source. 0 if they do
   /// not, or if the beams' width is known.

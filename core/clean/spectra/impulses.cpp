@@ -1,4 +1,4 @@
-#include "clean/spectra/bursts.hpp"
+#include "clean/spectra/impulses.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -11,7 +11,7 @@
 namespace pleat {
 namespace {
 
-constexpr Count kFewestBoxcars = 128;  // what lasts longer is drift, and no burst
+constexpr Count kFewestBoxcars = 128;  // what lasts longer is drift, and no impulse
 constexpr Count kBoxcarsSampled = 4096;
 constexpr Count kPowerTile = 1 << 12;
 constexpr double kLoudBlock = 1.5;  // times the usual variance
@@ -41,12 +41,12 @@ std::vector<float> boxcar_powers(const RowSet& rows, Count width, int threads) {
 }  // namespace
 
 // From the narrowest boxcar up. What one finds is taken out, so that wider ones see only the rest.
-std::vector<Interval> find_bursts(RowSet rows, Count widest, int threads) {
+std::vector<Interval> find_impulses(RowSet rows, Count widest, int threads) {
   const Count length = length_of(rows);
   const auto terms = static_cast<double>(rows.size());
   // Each place is tried at every width.
   const double sigmas = least_shown(static_cast<double>(length * ceil_log2(length)));
-  std::vector<Interval> bursts;
+  std::vector<Interval> impulses;
   const auto scan = [&](Count cell, Count width) {
     const std::vector<float> powers = boxcar_powers(rows, width, threads);
     std::vector<double> sampled;
@@ -59,7 +59,7 @@ std::vector<Interval> find_bursts(RowSet rows, Count widest, int threads) {
       if (!(powers[i] > limit)) continue;
       const Interval cells{std::max<Count>(i - 1, 0), std::min(i + width + 1, length_of(rows))};
       for (std::vector<float>& row : rows) std::fill_n(&row[cells.begin], cells.size(), 0.0F);
-      bursts.push_back({cells.begin * cell, std::min(cells.end * cell, length)});
+      impulses.push_back({cells.begin * cell, std::min(cells.end * cell, length)});
     }
   };
 
@@ -78,7 +78,7 @@ std::vector<Interval> find_bursts(RowSet rows, Count widest, int threads) {
                    row.resize(row.size() / 2);
                  });
   }
-  return united(std::move(bursts));
+  return united(std::move(impulses));
 }
 
 std::vector<Interval> find_loud_blocks(const RowSet& rows, Count block, int threads) {
@@ -86,7 +86,7 @@ std::vector<Interval> find_loud_blocks(const RowSet& rows, Count block, int thre
   const auto samples_of = [&](Count b) -> Interval {
     return {b * block, std::min((b + 1) * block, std::ssize(powers))};
   };
-  // The median within a block is deaf to short bursts, which are blanked by themselves.
+  // The median within a block is deaf to short impulses, which are blanked by themselves.
   std::vector<double> levels(ceil_div(std::ssize(powers), block));
   parallel_for(std::ssize(levels), threads, [&](Count b, int) {
     const Interval samples = samples_of(b);
