@@ -157,28 +157,28 @@ void flag_lone_bursts(Findings& findings) {
   if (has_flagged) put_in_order(findings.candidates);
 }
 
-/// A faint burst that comes when and where a source's should is no chance.
+/// A burst that comes when and where a source's should is no chance, and is dispersed if that is.
 void give_to_sources(Findings& findings) {
   const std::vector<PeriodicSource> sources = PeriodicSource::all_in(findings);
-  std::map<Count, Count> counts;  // by rank
+  std::vector<std::vector<Burst*>> owned(sources.size());
   for (Burst& burst : findings.bursts) {
     const auto source =
         std::ranges::find_if(sources, [&](const auto& own) { return own.has(burst); });
-    if (source == sources.end() || burst.verdict.has(Flag::interference) ||
-        !is_shown(gain_of(burst.snr), source->places_for(burst)))
-      continue;
-    burst.candidate = source->place() + 1;
-    burst.verdict = burst.verdict.without(Flag::noise);
-    if (!source->candidate().verdict.has(Flag::undispersed))
-      burst.verdict = burst.verdict.without(Flag::undispersed);
-    ++counts[burst.candidate];
+    if (source != sources.end() && !burst.verdict.has(Flag::interference) &&
+        is_shown(gain_of(burst.snr), source->places_for(burst)))
+      owned[source - sources.begin()].push_back(&burst);
   }
-  // One or two that are unlike a pulsar's others may be there by chance, and deserve a look.
-  for (Burst& burst : findings.bursts) {
-    if (burst.candidate == 0) continue;
-    const PeriodicSource source(findings, burst.candidate - 1);
-    if (source.is_pulsar() && (counts[burst.candidate] > 2 || source.is_ordinary(burst)))
-      burst.verdict = burst.verdict.with(Reason::of_pulsar);
+  for (std::size_t i = 0; i < sources.size(); ++i) {
+    const PeriodicSource& source = sources[i];
+    for (Burst* burst : owned[i]) {
+      // One or two that are unlike a pulsar's others may be there by chance, so stand on their own.
+      const bool is_odd = source.is_pulsar() && owned[i].size() <= 2 && !source.is_ordinary(*burst);
+      if (!is_odd || !burst->is_flagged()) burst->candidate = source.place() + 1;
+      if (is_odd) continue;
+      burst->verdict = source.is_pulsar() ? Verdict().with(Reason::of_pulsar) : Verdict();
+      if (source.candidate().verdict.has(Flag::undispersed))
+        burst->verdict = burst->verdict.with(Reason::undispersed);
+    }
   }
 }
 

@@ -22,7 +22,7 @@ const BURST_COLUMNS = [
   ["Time (s)", 84, (b) => b.time.toFixed(4)],
   ["DM", 60, (b) => b.dm.toFixed(1)],
   ["S/N", 50, (b) => b.snr.toFixed(1)],
-  ["Width (ms)", 76, (b) => brief(1e3 * b.width, 3)],
+  ["Width (ms)", 90, (b) => brief(1e3 * b.width, 3)],
   report.isShortlist && ["Seen", 44, (b) => b.sightings],
   ["Source", 56, (b) => (b.candidate ? `#${b.candidate}` : "")],
 ].filter(Boolean);
