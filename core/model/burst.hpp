@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "base/maths/likelihood.hpp"
 #include "model/candidate.hpp"
 
 // Single pulses. Times are in seconds from the start of the data, in the highest channel.
@@ -23,6 +24,12 @@ struct BurstSearch {
   Bounds<double> widths;  // seconds
   double trials = 0;      // boxcars, in all series
   double snr_min = 0;     // of a hit
+
+  /// From which a burst is no chance, if so many bands were tried for it. Fitting its time, DM and
+  /// width gains more than its hit did, and each costs a factor of e.
+  [[nodiscard]] double shown_snr(double band_trials = 1) const {
+    return least_shown(trials * band_trials * std::exp(3));
+  }
 };
 
 /// What is drawn of a burst, in units of the noise. Rows have kBins, with the burst in the middle.

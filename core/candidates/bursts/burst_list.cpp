@@ -132,8 +132,7 @@ Verdict verdict_of(const Burst& burst, const Findings& findings, const SiftSetti
       std::isnan(burst.dm.error)
           ? series.dm && *series.dm * widest_sweep(series) < burst.width.value
           : !burst.is_dispersed;
-  const bool is_chance =
-      !is_shown(gain_of(burst.snr), findings.burst_search.value().trials * burst.band_trials);
+  const bool is_chance = burst.snr < findings.burst_search.value().shown_snr(burst.band_trials);
   // Noise has no spectrum to judge by.
   const bool is_narrowband = burst.is_narrowband && !is_chance;
   Verdict verdict;

@@ -80,7 +80,9 @@ double PeriodicSource::window_for(const Burst& burst) const {
 
 double PeriodicSource::excess_of(const Burst& burst) const {
   const double usual = candidate().peak.snr / std::sqrt(header_.shape.duration() / train_.period);
-  return burst.snr / (kUsualSpread * usual);
+  // A faint one shows only where noise adds to it.
+  return burst.snr /
+         std::max(kUsualSpread * usual, usual + findings_.burst_search.value().shown_snr());
 }
 
 bool PeriodicSource::is_ordinary(const Burst& burst) const {
