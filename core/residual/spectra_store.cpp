@@ -108,9 +108,12 @@ Count flagging_block(const Observation& observation) {
 Cleaning weights_from(std::span<const CellStatistics> cells, const Observation& observation,
                       int threads) {
   const CleanSettings& settings = observation.settings.clean;
-  return decide_cleaning(observation.spectra->header(), flagging_block(observation), cells,
-                         settings, mask_of(observation), threads, settings.mend,
-                         suppresses(observation) ? Broadband::spared : Broadband::flagged);
+  const SpectraHeader& header = observation.spectra->header();
+  // Too few channels to suppress in may still hold a burst. Its rivals are mended in the series.
+  const bool spares =
+      suppresses(observation) || (observation.bursts && settings.mend && !can_suppress(header));
+  return decide_cleaning(header, flagging_block(observation), cells, settings, mask_of(observation),
+                         threads, settings.mend, spares ? Broadband::spared : Broadband::flagged);
 }
 
 Cleaning measure_weights(const Observation& observation, const Machine& machine,

@@ -24,17 +24,18 @@ class Pulse(NamedTuple):
     tail: float = 0.0  # seconds of scattering, in the middle of the band
 
 
-def spectra_with(pulses, seed=1, samples=1 << 14):
+def spectra_with(pulses, seed=1, samples=1 << 14, frequencies=FREQUENCIES):
     """White noise of variance 1, and Gaussian pulses that an ideal filter gets at their S/N."""
-    data = np.random.default_rng(seed).standard_normal((samples, len(FREQUENCIES)))
+    data = np.random.default_rng(seed).standard_normal((samples, len(frequencies)))
+    lags = DISPERSION * (frequencies**-2.0 - frequencies.max() ** -2.0)
     times = (np.arange(samples) + 0.5) * TSAMP
     for own in pulses:
         reach = 4 * own.width + 20 * own.tail + TSAMP
-        near = (times > own.time - reach) & (times < own.time + own.dm * LAGS[-1] + reach)
-        late = times[near, None] - own.time - own.dm * LAGS
+        near = (times > own.time - reach) & (times < own.time + own.dm * lags.max() + reach)
+        late = times[near, None] - own.time - own.dm * lags
         shape = 16.0 ** -((late / own.width) ** 2)
         if own.tail:
-            tails = own.tail * (FREQUENCIES / FREQUENCIES.mean()) ** -4
+            tails = own.tail * (frequencies / frequencies.mean()) ** -4
             for channel, tail in enumerate(tails):
                 decay = np.exp(-np.arange(len(late)) * TSAMP / tail) / tail
                 shape[:, channel] = np.convolve(shape[:, channel], decay)[: len(late)]

@@ -69,13 +69,35 @@ def test_any_bursts_have_one_row_each(pleat, seed):
         (Pulse(15, 300, 0.004, 400, tail=0.02), 0.7),
         (Pulse(15, 300, 0.006, 20, CHANNELS >= 24), 0.9),
         (Pulse(15, 390, 0.3, 60), 0.9),
+        (Pulse(15, 750, 0.008, 100), 0.9),
     ],
-    ids=["dazzling", "scattered", "quarter-band", "wide"],
+    ids=["dazzling", "scattered", "quarter-band", "wide", "beyond-the-dms"],
 )
 def test_awkward_burst_is_one_row_and_no_periodic_source(pleat, pulse, share):
     search(pleat, write_bursts([pulse]))
     assert_lists([pulse], share)
     assert unflagged() == []
+
+
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize(
+    "frequencies",
+    [np.linspace(1500, 1200, 4), FREQUENCIES[::-1], np.linspace(4000, 704, 128)],
+    ids=["four-channels", "rising", "ultra-wide"],
+)
+def test_bursts_in_any_band_have_one_row_each(pleat, frequencies, seed):
+    pulses = [Pulse(4, 90, 0.01, 30), Pulse(11, 50, 0.006, 40)]
+    data = spectra_with(pulses, seed, 1 << 13, frequencies)
+    path = write_filterbank("a.fil", data, frequencies, TSAMP)
+    pleat("search", path, *CPU, "--dm", "0:120", "--period", "2:2.1", "-o", "out")
+    assert_lists(pulses)
+
+
+def test_few_pulses_stay_unflagged_though_most_turns_have_one(pleat):
+    pulses = [Pulse(1 + 4.4 * turn, 200, 0.02, 14) for turn in (0, 1, 3, 4, 6)]
+    pleat("search", write_bursts(pulses), *CPU, "--dm", "0:400", "--period", "4:5", "-o", "out")
+    rank = assert_only_source(4.4)["rank"]
+    assert {row["candidate"] for row in assert_lists(pulses)} == {rank}
 
 
 def test_faint_burst_shows_beside_a_bright_one(pleat):

@@ -26,8 +26,8 @@ constexpr double kLeastSkyDm = 1;        // pc/cm^3; the nearest pulsars have ov
 
 class BurstFitter {
  public:
-  BurstFitter(const Cutout& cutout, double most_dm)
-      : cutout_(cutout), filter_(cutout), all_{0, std::ssize(cutout.rows)}, most_dm_(most_dm) {}
+  explicit BurstFitter(const Cutout& cutout)
+      : cutout_(cutout), filter_(cutout), all_{0, std::ssize(cutout.rows)} {}
 
   std::optional<BurstFit> fit(SweptPulse guess, double least_snr) {
     guess.rows = all_;
@@ -91,7 +91,7 @@ class BurstFitter {
   /// about the middle of its band, so that the two are independent.
   [[nodiscard]] SweptPulse moved(SweptPulse pulse, double later, double sweep) const {
     const auto [lag, spread] = filter_.lags_of(pulse.rows);
-    const double dm = spread > 0 ? std::clamp(pulse.dm + sweep / spread, 0.0, most_dm_) : pulse.dm;
+    const double dm = spread > 0 ? std::max(pulse.dm + sweep / spread, 0.0) : pulse.dm;
     pulse.time += later - (dm - pulse.dm) * lag;
     pulse.dm = dm;
     return pulse;
@@ -265,7 +265,6 @@ class BurstFitter {
   const Cutout& cutout_;
   MatchedFilter filter_;
   Interval all_;  // rows
-  double most_dm_;
   double loudness_ = 1;
   double redness_ = 1;    // the noise's variance over that of white noise,
   double red_width_ = 1;  // for a pulse of this width
@@ -274,10 +273,9 @@ class BurstFitter {
 
 }  // namespace
 
-std::optional<BurstFit> fit_burst(const Cutout& cutout, SweptPulse guess, double most_dm,
-                                  double least_snr) {
+std::optional<BurstFit> fit_burst(const Cutout& cutout, SweptPulse guess, double least_snr) {
   if (cutout.length() < 2) return std::nullopt;
-  return BurstFitter(cutout, most_dm).fit(guess, least_snr);
+  return BurstFitter(cutout).fit(guess, least_snr);
 }
 
 }  // namespace pleat::bursts

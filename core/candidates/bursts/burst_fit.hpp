@@ -16,12 +16,6 @@ struct BurstFit {
 
 /// Fits a pulse that lies near `guess`, whose rows are not used. The DM of one row is held fixed.
 /// Absent if nothing there reaches `least_snr` and stands above both its sides.
-std::optional<BurstFit> fit_burst(const Cutout& cutout, SweptPulse guess, double most_dm,
-                                  double least_snr);
-
-/// The cutout in which such a pulse is best fitted.
-inline CutoutRequest request_for(Count series, const SweptPulse& pulse) {
-  return {series, pulse.dm, pulse.time, pulse.width / 3};
-}
+std::optional<BurstFit> fit_burst(const Cutout& cutout, SweptPulse guess, double least_snr);
 
 }  // namespace pleat::bursts

@@ -15,6 +15,7 @@ namespace {
 constexpr double kUsualDms = 1000;  // that an unrelated burst may have
 constexpr double kUsualSpread = 4;  // factor, of the heights and widths of ordinary pulses
 constexpr double kLitBinSnr = 4;
+constexpr Count kFewPulses = 8;        // which are each worth a look, even if most turns have one
 constexpr double kRestingShare = 0.6;  // of its S/N, at most, in the other turns
 
 }  // namespace
@@ -53,7 +54,8 @@ bool PeriodicSource::is_pulsar() const {
     lit += snr >= kSinglePulseSnr ? 1 : 0;
     if (snr < kSinglePulseSnr) others.add(snr);
   }
-  return lit == 0 || lit > kMostPulses || static_cast<double>(lit) > others.count ||
+  return lit == 0 || lit > kMostPulses ||
+         (lit > kFewPulses && static_cast<double>(lit) > others.count) ||
          others.sum > kUsualSnrMin * std::sqrt(others.count);
 }
 

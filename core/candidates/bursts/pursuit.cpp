@@ -11,9 +11,15 @@ namespace {
 
 constexpr Count kFittedAtOnce = 64;
 constexpr int kMostCutouts = 4;         // of one hit
+constexpr double kCoaddsInWidth = 3;    // at least
 constexpr double kFwhmOfBoxcar = 0.84;  // of the Gaussian that it suits best
-/// A burst that gives less of a hit's S/N is left in, as hiding it might hide all of that.
-constexpr double kHarmlessShare = 0.2;
+constexpr double kHarmlessShare = 0.2;  // of a hit's S/N
+
+/// Whether a burst stays in while a hit is fitted: it gives little to that, but would hide it.
+bool is_left_in(const Track& burst, const Track& hit) {
+  const double share = burst.snr_in(hit) / hit.snr;
+  return share > 0 && share <= kHarmlessShare && burst.width > hit.width;
+}
 
 class Pursuit {
  public:
@@ -103,6 +109,18 @@ class Pursuit {
     return job.fit ? job.fit->pulse : SweptPulse{hit.time, hit.dm, kFwhmOfBoxcar * hit.width};
   }
 
+  /// A burst may lie beyond the DMs that the data can be cut at. The rest of its sweep must then
+  /// fit.
+  [[nodiscard]] CutoutRequest request_for(const Job& job) const {
+    const BurstHit& hit = hits_[job.hit];
+    const SweptPulse pulse = guess_for(job);
+    const double dm =
+        observation_.is_filterbank() ? std::min(pulse.dm, observation_.most_dm) : pulse.dm;
+    const double sweep = (pulse.dm - dm) * widest_sweep(header(hit));
+    return {hit.series, dm, pulse.time,
+            std::max(pulse.width / kCoaddsInWidth, 5 * sweep / CutoutRequest::kCoadds)};
+  }
+
   void focus(std::span<Job> jobs) const {
     for (int round = 0; round < kMostCutouts; ++round) {
       std::vector<Job*> blurred;
@@ -110,7 +128,7 @@ class Pursuit {
       for (Job& job : jobs) {
         if (job.was_fitted && !(job.fit && job.fit->is_out_of_focus)) continue;
         blurred.push_back(&job);
-        requests.push_back(request_for(hits_[job.hit].series, guess_for(job)));
+        requests.push_back(request_for(job));
       }
       if (requests.empty()) return;
       std::vector<Cutout> cutouts = residual_.cut(requests);
@@ -125,11 +143,10 @@ class Pursuit {
     const Track& hit = tracks_[job.hit];
     for (const Job& brighter : brighter_jobs) tracks_[brighter.hit].hide_in(cutout);
     for (const Track& brighter : accepted_) {
-      const double share = brighter.snr_in(hit) / hit.snr;
-      if (share == 0 || share > kHarmlessShare) brighter.hide_in(cutout);
+      if (!is_left_in(brighter, hit)) brighter.hide_in(cutout);
     }
     // A first fit may gain from a better cutout.
-    job.fit = fit_burst(cutout, guess_for(job), observation_.most_dm, search_.snr_min - 1);
+    job.fit = fit_burst(cutout, guess_for(job), search_.snr_min - 1);
     job.was_fitted = true;
   }
 
@@ -143,9 +160,10 @@ class Pursuit {
       return settle_by(failed, failed.width / 4);
     }
     const Track track = Track::of(job.fit->burst, header(hit));
-    if (std::ranges::any_of(std::span(accepted_).subspan(earlier),
-                            [&](const Track& other) { return other.snr_in(track) > track.snr; }))
-      return;
+    for (Count i = 0; i < std::ssize(accepted_); ++i) {
+      const bool was_seen = i >= earlier || is_left_in(accepted_[i], tracks_[job.hit]);
+      if (was_seen && accepted_[i].snr_in(track) > track.snr) return;
+    }
     accept(track);
     bursts_.emplace_back(std::move(job.fit->burst)).series = hit.series;
   }

@@ -43,7 +43,7 @@ void add_pulse(const SweptPulse& pulse, double snr, Cutout& cutout) {
 }
 
 std::optional<bursts::BurstFit> fit_near(const Cutout& cutout, double time, double width) {
-  return bursts::fit_burst(cutout, {time, cutout.dm, width}, 1000, 5);
+  return bursts::fit_burst(cutout, {time, cutout.dm, width}, 5);
 }
 
 TEST(BurstFit, KeepsTheSnrAndHasHonestErrors) {
