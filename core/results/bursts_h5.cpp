@@ -43,7 +43,7 @@ void read_view(const H5::H5File& file, Count rank, BurstView& view) {
   for (const ViewArray& array : kViewArrays) {
     const H5::DataSet data = file.openDataSet(fmt::format("burst_views/{}", array.name));
     const H5::DataSpace space = data.getSpace();
-    const auto size = static_cast<hsize_t>(array.rows * BurstView::kBins);
+    const auto size = static_cast<hsize_t>(array.rows) * BurstView::kBins;
     std::array<hsize_t, 3> shape{1, 1, 1};
     if (space.getSimpleExtentNdims() <= 3) space.getSimpleExtentDims(shape.data());
     if (shape[1] * shape[2] != size)

@@ -9,8 +9,8 @@ import os
 import statistics
 import subprocess
 import tempfile
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
@@ -22,7 +22,8 @@ WIDTHS = (0.002, 0.008, 0.03, 0.12, 0.5)  # seconds
 BURSTS_IN_BEAM = 10
 
 
-class Burst(NamedTuple):
+@dataclass(frozen=True)
+class Burst:
     layout: Layout
     time: float  # in the top channel
     dm: float

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <numeric>
+#include <utility>
 
 #include "base/maths/likelihood.hpp"
 #include "base/maths/medians.hpp"
@@ -224,10 +226,11 @@ class BurstFitter {
     for (Count row = pulse.rows.begin; row < pulse.rows.end; ++row)
       variance += redness_ * filter_.variance(row);
     double reach = width + 0.5;
-    for (; reach < middle / 4; reach *= 2) {
+    while (reach < middle / 4) {
       const auto [first, last] = std::minmax({middle + side * reach, middle + side * 2.5 * reach});
       const WeightedMean wing = trace.between(first, last);
       if (!(wing.sum > kWingSnr * std::sqrt(variance * wing.count))) break;
+      reach *= 2;
     }
     return 1.5 * reach * cutout_.step;
   }
