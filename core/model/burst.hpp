@@ -55,7 +55,7 @@ struct Burst {
   // These are for its verdict, and for telling it from others. Results do not store them.
   Bounds<double> extent;   // seconds about its middle, outside which it does not show
   double band_trials = 1;  // parts of the band that it was the best of
-  bool is_dispersed = false;
+  double sweep_gain = 0;   // over a pulse with no sweep
   bool is_narrowband = false;
   // In a short list.
   Count sightings = 0;

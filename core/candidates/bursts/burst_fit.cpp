@@ -48,8 +48,8 @@ class BurstFitter {
     BurstFit fit = described(best, trace);
     if (is_swept()) {
       const double rival = gain_of(best_undispersed(best.pulse).snr);
-      fit.burst.is_dispersed =
-          best.pulse.dm > kLeastSkyDm && is_shown((1 - kShapeError) * gain_of(best.snr) - rival);
+      if (best.pulse.dm > kLeastSkyDm)
+        fit.burst.sweep_gain = (1 - kShapeError) * gain_of(best.snr) - rival;
       fit.burst.is_narrowband = is_narrowband(best.pulse);
     }
     draw_view(filter_, best.pulse, fit.burst);

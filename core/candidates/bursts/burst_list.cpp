@@ -124,14 +124,15 @@ void add_pulses(std::vector<Burst> listed, Findings& findings) {
   std::ranges::move(listed, std::back_inserter(findings.bursts));
 }
 
-/// By its own fit.
-Verdict verdict_of(const Burst& burst, const Findings& findings, const SiftSettings& asked) {
+/// By its own fit. Any of so many `impulses` might have seemed to sweep.
+Verdict verdict_of(const Burst& burst, Count impulses, const Findings& findings,
+                   const SiftSettings& asked) {
   const SeriesHeader& series = findings.header(burst.series);
   // With no DM of its own, it has that of the series where it is brightest.
   const bool is_undispersed =
       std::isnan(burst.dm.error)
           ? series.dm && *series.dm * widest_sweep(series) < burst.width.value
-          : !burst.is_dispersed;
+          : !is_shown(burst.sweep_gain, static_cast<double>(impulses + 1));
   const bool is_chance = burst.snr < findings.burst_search.value().shown_snr(burst.band_trials);
   // Noise has no spectrum to judge by.
   const bool is_narrowband = burst.is_narrowband && !is_chance;
@@ -140,6 +141,13 @@ Verdict verdict_of(const Burst& burst, const Findings& findings, const SiftSetti
     verdict = verdict.with(is_narrowband ? Reason::narrowband : Reason::undispersed);
   if (asked.noise && is_chance) verdict = verdict.with(Reason::chance);
   return verdict;
+}
+
+void judge_bursts(Findings& findings, const SiftSettings& asked) {
+  const Count impulses = std::ranges::count_if(findings.bursts, [&](const Burst& own) {
+    return !is_shown(own.sweep_gain) && own.snr > findings.burst_search.value().shown_snr();
+  });
+  for (Burst& own : findings.bursts) own.verdict = verdict_of(own, impulses, findings, asked);
 }
 
 /// A very bright burst has a shape that no model holds, which may pass for further pulses.
@@ -222,14 +230,10 @@ void list_bursts(Findings& findings, const Residual& residual) {
   };
   const Residual with_bursts = without(std::move(hits.pulsars));
   const Settings& settings = residual.observation().settings;
-  const auto judge = [&] {
-    for (Burst& own : findings.bursts)
-      own.verdict = bursts::verdict_of(own, findings, settings.sift);
-  };
   findings.bursts =
       bursts::pursue(std::move(hits.others), hits.unlisted, with_bursts, bursts::kMostFits);
   bursts::add_suppressed(subtraction.bursts, findings);
-  judge();
+  bursts::judge_bursts(findings, settings.sift);
   if (settings.sift.transients) bursts::flag_lone_bursts(findings);
   bursts::list_sporadic_sources(findings, with_bursts);
 
@@ -237,7 +241,7 @@ void list_bursts(Findings& findings, const Residual& residual) {
     bursts::add_pulses(
         bursts::pursue(std::move(hits.of_subtracted), {}, without({}), bursts::kMostFits),
         findings);
-    judge();
+    bursts::judge_bursts(findings, settings.sift);
   }
   bursts::give_to_sources(findings);
   bursts::keep_best(findings.bursts);

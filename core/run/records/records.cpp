@@ -41,7 +41,7 @@ PLEAT_FIELDS(Bounds<double>, min, max)
 PLEAT_FIELDS(Interval, begin, end)
 PLEAT_FIELDS(Decisions, cleaning, subtraction, overview)
 PLEAT_FIELDS(Subtraction, sources, interference, blanks, bursts)
-PLEAT_FIELDS(Burst, series, time, dm, width, snr, band, extent, band_trials, is_dispersed,
+PLEAT_FIELDS(Burst, series, time, dm, width, snr, band, extent, band_trials, sweep_gain,
              is_narrowband, view_step, view_dm_step, view)
 PLEAT_FIELDS(BurstView, profile, spectrum, dm_time)
 PLEAT_FIELDS(Measurement, value, error)

@@ -62,7 +62,7 @@ TEST(BurstFit, KeepsTheSnrAndHasHonestErrors) {
     Cutout cutout = noise_cutout(random);
     add_pulse(truth, snr, cutout);
     const Burst found = fit_near(cutout, 0.5, 1.3 * width).value().burst;
-    EXPECT_TRUE(found.is_dispersed && !found.is_narrowband);
+    EXPECT_TRUE(is_shown(found.sweep_gain) && !found.is_narrowband);
     shares.add(found.snr / snr);
     pulls[0].add((found.time.value - truth.time) / found.time.error);
     pulls[1].add((found.dm.value - truth.dm) / found.dm.error);
@@ -80,7 +80,7 @@ TEST(BurstFit, FindsThePartOfTheBandThatIsLit) {
   const Burst found = fit_near(cutout, 0.5, 4e-3).value().burst;
   EXPECT_EQ(found.band, (Bounds<double>{1340, 1420}));
   EXPECT_NEAR(found.snr, 30, 3);
-  EXPECT_TRUE(found.is_dispersed && !found.is_narrowband);
+  EXPECT_TRUE(is_shown(found.sweep_gain) && !found.is_narrowband);
 }
 
 TEST(BurstFit, TellsATransmitterAndLightning) {
@@ -93,7 +93,7 @@ TEST(BurstFit, TellsATransmitterAndLightning) {
   Cutout stroke = noise_cutout(random, kCutRows, 20);
   add_pulse({0.5, 0, 3e-3, {0, kCutRows}}, 60, stroke);
   const Burst found = fit_near(stroke, 0.49, 6e-3).value().burst;
-  EXPECT_FALSE(found.is_dispersed);
+  EXPECT_FALSE(is_shown(found.sweep_gain));
   EXPECT_NEAR(found.time.value, 0.5, 2e-4);
 }
 
