@@ -38,31 +38,38 @@ float coadd_of(Tile tile, int run, int i) {
   return STAGED ? tile.staged[PADDED(run * RUN) + PADDED(i)] : mirrored(tile, run * RUN + i);
 }
 
+// Intel's compiler for processors crashes on so many unrolled loads that may be mirrored.
+#if STAGED
+#define UNROLL_LOADS _Pragma("unroll")
+#else
+#define UNROLL_LOADS _Pragma("unroll 1")
+#endif
+
 // Calls VISIT(kind, first coadd, width, sum) for each boxcar of a run, without its baseline.
-#define FOR_EACH_BOXCAR(tile, run, VISIT)                                                  \
-  {                                                                                        \
-    float cells[2 * RUN];                                                                  \
-    _Pragma("unroll") for (int i = 0; i < 2 * RUN; ++i) cells[i] = coadd_of(tile, run, i); \
-    float around = tile.sums[run];                                                         \
-    _Pragma("unroll") for (int level = 0; level < LEVELS; ++level) {                       \
-      const int cell = 1 << level;                                                         \
-      _Pragma("unroll") for (int away = 1; away <= HALO; ++away) {                         \
-        if (2 * away > cell && away <= cell)                                               \
-          around += tile.sums[run - away] + tile.sums[run + away];                         \
-      }                                                                                    \
-      const float baseline = around * (cell / SPAN(level));                                \
-      _Pragma("unroll") for (int i = 0; i < RUN; ++i) {                                    \
-        if (i >= RUN >> level) continue;                                                   \
-        const float one = cells[i] - baseline;                                             \
-        const float two = one + (cells[i + 1] - baseline);                                 \
-        if (level == 0) VISIT(0, i, 1, one);                                               \
-        VISIT(level + 1, i * cell, 2 * cell, two);                                         \
-        VISIT(level + 1, i * cell, 3 * cell, two + (cells[i + 2] - baseline));             \
-      }                                                                                    \
-      _Pragma("unroll") for (int i = 0; i < RUN; ++i) {                                    \
-        if (i < RUN >> level) cells[i] = cells[2 * i] + cells[2 * i + 1];                  \
-      }                                                                                    \
-    }                                                                                      \
+#define FOR_EACH_BOXCAR(tile, run, VISIT)                                             \
+  {                                                                                   \
+    float cells[2 * RUN];                                                             \
+    UNROLL_LOADS for (int i = 0; i < 2 * RUN; ++i) cells[i] = coadd_of(tile, run, i); \
+    float around = tile.sums[run];                                                    \
+    _Pragma("unroll") for (int level = 0; level < LEVELS; ++level) {                  \
+      const int cell = 1 << level;                                                    \
+      _Pragma("unroll") for (int away = 1; away <= HALO; ++away) {                    \
+        if (2 * away > cell && away <= cell)                                          \
+          around += tile.sums[run - away] + tile.sums[run + away];                    \
+      }                                                                               \
+      const float baseline = around * (cell / SPAN(level));                           \
+      _Pragma("unroll") for (int i = 0; i < RUN; ++i) {                               \
+        if (i >= RUN >> level) continue;                                              \
+        const float one = cells[i] - baseline;                                        \
+        const float two = one + (cells[i + 1] - baseline);                            \
+        if (level == 0) VISIT(0, i, 1, one);                                          \
+        VISIT(level + 1, i * cell, 2 * cell, two);                                    \
+        VISIT(level + 1, i * cell, 3 * cell, two + (cells[i + 2] - baseline));        \
+      }                                                                               \
+      _Pragma("unroll") for (int i = 0; i < RUN; ++i) {                               \
+        if (i < RUN >> level) cells[i] = cells[2 * i] + cells[2 * i + 1];             \
+      }                                                                               \
+    }                                                                                 \
   }
 
 // From one kind's segments, if `own` is the one at their upper quartile. Else negative.
