@@ -28,15 +28,22 @@ void gather_peaks(std::span<const TrialResult> results, BrightSource& source,
   if (!peaks.empty()) source.peaks = std::move(peaks);
 }
 
+Count nearest_series(std::span<const TrialResult> results, double dm,
+                     const Observation& observation) {
+  return std::ranges::min_element(
+             results, {},
+             [&](const TrialResult& own) {
+               return std::abs(observation.inputs[own.key.series].value().dm.value_or(0) - dm);
+             })
+      ->key.series;
+}
+
 /// A few bright pulses raise the noise floor most at their own DM, which may leave no peak there.
 /// The fold then stands in for it.
 void lead_with_nearest_dm(std::span<const TrialResult> results, BrightSource& source,
                           const Observation& observation) {
   const PulseTrain& train = source.train;
-  const Count series =
-      std::ranges::min_element(results, {}, [&](const TrialResult& own) {
-        return std::abs(observation.inputs[own.key.series].value().dm.value_or(0) - train.dm);
-      })->key.series;
+  const Count series = nearest_series(results, train.dm, observation);
   SeriesPeak own = source.peaks.front();
   if (std::ranges::count(source.peaks, series, &SeriesPeak::series) > 0 || own.peak.snr > train.snr)
     return;
@@ -54,16 +61,15 @@ void lead_with_nearest_dm(std::span<const TrialResult> results, BrightSource& so
 void find_own_peaks(BrightSource& source, std::span<const TrialResult> results,
                     const Observation& observation) {
   gather_peaks(results, source, observation);
-  if (observation.is_filterbank() && !results.empty())
-    lead_with_nearest_dm(results, source, observation);
+  if (results.empty()) return;
+  if (observation.is_filterbank()) lead_with_nearest_dm(results, source, observation);
   // Its series may be in several groups, and the first has the finest samples.
-  const TrialResult* finest = nullptr;
-  for (const TrialResult& own : results) {
-    if (own.key.series == source.peaks.front().series &&
-        (finest == nullptr || own.key < finest->key))
-      finest = &own;
-  }
-  if (finest != nullptr) source.pulses = finest->burst_hits;
+  const Count series = observation.is_filterbank()
+                           ? nearest_series(results, source.train.dm, observation)
+                           : source.peaks.front().series;
+  source.pulses = std::ranges::min_element(results, {}, [&](const TrialResult& own) {
+                    return std::pair(std::abs(own.key.series - series), own.key);
+                  })->burst_hits;
 }
 
 }  // namespace pleat

@@ -46,13 +46,19 @@ TrialFilter trials_near(const Observation& observation, const PulseTrain& train,
   const auto dm_error = [&](Count own) {
     return std::abs(observation.inputs[own].value().dm.value_or(0) - train.dm);
   };
+  // A source that showed by a harmonic may lie beyond every range. Its pulses are still wanted.
+  const auto distance = [&](const RangeGroup& group) {
+    double factor = HUGE_VAL;
+    for (const Range& range : group.ranges) {
+      factor = std::min(factor, std::max({range.period.min / train.period,
+                                          train.period / range.period.max, kPeriodSlack}));
+    }
+    return factor;
+  };
+  const double least = distance(*std::ranges::min_element(observation.groups, {}, distance));
   std::set<TrialKey> keys;
   for (const RangeGroup& group : observation.groups) {
-    const auto holds = [&](const Range& range) {
-      return range.period.min < kPeriodSlack * train.period &&
-             train.period < kPeriodSlack * range.period.max;
-    };
-    if (std::ranges::none_of(group.ranges, holds)) continue;
+    if (distance(group) > least) continue;
     // Only spectra tell a source's DM.
     const Interval members =
         observation.is_filterbank()
