@@ -28,11 +28,12 @@ std::vector<ladder::Pass> ladder::passes_for(const Shape& shape, double widest) 
   return passes;
 }
 
-// The size of a Gaussian scatters by 0.755 of its mean, and the quartile lies 0.76 of that higher.
-// A level's figure is kept a little low, as it counts only where it is the greater.
+// The size of a Gaussian scatters by 0.755 of its mean, and the quartiles lie 0.76 of that higher
+// and 0.57 lower. A level's figure is kept a little low, as it counts only where it is the greater.
 double ladder::noise_scale(int level, Count segment_runs) {
   const auto draws = static_cast<double>(segment_runs * (kRun >> (level + 1)));
-  return std::sqrt(std::numbers::pi / 2) / (1 + (level < 0 ? 0.76 : 1) * 0.755 / std::sqrt(draws));
+  return std::sqrt(std::numbers::pi / 2) /
+         (1 + (level < 0 ? 0.76 : -0.33) * 0.755 / std::sqrt(draws));
 }
 
 std::optional<BurstSearch> plan_burst_search(const Observation& observation) {

@@ -13,9 +13,11 @@
 // and is scaled to unit variance in white noise. The runs' sums are the next pass's coadds.
 //
 // The noise is measured in each *tile* of runs, for single coadds and for the 3 cells of each
-// level, as the mean size of those boxcars in each of kSegments. The segment at the upper quartile
-// stands for the tile, so neither a burst nor a gap does. No level has less noise than single
-// coadds, and those have at least what the series is known to have.
+// level, as the mean size of those boxcars in each of kSegments. One segment stands for the tile.
+// For single coadds it is that at the upper quartile, so that a quiet stretch does not. For a level
+// it is that at the lower, as bursts raise it wherever they reach a baseline, and a few would hide
+// each other. No level has less noise than single coadds, and those have at least what the series
+// is known to have.
 //
 // A run's best boxcar is a hit if it passes the threshold.
 namespace pleat::ladder {
@@ -50,8 +52,12 @@ struct Pass {
 /// short.
 std::vector<Pass> passes_for(const Shape& shape, double widest);
 
-/// Turns the upper quartile of segments of so many runs into a standard deviation. Level -1 is that
-/// of single coadds.
+/// Level -1 is that of single coadds.
+constexpr std::size_t quartile_for(int level) {
+  return level < 0 ? 3 : 1;
+}
+
+/// Turns that quartile of segments of so many runs into a standard deviation.
 double noise_scale(int level, Count segment_runs);
 
 }  // namespace pleat::ladder

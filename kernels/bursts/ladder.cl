@@ -72,8 +72,8 @@ float coadd_of(Tile tile, int run, int i) {
     }                                                                                 \
   }
 
-// From one kind's segments, if `own` is the one at their upper quartile. Else negative.
-float upper_quartile(__local const float* means, int segments, int own) {
+// From one kind's segments, if `own` is the one at that quartile. Else negative.
+float at_quartile(__local const float* means, int segments, int own, int quartile) {
   float loudest = 0;
   for (int i = 0; i < segments; ++i) loudest = fmax(loudest, means[i]);
   int gaps = 0;
@@ -82,13 +82,13 @@ float upper_quartile(__local const float* means, int segments, int own) {
     gaps += means[i] < GAP_SHARE * loudest;
     rank += means[i] < means[own] || (means[i] == means[own] && i < own);
   }
-  return rank == gaps + 3 * (segments - gaps) / 4 ? means[own] : -1;
+  return rank == gaps + quartile * (segments - gaps) / 4 ? means[own] : -1;
 }
 
 // As ladder::noise_scale.
 float noise_scale(int kind, int segment_runs) {
   return 1.2533141f /
-         (1 + (kind == 0 ? 0.76f : 1) * 0.755f * rsqrt((float)(segment_runs * (RUN >> kind))));
+         (1 + (kind == 0 ? 0.76f : -0.33f) * 0.755f * rsqrt((float)(segment_runs * (RUN >> kind))));
 }
 
 __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void climb_ladder(
@@ -169,8 +169,10 @@ __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void climb_ladder(
   barrier(CLK_LOCAL_MEM_FENCE);
   for (int i = item; i < KINDS * SEGMENTS; i += GROUP) {
     if (i % SEGMENTS >= segments) continue;
-    const float quartile = upper_quartile(means[i / SEGMENTS], segments, i % SEGMENTS);
-    if (quartile >= 0) noise[i / SEGMENTS] = quartile * noise_scale(i / SEGMENTS, each);
+    const int kind = i / SEGMENTS;
+    // As ladder::quartile_for.
+    const float size = at_quartile(means[kind], segments, i % SEGMENTS, kind == 0 ? 3 : 1);
+    if (size >= 0) noise[kind] = size * noise_scale(kind, each);
   }
   barrier(CLK_LOCAL_MEM_FENCE);
   const float white = fmax(noise[0], pass.least_noise * scales[pass.first_row + row].y);

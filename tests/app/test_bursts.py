@@ -164,6 +164,35 @@ def test_bright_pulsar_floods_no_list(pleat, flags):
     assert float(pulses[0]["snr"]) == pytest.approx(heights.max(), rel=0.15)
 
 
+def test_pulsar_beyond_the_periods_keeps_its_pulses(pleat):
+    """A multiple of its period shows it, and it is subtracted at its own."""
+    train = [Pulse(1 + 0.2618 * turn, 300, 0.01, 40) for turn in range(110)]
+    assert "subtracted a bright source" in search(pleat, write_bursts(train)).stderr
+    pulses = [row for row in bursts() if row["flags"] == "pulsar"]
+    assert {row["candidate"] for row in pulses} == {assert_only_source(0.2618)["rank"]}
+    assert 25 < len(pulses) <= 32
+    assert np.median([float(row["snr"]) for row in pulses]) == pytest.approx(40, rel=0.15)
+
+
+@pytest.mark.parametrize(
+    ("times", "width", "snr", "periods"),
+    [
+        ((18.4, 69.2, 86.4, 105.7, 111.6, 120.3), 1.3, 200, "0.5:40"),
+        ((9.4, 57.1, 68.1, 85.0, 109.3, 115.4), 1.0, 35, "0.5:40"),
+        ((12.2, 60.9, 106.3), 1.0, 300, "2:4"),
+        ((27.9, 60.1, 96.6), 2.5, 50, "20:40"),
+    ],
+    ids=["bright", "faint", "modelled-at-a-wrong-period", "too-few-for-a-pulsar"],
+)
+def test_wide_bursts_do_not_hide_each_other(pleat, times, width, snr, periods):
+    path = write_bursts([Pulse(time, 550, width, snr) for time in times], samples=1 << 16)
+    pleat("search", path, *CPU, "--dm", "0:600", "--period", periods, "-o", "out")
+    # Such a sweep is not always shown.
+    rows = [row for row in bursts() if row["flags"] in ("", "undispersed")]
+    assert sorted(float(row["time"]) for row in rows) == pytest.approx(times, abs=width / 2)
+    assert np.mean([float(row["snr"]) for row in rows]) > 0.75 * snr
+
+
 def test_real_pulsars_pulses_belong_to_it(pleat, real_data):
     pleat("search", real_data / "filterbank/B0329+54.fil", *CPU, "--period", "0.5:2", "-o", "out")
     pulses = [row for row in bursts() if row["candidate"] == "1" and float(row["snr"]) > 100]

@@ -106,6 +106,18 @@ TEST(Ladder, NoiseGivesHitsAsOftenAsAGaussianDoes) {
   }
 }
 
+TEST(Ladder, BurstsDoNotHideEachOther) {
+  const Shape shape{1 << 16, 1e-3};
+  std::vector<float> samples = make_noise(shape, {});
+  // Every other segment of the second pass has one, of S/N 16.
+  for (Count first = 2048; first < shape.samples; first += 8192) {
+    for (float& sample : std::span(samples).subspan(first, 64)) sample += 2;
+  }
+  const LadderJob job{.passes = ladder::passes_for(shape, 0.1), .snr_min = 12.5};
+  const auto boxcars = boxcars_in(*make_cpu_backend(1), job, {&samples, 1}).front();
+  EXPECT_EQ(brightest_hits(boxcars, 0, 1).size(), 8U);
+}
+
 TEST(BrightestHits, KeepASharpPulseOnABroadOne) {
   const std::vector<Boxcar> boxcars{
       {{90, 154}, 20}, {{100, 228}, 30}, {{120, 122}, 8}, {{228, 260}, 6}};

@@ -136,8 +136,9 @@ class LadderTile {
     std::ranges::sort(means);
     const std::span live(std::ranges::lower_bound(means, ladder::kGapShare * means.back()),
                          means.end());
-    return live[3 * live.size() / 4] / static_cast<float>(kRun >> level) / sigma_of(level, cells) *
-           static_cast<float>(ladder::noise_scale(cells == 1 ? -1 : level, each));
+    const int kind = cells == 1 ? -1 : level;
+    return live[ladder::quartile_for(kind) * live.size() / 4] / static_cast<float>(kRun >> level) /
+           sigma_of(level, cells) * static_cast<float>(ladder::noise_scale(kind, each));
   }
 
   void keep_best(int level, Count cells, float noise) {

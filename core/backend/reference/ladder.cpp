@@ -51,7 +51,7 @@ class PassScorer {
     std::ranges::sort(sizes);
     std::erase_if(sizes,
                   [least = ladder::kGapShare * sizes.back()](double size) { return size < least; });
-    return sizes[3 * sizes.size() / 4] * ladder::noise_scale(level, each);
+    return sizes[ladder::quartile_for(level) * sizes.size() / 4] * ladder::noise_scale(level, each);
   }
 
  private:

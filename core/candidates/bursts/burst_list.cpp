@@ -90,6 +90,10 @@ SortedHits sort_hits(const Findings& findings, const Subtraction& subtraction) {
   return sorted;
 }
 
+bool is_within(const Track& track, const Track& other) {
+  return other.snr_in(track) > 0 && std::abs(track.dm - other.dm) * track.lags.max < other.width;
+}
+
 /// An event may have been fitted before the suppression, and what is left of it after. The brighter
 /// fit stands.
 void add_suppressed(std::span<const Burst> suppressed, Findings& findings) {
@@ -98,10 +102,9 @@ void add_suppressed(std::span<const Burst> suppressed, Findings& findings) {
     const Track track = Track::of(own, header);
     return std::ranges::any_of(others, [&](const Burst& other) {
       const Track brighter = Track::of(other, header);
-      const bool is_within = brighter.snr_in(track) > 0 &&
-                             std::abs(track.dm - brighter.dm) * track.lags.max < brighter.width;
       return other.snr >= own.snr &&
-             (is_within || brighter.explains(track, findings.burst_search.value().snr_min));
+             (is_within(track, brighter) ||
+              brighter.explains(track, findings.burst_search.value().snr_min));
     });
   };
   std::vector<Burst> kept;
@@ -112,13 +115,15 @@ void add_suppressed(std::span<const Burst> suppressed, Findings& findings) {
   std::ranges::move(kept, std::back_inserter(findings.bursts));
 }
 
-/// Those of the subtracted pulsars, in place of what their models left of them.
+/// Those of the subtracted pulsars, in place of what their models left of them, or of an earlier
+/// fit.
 void add_pulses(std::vector<Burst> listed, Findings& findings) {
   for (const Burst& pulse : listed) {
     Track left = Track::of(pulse, findings.header(pulse.series));
     left.snr *= pulses::kModelError;
     std::erase_if(findings.bursts, [&](const Burst& own) {
-      return left.snr_in(Track::of(own, findings.header(own.series))) > own.snr;
+      const Track track = Track::of(own, findings.header(own.series));
+      return left.snr_in(track) > own.snr || (is_within(track, left) && is_within(left, track));
     });
   }
   std::ranges::move(listed, std::back_inserter(findings.bursts));

@@ -48,6 +48,7 @@ bool PeriodicSource::is_pulsar() const {
   const Candidate& own = candidate();
   if (!own.refined || own.refined->pulse_snrs.empty())
     return std::isnan(own.log10_arrival_false_alarm);
+  if (std::ssize(own.refined->pulse_snrs) <= kFewPulses) return false;
   Count lit = 0;
   WeightedMean others;
   for (const float snr : own.refined->pulse_snrs) {

@@ -125,7 +125,10 @@ class Pursuit {
     for (int round = 0; round < kMostCutouts; ++round) {
       std::vector<Job*> blurred;
       std::vector<CutoutRequest> requests;
+      std::vector<Track> known;  // of each job, so far
       for (Job& job : jobs) {
+        known.push_back(job.fit ? Track::of(job.fit->burst, header(hits_[job.hit]))
+                                : tracks_[job.hit]);
         if (job.was_fitted && !(job.fit && job.fit->is_out_of_focus)) continue;
         blurred.push_back(&job);
         requests.push_back(request_for(job));
@@ -133,17 +136,17 @@ class Pursuit {
       if (requests.empty()) return;
       std::vector<Cutout> cutouts = residual_.cut(requests);
       parallel_for(std::ssize(blurred), residual_.machine().threads, [&](Count i, int) {
-        fit(*blurred[i], {jobs.data(), blurred[i]}, cutouts[i]);
+        fit(*blurred[i], std::span(known).first(blurred[i] - jobs.data()), cutouts[i]);
       });
     }
   }
 
   /// Brighter pulses would raise its flanks, whether they have been fitted or are so now.
-  void fit(Job& job, std::span<const Job> brighter_jobs, Cutout& cutout) const {
-    const Track& hit = tracks_[job.hit];
-    for (const Job& brighter : brighter_jobs) tracks_[brighter.hit].hide_in(cutout);
-    for (const Track& brighter : accepted_) {
-      if (!is_left_in(brighter, hit)) brighter.hide_in(cutout);
+  void fit(Job& job, std::span<const Track> brighter_jobs, Cutout& cutout) const {
+    for (const std::span<const Track> brighter : {brighter_jobs, std::span(accepted_)}) {
+      for (const Track& own : brighter) {
+        if (!is_left_in(own, tracks_[job.hit])) own.hide_in(cutout);
+      }
     }
     // A first fit may gain from a better cutout.
     job.fit = fit_burst(cutout, guess_for(job), search_.snr_min - 1);

@@ -3,6 +3,7 @@
 #include "base/log.hpp"
 #include "base/parallel.hpp"
 #include "candidates/bursts/burst_list.hpp"
+#include "candidates/bursts/periodic_source.hpp"
 #include "candidates/refine/refinement.hpp"
 #include "candidates/sift/sifting.hpp"
 #include "clean/spectra/undispersed.hpp"
@@ -144,6 +145,10 @@ class Look {
       for (const Candidate& own : candidates) {
         if (!is_source(own) || (most == kFirstSuspects && own.peak.snr < kLookAgainSnr)) continue;
         sources_.push_back(own);
+        is_pulsar_.push_back(
+            bursts::PeriodicSource(findings_, &own - candidates.data()).is_pulsar());
+        if (!is_pulsar_.back())
+          std::ranges::move(std::exchange(hits_, {}), std::back_inserter(modelled_hits_));
         found_.sources.push_back({refine::guess_from(own.refined.value())});
         fit_source(std::ssize(sources_) - 1);
         if (own.peak.snr >= kLookAgainSnr) return true;
@@ -255,10 +260,21 @@ class Look {
     Suppression suppression =
         suppress_undispersed(std::move(preview), shape, layout, limits, machine_.threads);
     if (is_last && !(suppression.interference.empty() && suppression.blanks.empty()))
-      found_.bursts = bursts_at_risk(std::move(hits_), unsuppressed);
+      found_.bursts = fit_bursts_at_risk();
     found_.interference = std::move(suppression.interference);
     found_.blanks = std::move(suppression.blanks);
     return suppression.best_pulse;
+  }
+
+  /// A few pulses are bursts like any other, so their model is left out. The suppression takes what
+  /// that misses of them.
+  std::vector<Burst> fit_bursts_at_risk() {
+    Subtraction pulsars = found_.without_sources();
+    for (std::size_t i = 0; i < sources_.size(); ++i) {
+      if (is_pulsar_[i]) pulsars.sources.push_back(found_.sources[i]);
+    }
+    std::ranges::move(modelled_hits_, std::back_inserter(hits_));
+    return bursts_at_risk(std::move(hits_), loaded_.without(std::move(pulsars)));
   }
 
   /// The others are given back to the search, unless they are undispersed or transient.
@@ -296,9 +312,11 @@ class Look {
   bool suppresses_;
   double least_subtracted_ = HUGE_VAL;  // strengths
   double least_modelled_ = 0;
-  Findings findings_;               // of the last look that saw anything
-  std::vector<BurstHit> hits_;      // of the last look
-  std::vector<Candidate> sources_;  // as the look saw each that is found
+  Findings findings_;                    // of the last look that saw anything
+  std::vector<BurstHit> hits_;           // of the last look
+  std::vector<BurstHit> modelled_hits_;  // of the looks that found a source of few pulses
+  std::vector<Candidate> sources_;       // as the look saw each that is found
+  std::vector<bool> is_pulsar_;          // of those
 };
 
 }  // namespace
