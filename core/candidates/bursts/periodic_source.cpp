@@ -44,8 +44,7 @@ std::vector<PeriodicSource> PeriodicSource::all_in(const Findings& findings) {
   return sources;
 }
 
-bool PeriodicSource::is_pulsar() const {
-  const Candidate& own = candidate();
+bool is_pulsar(const Candidate& own) {
   if (!own.refined || own.refined->pulse_snrs.empty())
     return std::isnan(own.log10_arrival_false_alarm);
   if (std::ssize(own.refined->pulse_snrs) <= kFewPulses) return false;

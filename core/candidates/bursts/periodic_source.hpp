@@ -8,6 +8,9 @@ namespace pleat::bursts {
 /// A source with more is a pulsar, of which only so many are listed.
 constexpr Count kMostPulses = 32;
 
+/// Whether it is more than a few pulses in turns that are otherwise empty.
+bool is_pulsar(const Candidate& own);
+
 /// A candidate, as a source of bursts. Keeps references.
 class PeriodicSource {
  public:
@@ -19,8 +22,7 @@ class PeriodicSource {
   [[nodiscard]] Count place() const { return place_; }
   [[nodiscard]] const Candidate& candidate() const { return findings_.candidates[place_]; }
   [[nodiscard]] const PulseTrain& train() const { return train_; }
-  /// Whether it is more than a few pulses in turns that are otherwise empty.
-  [[nodiscard]] bool is_pulsar() const;
+  [[nodiscard]] bool is_pulsar() const { return bursts::is_pulsar(candidate()); }
 
   [[nodiscard]] bool is_on_pulse(double time, double width) const;
   /// Whether the burst is about as high and as wide as its usual pulse.

@@ -145,9 +145,7 @@ class Look {
       for (const Candidate& own : candidates) {
         if (!is_source(own) || (most == kFirstSuspects && own.peak.snr < kLookAgainSnr)) continue;
         sources_.push_back(own);
-        is_pulsar_.push_back(
-            bursts::PeriodicSource(findings_, &own - candidates.data()).is_pulsar());
-        if (!is_pulsar_.back())
+        if (!bursts::is_pulsar(own))
           std::ranges::move(std::exchange(hits_, {}), std::back_inserter(modelled_hits_));
         found_.sources.push_back({refine::guess_from(own.refined.value())});
         fit_source(std::ssize(sources_) - 1);
@@ -271,7 +269,7 @@ class Look {
   std::vector<Burst> fit_bursts_at_risk() {
     Subtraction pulsars = found_.without_sources();
     for (std::size_t i = 0; i < sources_.size(); ++i) {
-      if (is_pulsar_[i]) pulsars.sources.push_back(found_.sources[i]);
+      if (bursts::is_pulsar(sources_[i])) pulsars.sources.push_back(found_.sources[i]);
     }
     std::ranges::move(modelled_hits_, std::back_inserter(hits_));
     return bursts_at_risk(std::move(hits_), loaded_.without(std::move(pulsars)));
@@ -316,7 +314,6 @@ class Look {
   std::vector<BurstHit> hits_;           // of the last look
   std::vector<BurstHit> modelled_hits_;  // of the looks that found a source of few pulses
   std::vector<Candidate> sources_;       // as the look saw each that is found
-  std::vector<bool> is_pulsar_;          // of those
 };
 
 }  // namespace

@@ -40,10 +40,8 @@ Count nearest_series(std::span<const TrialResult> results, double dm,
 
 /// A few bright pulses raise the noise floor most at their own DM, which may leave no peak there.
 /// The fold then stands in for it.
-void lead_with_nearest_dm(std::span<const TrialResult> results, BrightSource& source,
-                          const Observation& observation) {
+void lead_with_series(Count series, BrightSource& source) {
   const PulseTrain& train = source.train;
-  const Count series = nearest_series(results, train.dm, observation);
   SeriesPeak own = source.peaks.front();
   if (std::ranges::count(source.peaks, series, &SeriesPeak::series) > 0 || own.peak.snr > train.snr)
     return;
@@ -62,11 +60,12 @@ void find_own_peaks(BrightSource& source, std::span<const TrialResult> results,
                     const Observation& observation) {
   gather_peaks(results, source, observation);
   if (results.empty()) return;
-  if (observation.is_filterbank()) lead_with_nearest_dm(results, source, observation);
+  Count series = source.peaks.front().series;
+  if (observation.is_filterbank()) {
+    series = nearest_series(results, source.train.dm, observation);
+    lead_with_series(series, source);
+  }
   // Its series may be in several groups, and the first has the finest samples.
-  const Count series = observation.is_filterbank()
-                           ? nearest_series(results, source.train.dm, observation)
-                           : source.peaks.front().series;
   source.pulses = std::ranges::min_element(results, {}, [&](const TrialResult& own) {
                     return std::pair(std::abs(own.key.series - series), own.key);
                   })->burst_hits;
