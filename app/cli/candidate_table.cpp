@@ -30,6 +30,8 @@ std::string remarks(const Candidate& candidate, bool searched) {
         fmt::format("{}{}{}", doubt.word(), doubt.text.empty() ? "" : ": ", doubt.text));
   if (candidate.standing() == 0 && candidate.refined && candidate.refined->dm_is_unconstrained())
     parts.emplace_back("DM unconstrained");
+  if (candidate.is_undecided())
+    parts.push_back(readable_time(candidate.refined.value().rival_period, 7) + " fits as well");
   if (!candidate.known.empty()) parts.push_back("known: " + printable(candidate.known));
   if (!std::isnan(candidate.log10_arrival_false_alarm)) parts.emplace_back("its bursts keep step");
   if (candidate.subtracted) parts.emplace_back("subtracted");

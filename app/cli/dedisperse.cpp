@@ -50,7 +50,7 @@ int dedisperse(const Options& options) {
     open_series(options.files.front(), options.input);
     throw InputError("{}: is one series already, not channelised data", options.files.front());
   }
-  Observation observation = observe(options.inputs(), {settings, Purpose::series_only});
+  Observation observation = observe(on_grid(options.inputs()), {settings, Purpose::series_only});
   observation.whitens_outputs = whitens;
   const std::vector<std::string> paths = series_paths(observation, options);
   for (const std::string& path : paths) {

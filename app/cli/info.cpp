@@ -49,10 +49,11 @@ Json describe_spectra(const Options& options) {
 }
 
 Json describe_series(const Options& options) {
-  const std::vector<JoinedSeries> joined = join_series(options.files, options.input);
+  const InputOptions input = suited_to(options.input, {});
+  const std::vector<JoinedSeries> joined = join_series(options.files, input);
   const bool are_one = !joined.empty() && joined.front().places.size() == options.files.size();
   const OpenedSeries opened =
-      are_one ? joined.front().whole : open_series(options.files.front(), options.input);
+      are_one ? joined.front().whole : open_series(options.files.front(), input);
   if (options.files.size() > 1 && !are_one) {
     throw InputError("{}: is a series; info takes one of those, or the parts of one filterbank",
                      options.files.front());

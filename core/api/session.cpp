@@ -233,7 +233,7 @@ completeness::Map Session::measure_completeness(const Inputs& inputs, const Conf
   const FolderLock lock(destination.folder, result_files().single);
   FileSet files(destination.folder, result_files(), destination.earlier != EarlierWork::refuse);
 
-  const Observation observation = observe(inputs, {configured.settings});
+  const Observation observation = observe(on_grid(inputs), {configured.settings});
   completeness::Map map{observation.file_of(observation.groups.front().series.front())};
   if (sefd) {
     map.flux_unit = completeness::flux_unit_of(
@@ -267,7 +267,9 @@ StoredSearch Session::stored_search(const InputOptions& input, const Configured&
 StoredResults Session::with_provenance(Findings findings, const Settings& settings) const {
   // The results may outlive samples that are in the caller's memory.
   for (std::optional<SeriesHeader>& header : findings.inputs) {
-    if (header) header->load = nullptr;
+    if (!header) continue;
+    header->load = nullptr;
+    header->points.reset();
   }
   return {std::move(findings), {config_text(settings), backend().name(), device_names()}};
 }

@@ -67,14 +67,16 @@ Judge::Judge(const Findings& findings, const Settings& settings)
 
 Verdict Judge::operator()(const Candidate& candidate) const {
   const SiftSettings& asked = settings_.sift;
+  const bool is_points = findings_.header(candidate.series).is_points();
   const bool is_stack = findings_.kind == FindingsOf::stack;
   Verdict verdict;
   const auto doubt = [&](bool holds, Reason reason) {
     if (holds) verdict = verdict.with(reason);
   };
-  if (const auto reason = interference(candidate, candidate.refined && asked.folds && !is_stack))
+  if (const auto reason =
+          interference(candidate, candidate.refined && asked.folds && !is_stack && !is_points))
     doubt(asked.interference, *reason);
-  if (!candidate.refined || !(asked.folds || is_stack)) return verdict;
+  if (!candidate.refined || !(asked.folds || is_stack || is_points)) return verdict;
 
   const Refinement& refined = *candidate.refined;
   doubt(asked.transients && refined.rests_on_one_epoch, Reason::one_epoch);
@@ -83,6 +85,11 @@ Verdict Judge::operator()(const Candidate& candidate) const {
   if (candidate.harmonic || !candidate.known.empty() ||
       !verdict.without(Flag::undispersed).is_clear())
     return verdict;
+  if (is_points) {
+    doubt(asked.noise && refined.log10_false_alarm >= std::log10(kLikelyChanceInPoints),
+          Reason::chance);
+    return verdict;
+  }
   // A real pulse gains from an exact fold. The best of a search's chance peaks loses. Jerks, orbits
   // and a stack's trials are so many that chance passes the threshold there, and a polished peak
   // has nothing left to lose.

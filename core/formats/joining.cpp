@@ -33,6 +33,8 @@ OpenedSeries named_after(const SeriesHeader& first, const std::string& path) {
   OpenedSeries whole{.header = first};
   whole.header.path = whole.header.data_path = path;
   whole.header.padding.clear();
+  whole.header.sampling = {};
+  whole.header.points.reset();
   return whole;
 }
 

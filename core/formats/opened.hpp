@@ -6,6 +6,9 @@
 
 namespace pleat {
 
+/// How events, and rows that have times, are held.
+enum class Arrangement { suited, points, grid };
+
 /// What the user says of input files.
 struct InputOptions {
   bool raw = false;  // headerless samples
@@ -15,12 +18,16 @@ struct InputOptions {
   std::string column;               // of a table's values: a name, or a number from 1
   std::string dataset;              // within an HDF5 file
   bool invert = false;
-  std::optional<Bounds<double>> energy;   // of the events to keep, in the units of their column
-  std::string weights;                    // the column that holds those of events
-  std::optional<Bounds<double>> time;     // seconds from the start of the data: the part to take
-  std::optional<Position> position;       // in place of the header's
-  std::optional<Count> ifs;               // the first so many IFs are added
-  std::optional<double> shortest_period;  // seconds; events and uneven times are binned to suit it
+  std::optional<Bounds<double>> energy;  // of the events to keep, in the units of their column
+  std::string weights;                   // the column that holds those of events
+  std::optional<Bounds<double>> time;    // seconds from the start of the data: the part to take
+  std::optional<Position> position;      // in place of the header's
+  std::optional<Count> ifs;              // the first so many IFs are added
+
+  // These follow from the command and its settings.
+  std::optional<double> shortest_period;   // seconds; events and uneven times are binned to suit it
+  std::optional<Arrangement> arrangement;  // if absent, a grid
+  bool is_folded = false;                  // at a named period, which events need no grid for
 };
 
 struct EventList;
@@ -30,6 +37,9 @@ struct TimedValues {
   std::vector<double> times;
   std::vector<double> values;
   std::vector<double> weights;  // in proportion to 1 over the variance; empty if they are equal
+  /// They come from a column that nothing names as errors. Only a fit of points can test that.
+  bool guesses_weights = false;
+  bool are_magnitudes = false;
 };
 
 /// A header, with what a user should be told of it.

@@ -253,6 +253,12 @@ SeriesHeader series_for_reading(const std::string& path, const InputOptions& opt
 }
 
 InputOptions suited_to(InputOptions options, const Settings& settings) {
+  if (!options.arrangement) {
+    options.arrangement = settings.stack.is_stack             ? Arrangement::grid
+                          : !settings.method                  ? Arrangement::suited
+                          : settings.method == Method::points ? Arrangement::points
+                                                              : Arrangement::grid;
+  }
   if (options.shortest_period) return options;
   for (const RangeSettings& range : settings.ranges) {
     if (range.period)

@@ -19,6 +19,8 @@ struct Measurement {
 
 /// pc/cm^3. Most pulsars have more, so a DM that may be 0 or over this says nothing of its origin.
 constexpr double kLowDm = 50;
+/// Of a false alarm, from which a source in points is taken for noise.
+constexpr double kLikelyChanceInPoints = 0.02;
 constexpr Count kMostListedPulses = 4096;
 constexpr double kSinglePulseSnr = 5;  // from which a turn shows a pulse by itself
 
@@ -51,6 +53,9 @@ struct Refinement {
   // Only for a dip.
   double depth = NAN;     // as a share of the level
   double duration = NAN;  // seconds
+  // Only where points cannot decide between its period and another.
+  double rival_period = NAN;  // seconds
+  double rival_odds = NAN;    // of its own against that
 
   // Every profile has as many bins as `profile`, starts at phase 0, and is in units of its own
   // noise.
@@ -132,6 +137,11 @@ struct Candidate {
   /// Lists put sources first, then those that only lack a DM, and then the rest.
   [[nodiscard]] int standing() const {
     return is_trace() || is_doubted() ? 2 : verdict.has(Flag::undispersed) ? 1 : 0;
+  }
+  [[nodiscard]] bool is_undecided() const { return refined && refined->rival_period > 0; }
+  /// Why it is flagged, or else what is in doubt.
+  [[nodiscard]] std::string_view reason() const {
+    return verdict.is_clear() && is_undecided() ? "another period fits as well" : verdict.reason();
   }
   /// The words, with spaces between them.
   [[nodiscard]] std::string flags() const {

@@ -200,7 +200,7 @@ void list_candidate_columns(auto&& add, const Findings& findings) {
       },
       Derived());
   add(
-      {"reason", "{}", kAdded}, [](const Row& row) { return std::string(row.verdict.reason()); },
+      {"reason", "{}", kAdded}, [](const Row& row) { return std::string(row.reason()); },
       [](Row& row, const std::string& text) { row.verdict = row.verdict.with_text(text); });
   add_member<Row>(add, {"single_pulses", "{:.0f}", kAdded}, &Row::refined,
                   &Refinement::single_pulses);
@@ -258,6 +258,8 @@ void list_candidate_columns(auto&& add, const Findings& findings) {
   }
   add_member<Row>(add, {"log10_arrival_false_alarm", "{:.2f}", kAdded},
                   &Row::log10_arrival_false_alarm);
+  refined("rival_period", "{:.12g}", &Refinement::rival_period);
+  refined("rival_odds", "{:.2f}", &Refinement::rival_odds);
 }
 
 /// An array under /folds/RANK.

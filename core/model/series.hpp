@@ -10,6 +10,7 @@
 
 #include "base/numbers.hpp"
 #include "model/motion.hpp"
+#include "model/points.hpp"
 
 namespace pleat {
 
@@ -66,8 +67,9 @@ struct SeriesHeader {
   double top_frequency = 0;  // MHz, that the times refer to, of a series that gives no whole band
   std::optional<Count> beam;
   bool is_from_spacecraft = false;
-  double start = 0;  // seconds on the file's own time axis, where the first sample starts
-  Shape shape;       // without trailing padding
+  bool is_geocentric = false;  // its times are those at the Earth's centre
+  double start = 0;            // seconds on the file's own time axis, where the first sample starts
+  Shape shape;                 // without trailing padding
   std::vector<Interval> padding;  // samples within `shape` that are not data
   double file_duration = 0;       // seconds, where only a part of the file is searched; else 0
   Count summed_ifs = 0;  // the first so many are added, where that had to be chosen; else 0
@@ -79,6 +81,10 @@ struct SeriesHeader {
   /// missing, and returns the offset that it took off them all. Any thread may call it.
   std::function<double(std::span<float>)> load;
   bool inverted = false;  // the samples are negated as they are read
+  /// Points have these in place of samples. Their shape gives only their number and their span,
+  /// unless they lie on a grid of their own.
+  Sampling sampling;
+  std::shared_ptr<const Points> points;
 
   // These are set when it is scheduled.
   std::string observation;  // a short name
@@ -86,6 +92,9 @@ struct SeriesHeader {
   std::shared_ptr<const KnownDelays> delays;  // that are taken out; null for none
   bool has_known_delays = false;              // there are some, or were before it was stored
   Motion followed;                            // the acceleration and jerk that are most like them
+  std::function<double(double)> clock;  // for points, in place of `delays`: a time less its delay
+
+  [[nodiscard]] bool is_points() const { return sampling.points > 0; }
 };
 
 /// Where a series' values lie, so that single precision loses nothing to their offset or their

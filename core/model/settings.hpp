@@ -10,12 +10,12 @@
 // Every default is defined here. docs/configuration.md explains each setting.
 namespace pleat {
 
-enum class Method { ffa, direct, fourier };
+enum class Method { ffa, direct, fourier, points };
 enum class Scale { exact, riptide };
 enum class PeriodGrid { tiered, riptide };
 enum class NoiseModel { gaussian, power };
 
-constexpr std::array kMethodNames{"ffa", "direct", "fourier"};
+constexpr std::array kMethodNames{"ffa", "direct", "fourier", "points"};
 constexpr const char* method_name(Method method) {
   return kMethodNames.at(static_cast<std::size_t>(method));
 }

@@ -19,10 +19,13 @@ struct KeplerOrbit {
   double gamma = 0;  // seconds: the size of the Einstein delay
 };
 
+constexpr double kMilliarcsecondInYear = 1 / (3.6e6 * 365.25);  // degrees a day
+
 /// What pleat takes from a .par file. Times are in TDB.
 struct TimingModel {
   std::string name;
-  std::optional<Position> position;
+  std::optional<Position> position;  // at the epoch
+  Position drift;                    // of its two angles, in degrees a day
   std::optional<double> dm;
   double epoch = 0;  // MJD
   // The spin frequency in Hz, which is 0 if there is none, and its derivatives.

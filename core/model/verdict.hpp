@@ -26,6 +26,7 @@ enum class Reason {
   one_epoch,
   explained,
   unconfirmed,
+  alias,
   chance,
   of_pulsar  // only for a burst
 };
@@ -41,7 +42,7 @@ struct Doubt {
 };
 
 /// Results store only one reason, so the first of each flag stands for one that is not stored.
-constexpr std::array<Doubt, 13> kDoubts{
+constexpr std::array<Doubt, 14> kDoubts{
     {{Reason::unstated, Flag::interference, ""},
      {Reason::on_line, Flag::interference, "on a line"},
      {Reason::peaks_at_dm_0, Flag::interference, "undispersed"},
@@ -53,6 +54,7 @@ constexpr std::array<Doubt, 13> kDoubts{
      {Reason::one_epoch, Flag::transient, "in one epoch"},
      {Reason::explained, Flag::echo, "explained by a brighter candidate"},
      {Reason::unconfirmed, Flag::echo, "not in its fold"},
+     {Reason::alias, Flag::echo, "an alias of a likelier period"},
      {Reason::chance, Flag::noise, "within chance"},
      {Reason::of_pulsar, Flag::pulsar, "one of a pulsar's pulses"}}};
 

@@ -36,6 +36,8 @@ struct Observation {
   /// Recorded series have this, which throws an InputError that names the file. Any thread may call
   /// it.
   std::function<SampleScale(Count series, const SeriesHeader&, std::span<float>, int threads)> read;
+  /// Likewise for those that are points.
+  std::function<std::shared_ptr<const Points>(Count series, const SeriesHeader&)> points;
 
   std::vector<std::optional<SeriesHeader>> inputs;  // by series, as in Findings
   std::map<Count, std::string> failures;            // by series: why it cannot be searched

@@ -59,7 +59,8 @@ Count Plan::trials() const {
 Count Plan::work() const {
   Count work = 0;
   for (const RangePlan& range : ranges)
-    work += range.ffa.folded_bins() + range.fourier.folded_bins() + range.direct.additions;
+    work += range.ffa.folded_bins() + range.fourier.folded_bins() + range.direct.additions +
+            range.points.count * range.points.bins;
   return work;
 }
 
@@ -68,6 +69,10 @@ Plan make_plan(const Settings& settings, const Shape& shape, const std::vector<R
             .machine = settings.machine,
             .shape = shape};
   for (Range range : ranges) {
+    if (range.method == Method::points) {
+      plan.ranges.push_back({.range = range, .points = make_point_trials(range, shape.duration())});
+      continue;
+    }
     range.period.max = std::min(range.period.max, shape.duration() / 2);
     if (range.period.min >= range.period.max) continue;
     RangePlan part{.range = range, .detrend = make_detrend(range.detrend_width, shape)};
@@ -124,6 +129,7 @@ PeriodogramAxes::PeriodogramAxes(const Plan& plan, Count range)
 
 double PeriodogramAxes::period(Count row) const {
   if (range_.is_fourier()) return range_.fourier.period(row);
+  if (range_.points.count > 0) return 1 / range_.points.frequency(row);
   if (!direct_) return range_.ffa.period(row);
   const auto [trial, halvings] = trial_and_halvings(row);
   return range_.direct.period(trial, halvings);
@@ -131,6 +137,7 @@ double PeriodogramAxes::period(Count row) const {
 
 Count PeriodogramAxes::bins(Count row) const {
   if (range_.is_fourier()) return range_.fourier.lattice_bins();
+  if (range_.points.count > 0) return range_.points.bins;
   if (!direct_) return range_.ffa.transform_of(row).bins;
   const auto [trial, halvings] = trial_and_halvings(row);
   return range_.direct.ladder_of(trial).bins >> halvings;

@@ -7,6 +7,7 @@
 #include "plan/ffa/ffa_trials.hpp"
 #include "plan/fourier/fourier_trials.hpp"
 #include "plan/noise_floor.hpp"
+#include "plan/point_trials.hpp"
 
 namespace pleat {
 
@@ -20,15 +21,16 @@ struct RangePlan {
   FfaTrials ffa;
   FourierTrials fourier;
   DirectTrials direct;
-  FloorPlan floor;  // none for the direct search
+  PointTrials points;
+  FloorPlan floor;  // none for the direct search, or for points
 
   [[nodiscard]] bool is_fourier() const { return range.method == Method::fourier; }
   [[nodiscard]] Count trials() const {
-    return ffa.count + fourier.rows() + std::ssize(direct.trials);
+    return ffa.count + fourier.rows() + std::ssize(direct.trials) + points.count;
   }
   /// Not for the direct search.
   [[nodiscard]] const std::vector<Count>& widths() const {
-    return is_fourier() ? fourier.widths : ffa.widths;
+    return is_fourier() ? fourier.widths : points.count > 0 ? points.widths : ffa.widths;
   }
 };
 

@@ -24,6 +24,10 @@ struct RangeGroup {
   bool has_known_delays = false;  // some of its series have known delays
 
   [[nodiscard]] Count trials() const { return std::ssize(series) * std::ssize(motions); }
+  /// It then has one series, and all of its ranges.
+  [[nodiscard]] bool is_points() const {
+    return !ranges.empty() && ranges.front().method == Method::points;
+  }
   [[nodiscard]] double spectral_index() const {
     return dedispersion ? dedispersion->request().spectral_index : 0;
   }

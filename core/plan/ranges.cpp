@@ -177,6 +177,8 @@ Detrend make_detrend(double width, const Shape& shape) {
 
 std::vector<Range> resolve_ranges(const Settings& settings, const Shape& shape,
                                   std::vector<std::string>& warnings) {
+  if (settings.method == Method::points)
+    throw InputError("the method 'points' is for a search of events, or of rows that have times");
   const bool direct = settings.method == Method::direct;
   const double tsamp = shape.tsamp * static_cast<double>(direct ? settings.direct.downsample : 1);
   const bool raw_power = direct && settings.direct.noise == NoiseModel::power;

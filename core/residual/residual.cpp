@@ -21,8 +21,10 @@ ResidualMemory residual_memory(const Observation& observation, const Machine& ma
 FoldRoom lease_folding(const Observation& observation, const Machine& machine,
                        ResidualMemory& memory) {
   FoldRoom room;
-  const auto longest = std::ranges::max_element(
-      observation.inputs, {}, [](const auto& own) { return own ? own->shape.samples : 0; });
+  const auto longest = std::ranges::max_element(observation.inputs, {}, [](const auto& own) {
+    return own && !own->is_points() ? own->shape.samples : 0;
+  });
+  if (!*longest || (*longest)->is_points()) return room;
   if (!observation.is_filterbank()) {
     room.series = memory.ledger.lease_some(
         mending_bytes(observation, longest - observation.inputs.begin(), observation.is_searched()),

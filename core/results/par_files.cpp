@@ -95,6 +95,9 @@ std::string par_text(const Findings& findings, Count index) {
   if (const auto& position = given.position ? given.position : header.position) {
     par.add("RAJ", sexagesimal_text(position->ra / 15, 24));
     par.add("DECJ", sexagesimal_text(position->dec, 360));
+    const double across = std::cos(position->dec * std::numbers::pi / 180);
+    par.add_unless_0("PMRA", given.drift.ra * across / kMilliarcsecondInYear);
+    par.add_unless_0("PMDEC", given.drift.dec / kMilliarcsecondInYear);
   }
 
   const Motion motion = refined.motion();

@@ -118,6 +118,8 @@ void list_columns(auto& add, std::type_identity<TimingModel> /*row*/) {
   orbit("a1dot", &KeplerOrbit::size_rate);
   orbit("omdot", &KeplerOrbit::periastron_rate);
   add_member<Row>(add, {"gamma", "{}", Column::kAdded}, &Row::orbit, &KeplerOrbit::gamma);
+  add_member<Row>(add, {"ra_drift", "{}", Column::kAdded}, &Row::drift, &Position::ra);
+  add_member<Row>(add, {"dec_drift", "{}", Column::kAdded}, &Row::drift, &Position::dec);
 }
 
 void list_columns(auto& add, std::type_identity<FileRow> /*row*/) {

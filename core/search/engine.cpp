@@ -3,6 +3,8 @@
 #include <future>
 #include <ranges>
 
+#include "search/point_search.hpp"
+
 namespace pleat {
 
 std::vector<Machine> Engine::machines(const Observation& observation,
@@ -30,6 +32,8 @@ void Engine::run(const TrialJob& job) {
       job.progress(work);
     };
   }
+
+  search_points(shared);
 
   std::vector<std::function<void()>> runs;
   std::list<GroupRota> rotas;

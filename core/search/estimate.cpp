@@ -4,6 +4,7 @@
 
 #include "search/budget.hpp"
 #include "search/look/first_look.hpp"
+#include "search/point_search.hpp"
 
 namespace pleat {
 
@@ -64,7 +65,27 @@ Estimate estimate_search(const Observation& observation, const Machine& machine,
     for (const RangeGroup& group : observation.groups) trials += group.trials();
     const Count lanes = lanes_for(observation, machine, trials);
     std::vector<Count> in_lanes;  // bytes, by group
+    const auto add = [&](const ScheduledGroup& group, const Plan& plan, double seconds) {
+      const auto repeats = static_cast<double>(group.trials());
+      estimate.trials += repeats * static_cast<double>(plan.trials());
+      estimate.work += repeats * static_cast<double>(group.work);
+      estimate.most_work = std::max(estimate.most_work, group.work);
+      estimate.seconds += repeats * seconds;
+      for (Count index = 0; index < std::ssize(group.described); ++index) {
+        estimate.ranges.push_back(
+            {group.described[index], PeriodogramAxes(plan, index).widths(), group});
+      }
+    };
     for (const ScheduledGroup& group : observation.groups) {
+      if (group.is_points()) {
+        const Plan plan = observation.plan_of(group);
+        add(group, plan, point_seconds(plan) / machine.threads);
+        Ledger ledger = residual.ledger;
+        ledger.lease_some(point_bytes(observation.inputs[group.series[0]].value().sampling),
+                          machine.threads);
+        note(ledger, 0);
+        continue;
+      }
       const GroupBudget budget =
           budget_group({observation, group, group.trials(), {&peaks}, subtracts, lanes}, machine);
       if (lanes == 1) note(budget.ledger, 0);
@@ -74,15 +95,7 @@ Estimate estimate_search(const Observation& observation, const Machine& machine,
         banks += static_cast<double>(ceil_div(std::ssize(group.series), budget.bank_rows));
       searcher_bytes = std::max(searcher_bytes, budget.searcher_bytes);
       const Plan& plan = budget.searchers.front().plan;
-      const auto repeats = static_cast<double>(group.trials());
-      estimate.trials += repeats * static_cast<double>(plan.trials());
-      estimate.work += repeats * static_cast<double>(group.work);
-      estimate.most_work = std::max(estimate.most_work, group.work);
-      estimate.seconds += repeats * machine.backend.estimate_seconds(plan);
-      for (Count index = 0; index < std::ssize(group.described); ++index) {
-        estimate.ranges.push_back(
-            {group.described[index], PeriodogramAxes(plan, index).widths(), group});
-      }
+      add(group, plan, machine.backend.estimate_seconds(plan));
     }
 
     std::ranges::sort(in_lanes, std::greater());

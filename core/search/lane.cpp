@@ -13,7 +13,7 @@ GroupRota::GroupRota(const Observation& observation, const TrialQueue& queue, Co
     : lanes_(lanes), sentinels_(observation.groups.size()) {
   for (Count group = 0; group < std::ssize(observation.groups); ++group) {
     const Count trials = queue.wanted(group);
-    if (trials == 0) continue;
+    if (trials == 0 || observation.groups[group].is_points()) continue;
     const double share = static_cast<double>(trials) *
                          static_cast<double>(observation.groups[group].work) / queue.work();
     const Count sharers = std::min<Count>(std::llround(share * static_cast<double>(lanes)),

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "candidates/point_sources.hpp"
 #include "candidates/refine/refinement.hpp"
 #include "search/group_run.hpp"
 #include "search/inputs/following.hpp"
@@ -21,7 +22,10 @@ constexpr double kApartTurns = 2;
 
 Findings fold(Inputs inputs, Settings settings, const NamedPeriod& named, Engine& engine) {
   const double nominal = named.period ? *named.period : 1 / named.ephemeris.value().f0;
-  if (auto* files = std::get_if<InputFiles>(&inputs)) files->options.shortest_period = nominal / 2;
+  if (auto* files = std::get_if<InputFiles>(&inputs)) {
+    files->options.shortest_period = nominal / 2;
+    files->options.is_folded = true;
+  }
   // The look must see this source, wherever its period lies, or it may be taken for interference.
   settings.ranges.push_back({Bounds<double>{nominal / kLookReach, nominal * kLookReach}});
   Observation observation = observe(inputs, {settings, Purpose::series_only});
@@ -44,7 +48,14 @@ Findings fold(Inputs inputs, Settings settings, const NamedPeriod& named, Engine
   const SeriesHeader& header = observation.inputs.front().value();
   const NamedFold values{period, {accel.min, jerk.min}, named.is_fixed};
   check_named_values(header, values);
-  follow_source(observation, std::max(period / kFoldBins, observation.outputs.front().shape.tsamp));
+  follow_source(observation,
+                std::max(period / kFoldBins,
+                         header.is_points() ? 0 : observation.outputs.front().shape.tsamp));
+  if (header.is_points()) {
+    Findings findings = empty_findings(observation);
+    findings.candidates = {PointSeries(observation, 0).fold(period, values.motion, named.is_fixed)};
+    return findings;
+  }
   if (observation.is_filterbank() && sweep_per_dm(header.band.value()) > 0) {
     // The fit may move the DM by a turn of sweep.
     const double sweep = sweep_per_dm(header.band.value());

@@ -3,6 +3,7 @@
 #include "base/checksum.hpp"
 #include "base/log.hpp"
 #include "candidates/bursts/burst_list.hpp"
+#include "candidates/point_sources.hpp"
 #include "candidates/refine/refinement.hpp"
 #include "candidates/sift/sifting.hpp"
 #include "search/inputs/schedule.hpp"
@@ -146,12 +147,19 @@ void Pipeline::scan_with(const Residual& residual, const Detectors& detectors) {
 
 Findings Pipeline::assess(const Residual& residual, Findings findings) const {
   const Settings& settings = observation_.settings;
+  const auto in_points = std::ranges::stable_partition(findings.peaks, [&](const SeriesPeak& own) {
+    return !findings.header(own.series).is_points();
+  });
+  const std::vector<SeriesPeak> point_peaks(in_points.begin(), in_points.end());
+  findings.peaks.erase(in_points.begin(), in_points.end());
   {
     const ScopedSpan span(job_.timeline, "sift");
     sift(findings, settings, observation_.catalogue, residual.subtraction().sources);
   }
-  if (job_.share && !job_.refines_share) return findings;
-  refine_candidates(findings, residual, settings);
+  const bool is_shard = job_.share && !job_.refines_share;
+  if (!is_shard) refine_candidates(findings, residual, settings);
+  add_point_candidates(findings, point_peaks, observation_, residual.machine());
+  if (is_shard) return findings;
   try {
     list_bursts(findings, residual);
   } catch (const InputError&) {
@@ -202,8 +210,11 @@ std::vector<TrialResult> Pipeline::run_round(const Residual& residual, const Tri
   }
   drop_mended(trials, residual);
   Trials found;
-  TrialQueue queue =
-      queue_for([&](const TrialKey& key) { return wanted(key) && !trials.contains(key); });
+  // The scan of points subtracts their sources as it finds them.
+  TrialQueue queue = queue_for([&](const TrialKey& key) {
+    return wanted(key) && !trials.contains(key) &&
+           !observation_.inputs[key.series].value().is_points();
+  });
   PeakDetector peaks;
   run({residual,
        queue,

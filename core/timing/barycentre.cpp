@@ -48,13 +48,15 @@ double tt_less_utc(double mjd) {
   return (tai_part - part) * ERFA_DAYSEC + ERFA_TTMTAI;
 }
 
-Barycentre::Barycentre(const Site& site, const Position& source, double mjd, double duration)
+Barycentre::Barycentre(const Site& site, const Position& source, double mjd, double duration,
+                       const Position& drift)
     : step_(std::max(kBarycentreStep, duration / kMostBarycentreSteps)) {
   const double to_tt = tt_less_utc(mjd);
   delays_.resize(static_cast<std::size_t>(duration / step_) + 4);
   for (std::size_t i = 0; i < delays_.size(); ++i) {
     const double utc = mjd + (static_cast<double>(i) - 1) * step_ / ERFA_DAYSEC;
-    delays_[i] = to_tt + delay_after_tt(site, source, utc, utc + to_tt / ERFA_DAYSEC);
+    delays_[i] = to_tt + delay_after_tt(site, moved(source, drift, utc - mjd), utc,
+                                        utc + to_tt / ERFA_DAYSEC);
   }
 }
 
@@ -73,6 +75,11 @@ Position from_ecliptic(double longitude, double latitude) {
   double dec = 0;
   eraEceq06(ERFA_DJ00, 0, longitude * ERFA_DD2R, latitude * ERFA_DD2R, &ra, &dec);
   return {ra * ERFA_DR2D, dec * ERFA_DR2D};
+}
+
+Position moved(const Position& position, const Position& drift, double days) {
+  const double ra = position.ra + days * drift.ra;
+  return {ra - 360 * std::floor(ra / 360), position.dec + days * drift.dec};
 }
 
 double degrees_apart(const Position& first, const Position& second) {

@@ -11,8 +11,9 @@ constexpr Bounds<double> kDatedMjds{36934, 88069};
 /// the light and the rates of the clocks, but not for dispersion or the Sun's Shapiro delay.
 class Barycentre {
  public:
-  /// `mjd` is in UTC. The data last for `duration` seconds.
-  Barycentre(const Site& site, const Position& source, double mjd, double duration);
+  /// `mjd` is in UTC. The data last for `duration` seconds. `drift` is as in a TimingModel.
+  Barycentre(const Site& site, const Position& source, double mjd, double duration,
+             const Position& drift = {});
 
   /// The seconds to add to `mjd` plus `time`, to give TDB at the barycentre.
   [[nodiscard]] double delay(double time) const;
@@ -30,6 +31,9 @@ Site site_at(double longitude, double latitude, double height);
 
 /// From degrees of ecliptic longitude and latitude, of J2000.
 Position from_ecliptic(double longitude, double latitude);
+
+/// By so many days of a drift, as in a TimingModel.
+Position moved(const Position& position, const Position& drift, double days);
 
 double degrees_apart(const Position& first, const Position& second);
 

@@ -92,28 +92,34 @@ double KnownMotion::apparent_period() const {
   return 1 / (spin_now().f0 * dating().source_rate);
 }
 
+std::function<double(double)> KnownMotion::clock() const {
+  const double middle = duration_ / 2;
+  const double at_middle = middle + to_source(middle);
+  const double rate = dating().source_rate;
+  const TimingModel spin = spin_now();
+  // Turns since the middle, in the seconds that they then take.
+  const auto since_middle = [*this, at_middle, rate, spin](double time) {
+    const double t = time + to_source(time) - at_middle;
+    const double slowing =
+        spin.f0 > 0 ? t * (spin.f1 / 2 + t * (spin.f2 / 6 + t * spin.f3 / 24)) / spin.f0 : 0;
+    return t * (1 + slowing) / rate;
+  };
+  return [since_middle, at_start = since_middle(0)](double time) {
+    return since_middle(time) - at_start;
+  };
+}
+
 KnownDelays KnownMotion::delays() const {
   KnownDelays known{.step = std::min(quickest_change(), duration_) / kStepsInChange,
                     .cycle = quickest_change()};
   if (duration_ / known.step > kMostDelaySteps)
     throw LimitError("the data span too many orbits to follow; search them in parts");
 
-  const double middle = duration_ / 2;
-  const double at_middle = middle + to_source(middle);
-  const double rate = dating().source_rate;
-  const TimingModel spin = spin_now();
-  // Turns since the middle, in the seconds that they then take.
-  const auto clock = [&](double time) {
-    const double t = time + to_source(time) - at_middle;
-    const double slowing =
-        spin.f0 > 0 ? t * (spin.f1 / 2 + t * (spin.f2 / 6 + t * spin.f3 / 24)) / spin.f0 : 0;
-    return t * (1 + slowing) / rate;
-  };
-  const double at_start = clock(0);
+  const auto own_time = clock();
   known.seconds.resize(static_cast<std::size_t>(duration_ / known.step) + 4);
   for (std::size_t i = 0; i < known.seconds.size(); ++i) {
     const double time = (static_cast<double>(i) - 1) * known.step;
-    known.seconds[i] = time - (clock(time) - at_start);
+    known.seconds[i] = time - own_time(time);
     if (i == 0) continue;
     known.greatest_rate = std::max(known.greatest_rate,
                                    std::abs(known.seconds[i] - known.seconds[i - 1]) / known.step);
@@ -123,6 +129,7 @@ KnownDelays KnownMotion::delays() const {
 
 TimingModel at_epoch(TimingModel model, double epoch) {
   const double t = (epoch - std::exchange(model.epoch, epoch)) * kSecondsInDay;
+  if (model.position) model.position = moved(*model.position, model.drift, t / kSecondsInDay);
   model.f0 += t * (model.f1 + t * (model.f2 / 2 + t * model.f3 / 6));
   model.f1 += t * (model.f2 + t * model.f3 / 2);
   model.f2 += t * model.f3;

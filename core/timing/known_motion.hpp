@@ -16,7 +16,9 @@ class KnownMotion {
   [[nodiscard]] Dating dating() const;
   /// Seconds between the pulses that are recorded at the middle of the data.
   [[nodiscard]] double apparent_period() const;
-  /// Throws a LimitError if there are too many orbits to follow.
+  /// From a time in the data to that less its delay.
+  [[nodiscard]] std::function<double(double)> clock() const;
+  /// A table of those delays. Throws a LimitError if there are too many orbits to follow.
   [[nodiscard]] KnownDelays delays() const;
 
  private:
@@ -35,7 +37,7 @@ class KnownMotion {
   double lag_;
 };
 
-/// With its spin carried to another epoch, an MJD.
+/// With its spin and its position carried to another epoch, an MJD.
 TimingModel at_epoch(TimingModel model, double epoch);
 
 /// As it is at an MJD, with the periastron that is nearest to that.

@@ -151,7 +151,8 @@ def test_a_fast_pulsar_is_folded_at_its_own_resolution(pleat):
         ({"TIME": np.arange(99.0)}, {}, ("--energy", "1:2"), "no column PI"),
         ({"TIME": np.arange(99.0), "PI": np.ones(99)}, {}, ("--energy", "2:9"), "only 0 events"),
         ({"TIME": np.arange(99.0)}, {}, ("--weights", "w"), "no column 'w'"),
-        ({"TIME": arrivals(99, 1e9)}, {}, ("--period", "1ms:1s"), "binning"),
+        ({"TIME": arrivals(99, 1e9)}, {}, ("--period", "1ms:1s"), "narrow --period"),
+        ({"TIME": arrivals(99, 1e9)}, {}, ("--period", "1ms:1s", "--method", "ffa"), "binning"),
     ],
 )
 def test_bad_table_is_refused_with_its_cause(pleat, columns, keys, flags, cause):

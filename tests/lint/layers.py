@@ -18,6 +18,7 @@ LAYERS = (
     "plan",
     "clean",
     "pulses",
+    "points",
     "backend",
     "residual",
     "candidates",
@@ -30,7 +31,7 @@ LAYERS = (
 )
 # Only these may name a back end in backend/*/. The rest, other back ends too, use the interface.
 CHOOSE_A_BACKEND = ("verify", "api")
-KNOW_NO_BACKEND = ("config", "pulses", "candidates", "results")
+KNOW_NO_BACKEND = ("config", "pulses", "points", "candidates", "results")
 OPEN_TO_APP = ("include", "base", "model", "config", "formats", "results", "verify", "api")
 
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')

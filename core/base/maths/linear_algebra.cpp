@@ -11,6 +11,9 @@
 #include <Eigen/SparseCholesky>
 #include <algorithm>
 #include <cmath>
+#include <numeric>
+
+#include "base/wide_loops.hpp"
 
 namespace pleat {
 
@@ -25,6 +28,20 @@ MatrixXd products_of(Count count, const std::function<double(Count, Count)>& pro
     for (Count j = 0; j <= i; ++j) products(i, j) = products(j, i) = product(i, j);
   }
   return products;
+}
+
+/// In eight sums of its own, so that vectors of any width give the same.
+PLEAT_WIDE_LOOPS double dot(const double* a, const double* b, Count size) {
+  constexpr Count kSums = 8;
+  std::array<double, kSums> sums{};
+  Count i = 0;
+  for (; i + kSums <= size; i += kSums) {
+#pragma GCC unroll 8
+    for (Count j = 0; j < kSums; ++j) sums[j] += a[i + j] * b[i + j];
+  }
+  double sum = 0;
+  for (; i < size; ++i) sum += a[i] * b[i];
+  return std::accumulate(sums.begin(), sums.end(), sum);
 }
 
 Remainder remainder_of(const MatrixXd& products, Count i) {
@@ -80,6 +97,38 @@ std::vector<Remainder> remainders(Count count, const std::function<double(Count,
 
 Remainder last_remainder(Count count, const std::function<double(Count, Count)>& product) {
   return remainder_of(products_of(count, product), count - 1);
+}
+
+LeastSquares least_squares(std::span<const double> terms, std::span<const double> values,
+                           std::span<const double> weights) {
+  constexpr Count kAtOnce = 256;  // rows, which then stay in the cache
+  const Count rows = std::ssize(values);
+  const Count count = std::ssize(terms) / rows;
+  MatrixXd products = MatrixXd::Zero(count, count);
+  VectorXd sums = VectorXd::Zero(count);
+  std::array<double, kAtOnce> weighted{};
+  for (Count first = 0; first < rows; first += kAtOnce) {
+    const Count size = std::min(kAtOnce, rows - first);
+    for (Count i = 0; i < count; ++i) {
+      const double* term = &terms[i * rows + first];
+#pragma omp simd
+      for (Count row = 0; row < size; ++row) weighted[row] = term[row] * weights[first + row];
+      sums[i] += dot(weighted.data(), &values[first], size);
+      for (Count j = 0; j <= i; ++j)
+        products(i, j) += dot(weighted.data(), &terms[j * rows + first], size);
+    }
+  }
+  // Terms that the rows cannot tell apart would otherwise get huge shares.
+  products.diagonal().array() += 1e-11 * products.trace();
+  LeastSquares fit{std::vector<double>(count), std::vector<double>(rows)};
+  VectorXd::Map(fit.shares.data(), count) = products.ldlt().solve(sums);
+  for (Count i = 0; i < count; ++i) {
+    const double share = fit.shares[i];
+    double* fitted = fit.fitted.data();
+#pragma omp simd
+    for (Count row = 0; row < rows; ++row) fitted[row] += share * terms[i * rows + row];
+  }
+  return fit;
 }
 
 std::vector<double> BandedFit::solve() const {

@@ -37,6 +37,15 @@ std::vector<Remainder> remainders(Count count, const std::function<double(Count,
 /// The last of those.
 Remainder last_remainder(Count count, const std::function<double(Count, Count)>& product);
 
+struct LeastSquares {
+  std::vector<double> shares;  // of the terms
+  std::vector<double> fitted;  // their sum
+};
+
+/// For a few terms, which follow each other and are each as long as the values.
+LeastSquares least_squares(std::span<const double> terms, std::span<const double> values,
+                           std::span<const double> weights);
+
 /// Weighted least squares, where each equation has three neighbouring unknowns.
 class BandedFit {
  public:

@@ -75,6 +75,7 @@ std::vector<SearchedSpace> searched_spaces(const Findings& findings, const Setti
   std::map<std::pair<Count, Shape>, Group> groups;
   for (const SearchedRange& range : findings.ranges) {
     const SeriesHeader& header = findings.header(range.series);
+    if (header.is_points()) continue;
     const double dm = header.dm.value_or(0);
     const Group first{
         .space = {.period = {range.period_min, range.period_max},

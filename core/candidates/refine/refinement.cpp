@@ -334,7 +334,12 @@ void check_named_values(const SeriesHeader& header, const NamedFold& named) {
   const double period = named.period;
   const Motion& motion = named.motion;
   const double duration = header.shape.duration();
-  if (!(period >= 2 * header.shape.tsamp && period <= duration / 2)) {
+  if (header.is_points() && !(period <= duration && duration / period <= kMostPointTurns)) {
+    throw InputError(
+        "{}: cannot fold at {:g} s: the data must span from 1 to {:g} turns, and span {:g} s",
+        header.path, period, kMostPointTurns, duration);
+  }
+  if (!header.is_points() && !(period >= 2 * header.shape.tsamp && period <= duration / 2)) {
     throw InputError(
         "{}: cannot fold at {:g} s: the period must be from {:g} s (two samples) to {:g} s "
         "(half the data)",

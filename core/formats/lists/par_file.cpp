@@ -62,8 +62,8 @@ class ParReader {
   TimingModel read() && {
     TimingModel model{
         .name = text({"psrj", "psr", "psrb"}), .dm = number({"dm"}), .is_local = is_local_};
-    read_position(model);
     read_spin(model);
+    read_position(model);
     read_orbit(model.orbit);
     if (model.f0 == 0 && model.orbit.period == 0)
       refuse("is no ephemeris: it has neither F0 nor P0, and no orbit");
@@ -223,9 +223,28 @@ class ParReader {
     if (longitude.has_value() != latitude.has_value()) refuse("ELONG and ELAT must both be given");
     if (hours && degrees) {
       model.position = checked_position(15 * *hours, *degrees);
+      model.drift = drift_of({"pmra"}, {"pmdec"}, *degrees);
     } else if (longitude && latitude) {
-      model.position = from_ecliptic(*longitude, *latitude);
+      constexpr double kDays = 1000;
+      const Position now = model.position.emplace(from_ecliptic(*longitude, *latitude));
+      const Position drift = drift_of({"pmelong", "pmlambda"}, {"pmelat", "pmbeta"}, *latitude);
+      const Position then =
+          from_ecliptic(*longitude + kDays * drift.ra, *latitude + kDays * drift.dec);
+      model.drift = {std::remainder(then.ra - now.ra, 360) / kDays, (then.dec - now.dec) / kDays};
     }
+    if (!model.position || model.drift == Position()) return;
+    const double epoch = number({"posepoch", "pepoch"}).value_or(0);
+    if (!(epoch > 0 && epoch < kLatestMjd)) refuse("its proper motion needs a POSEPOCH, as an MJD");
+    if (model.epoch == 0) model.epoch = epoch;
+    model.position = moved(*model.position, model.drift, model.epoch - epoch);
+  }
+
+  Position drift_of(Keys along, Keys across, double latitude) {
+    constexpr double kFastest = 1e5;  // mas a year; ten times Barnard's star
+    const Position stated{number(along).value_or(0), number(across).value_or(0)};
+    if (!(std::hypot(stated.ra, stated.dec) < kFastest)) refuse("its proper motion is impossible");
+    return {kMilliarcsecondInYear * stated.ra / std::cos(kRadiansInDegree * latitude),
+            kMilliarcsecondInYear * stated.dec};
   }
 
   void read_spin(TimingModel& model) {

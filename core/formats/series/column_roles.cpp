@@ -92,6 +92,7 @@ ColumnRoles column_roles(const std::string& path, Names names, ColumnRoles::Colu
   if (!roles.error && (value == usual_values(names) || names.size() == 3))
     roles.error = first_named(names, {"error", "err", "stat_err"});
   if (roles.error == value) roles.error.reset();
+  roles.are_magnitudes = own.find("mag") != std::string::npos;
   roles.is_mission = mission_flux(names).has_value();
   // Elsewhere, a column of this name might be 1 for a good row.
   const std::string mission = lowercase(telescope);

@@ -20,7 +20,9 @@ struct ColumnRoles {
   Column weight;
   Count bad_quality = 0;    // the bits that spoil a row
   bool are_counts = false;  // the values are not yet corrected for the exposure
-  bool is_mission = false;  // they are the fluxes of TESS, Kepler or K2
+  bool are_magnitudes = false;
+  bool guesses_error = false;  // as it is only the column after the values
+  bool is_mission = false;     // they are the fluxes of TESS, Kepler or K2
 };
 
 // Names are in lower case, and without units.

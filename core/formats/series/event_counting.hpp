@@ -18,4 +18,14 @@ std::function<double(std::span<float>)> event_counter(std::string path,
                                                       std::vector<PlacedEvents> lists,
                                                       std::optional<Bounds<double>> energy);
 
+struct EventPoints {
+  Points points;  // their times are in steps
+  Count all = 0;  // events
+  Count kept = 0;
+};
+
+/// The same events, up to `end` steps. Those that follow each other within a step are merged.
+EventPoints read_event_points(const std::string& path, std::span<const PlacedEvents> lists,
+                              std::optional<Bounds<double>> energy, double end);
+
 }  // namespace pleat

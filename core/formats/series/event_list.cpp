@@ -16,6 +16,12 @@ namespace {
 
 constexpr double kDefaultShortestPeriod = 0.1;  // seconds, as in the default ranges
 constexpr double kMostDefaultSamples = 1 << 25;
+constexpr double kMostTurnsOfEvents = 1 << 22;  // of the shortest period, in the span of points
+/// A longer grid is worth its cost only if it has an event in every so many samples.
+constexpr double kCheapSamples = 1 << 22;
+constexpr double kMostSamplesForEvent = 256;
+/// A list without good times is held, to look for its gaps, unless it has more events.
+constexpr double kMostHeldForGaps = 1 << 22;
 
 std::vector<double> waits_between(std::vector<double> times) {
   std::erase_if(times, [](double time) { return !std::isfinite(time); });
@@ -78,6 +84,52 @@ struct ClockChange {
                                  : 0) {}
 };
 
+bool has_fewer_events(std::span<const EventList> lists, double limit) {
+  double count = 0;
+  for (const EventList& events : lists)
+    events.read([&](const Events& piece) {
+      return (count += static_cast<double>(piece.times.size())) < limit;
+    });
+  return count < limit;
+}
+
+/// On the clock of the first, with `step` in seconds.
+std::vector<PlacedEvents> placed_from(std::span<const EventList> lists, double start, double step) {
+  const TimeAxis& axis = lists.front().axis;
+  std::vector<PlacedEvents> placed;
+  for (const EventList& events : lists) {
+    const ClockChange change(events.axis, axis);
+    placed.push_back({events, (start - change.shift) / change.scale,
+                      step / axis.unit.value_or(1) / change.scale});
+  }
+  return placed;
+}
+
+double exposed_time(const Points& points) {
+  double sum = 0;
+  for (const LiveTime& own : points.exposures) sum += own.to - own.from;
+  return sum;
+}
+
+/// They start with their first exposure. `start` is in the unit of the axis, and `step` in seconds.
+void hold_events(OpenedSeries& opened, EventPoints found, const TimeAxis& axis, double start,
+                 double step, const InputOptions& options) {
+  Points& points = found.points;
+  const double first = points.exposures.front().from;
+  for (double& time : points.times) time = (time - first) * step;
+  for (auto& [from, to, rate] : points.exposures)
+    std::tie(from, to, rate) = std::tuple((from - first) * step, (to - first) * step, rate / step);
+  const double span = points.exposures.back().to;
+  const double fill = exposed_time(points) / span;
+  opened.header.shape = {found.kept, span / static_cast<double>(found.kept)};
+  start_at(opened, start + first * step / axis.unit.value_or(1), axis);
+  opened.add_note(kept_text(found.kept, found.all, "events"));
+  opened.add_note(fmt::format("they fill {:.3g}% of {}, and are taken as points", 100 * fill,
+                              readable_time(span, 4)));
+  hold_points(opened, std::move(points), std::min(kDefaultShortestPeriod, span / 24),
+              kMostTurnsOfEvents, options);
+}
+
 }  // namespace
 
 bool look_like_arrivals(std::span<const double> numbers) {
@@ -131,11 +183,34 @@ void bin_events(OpenedSeries& opened, std::vector<EventList> lists, const InputO
                                 span / kMostDefaultSamples);
   tsamp = options.tsamp.value_or(std::max(tsamp, finest_tick / 2));
   if (!(tsamp > 0)) throw InputError("{}: tsamp is {:g}; it must be over 0", header.path, tsamp);
+  header.format = lists.size() > 1 ? kJoinedEvents : kEventsFormat;
+
+  std::optional<EventPoints> found;
+  const double shortest =
+      std::min(options.shortest_period.value_or(kDefaultShortestPeriod), span / 24);
+  const double point_step =
+      options.tsamp.value_or(std::max(shortest, span / kMostPointTurns) / kPointSteps);
+  const auto points = [&]() -> EventPoints& {
+    if (found) return *found;
+    return found.emplace(read_event_points(header.path, placed_from(lists, extent.min, point_step),
+                                           options.energy, span / point_step + 1));
+  };
+  const auto is_sparse = [&] {
+    const double samples = span / tsamp;
+    if (good_time_in(recorded, extent) * unit < kLeastFill * span) return true;
+    if (samples > kCheapSamples && has_fewer_events(lists, samples / kMostSamplesForEvent))
+      return true;
+    return !lists.front().good && has_fewer_events(lists, kMostHeldForGaps) &&
+           exposed_time(points().points) * point_step < kLeastFill * span;
+  };
+  if ((options.is_folded && options.arrangement == Arrangement::suited) ||
+      takes_points(opened, is_sparse(), options))
+    return hold_events(opened, std::move(points()), axis, extent.min, point_step, options);
+
   require_room(
       header.path, 4 * span / tsamp * (lists.size() > 1 ? 2 : 1),
       fmt::format("binning {} at {:g} s, for the shortest period,", readable_time(span, 3), tsamp));
   header.shape = {static_cast<Count>(span / tsamp) + 1, tsamp};
-  header.format = lists.size() > 1 ? kJoinedEvents : kEventsFormat;
   const double step = tsamp / unit;
   for (std::size_t i = 1; i < recorded.size(); ++i) {
     header.padding.push_back(
@@ -151,13 +226,7 @@ void bin_events(OpenedSeries& opened, std::vector<EventList> lists, const InputO
                                 readable_time(span, 4)));
   }
 
-  std::vector<PlacedEvents> placed;
-  for (EventList& events : lists) {
-    const ClockChange change(events.axis, axis);
-    placed.push_back(
-        {std::move(events), (extent.min - change.shift) / change.scale, step / change.scale});
-  }
-  header.load = event_counter(header.path, std::move(placed), options.energy);
+  header.load = event_counter(header.path, placed_from(lists, extent.min, tsamp), options.energy);
 }
 
 }  // namespace pleat

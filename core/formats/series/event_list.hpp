@@ -33,8 +33,9 @@ struct EventList {
 /// Whether numbers that nothing names rise at random, as times of arrival do and samples do not.
 bool look_like_arrivals(std::span<const double> numbers);
 
-/// Gives `opened` a series of counts, which is made piece by piece when it is loaded. Several lists
-/// are added, on the clock of the first.
+/// Gives `opened` the events as points, if they are sparse. Or else it gets a series of counts,
+/// which is made piece by piece when it is loaded. Several lists are added, on the clock of the
+/// first.
 void bin_events(OpenedSeries& opened, std::vector<EventList> lists, const InputOptions& options);
 
 }  // namespace pleat

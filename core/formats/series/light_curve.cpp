@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "base/maths/likelihood.hpp"
 #include "formats/series/samples.hpp"
 
 namespace pleat {
@@ -16,7 +17,9 @@ constexpr Count kFarRows = 512;
 constexpr double kBelieved = 0.9;
 /// Of the greatest. Rows below it add little, and would make good ones look like outliers.
 constexpr double kLeastWeight = 1.0 / 16;
-constexpr double kLeastFollowing = 0.2;  // a correlation
+constexpr double kNoMagnitude = 99;  // as surveys write it, with or without decimals
+/// A correlation. Between these, it must be more than chance gives so few rows.
+constexpr Bounds<double> kLeastFollowing{0.2, 0.45};
 
 /// Of the finite values.
 double quantile(std::span<const double> all, double share) {
@@ -57,7 +60,9 @@ bool follow(std::span<const double> errors, std::span<const double> values) {
     error_sides += std::abs(side(errors[i], usual_error));
     value_sides += std::abs(side(values[i], usual_value));
   }
-  return std::abs(products) > kLeastFollowing * std::sqrt(error_sides * value_sides);
+  const double correlation = std::abs(products) / std::sqrt(error_sides * value_sides);
+  return correlation > std::clamp(least_shown(1) / std::sqrt(error_sides), kLeastFollowing.min,
+                                  kLeastFollowing.max);
 }
 
 }  // namespace
@@ -74,6 +79,7 @@ void LightCurve::add(double time, const std::function<double(std::size_t)>& cell
   if (!(exposure > 0) || !(std::abs(quality) < 1e18) ||
       (static_cast<Count>(quality) & roles_.bad_quality) != 0)
     value = NAN;
+  if (roles_.are_magnitudes && std::abs(std::abs(value) - kNoMagnitude) <= 1) value = NAN;
   rows_.times.push_back(time);
   rows_.values.push_back(std::isfinite(value) ? value : NAN);
   if (roles_.error || roles_.exposure) rows_.weights.push_back(exposure);
@@ -81,6 +87,10 @@ void LightCurve::add(double time, const std::function<double(std::size_t)>& cell
 }
 
 TimedValues LightCurve::finish() && {
+  rows_.guesses_weights = roles_.guesses_error;
+  rows_.are_magnitudes = roles_.are_magnitudes;
+  if (roles_.guesses_error && std::ranges::any_of(errors_, [](double error) { return error < 0; }))
+    return std::move(rows_);
   if (errors_.empty() || follow(errors_, rows_.values)) return std::move(rows_);
   std::vector<double> stated = errors_;
   std::erase_if(stated, [](double error) { return !(error > 0); });
@@ -110,6 +120,8 @@ TimedValues joined_sectors(std::span<const std::function<TimedValues()>> sectors
   double first_level = NAN;
   for (const auto& read : sectors) {
     TimedValues own = in_time_order(read());
+    if (own.guesses_weights) own.weights.clear();
+    whole.are_magnitudes = own.are_magnitudes;
     const double level = quantile(own.values, 0.5);
     if (std::isnan(level)) continue;
     if (std::isnan(first_level)) first_level = level;
@@ -129,6 +141,18 @@ TimedValues joined_sectors(std::span<const std::function<TimedValues()>> sectors
     }
   }
   return whole;
+}
+
+Points points_of(TimedValues rows, double start, double unit, double step) {
+  for (double& time : rows.times) time = (time - start) * unit;
+  rows.weights.resize(rows.times.size(), 1);
+  // These limits keep sums of squares in range.
+  for (double& weight : rows.weights) weight = weight > 0 ? std::clamp(weight, 1e-12, 1e12) : 0;
+  Points points = coadded(rows.times, rows.values, rows.weights, step);
+  points.are_magnitudes = rows.are_magnitudes;
+  for (const double usual = quantile(points.weights, 0.5); double& weight : points.weights)
+    weight /= usual;
+  return points;
 }
 
 // A trend times ragged weights would be noise. So only what departs from the local level gets the

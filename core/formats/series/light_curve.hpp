@@ -28,6 +28,10 @@ TimedValues in_time_order(TimedValues rows);
 /// One star's sectors, each brought to the level of the first.
 TimedValues joined_sectors(std::span<const std::function<TimedValues()>> sectors);
 
+/// Of rows that are in order, with times in `unit` seconds, from the time `start`. Those within
+/// `step` seconds are merged.
+Points points_of(TimedValues rows, double start, double unit, double step);
+
 /// Scales the values so that a plain sum of them, less their mean, is a weighted one. Those of
 /// little weight become NaN. They are in the order of time.
 void apply_weights(std::span<double> values, std::span<const double> weights);

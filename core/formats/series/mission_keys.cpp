@@ -139,7 +139,8 @@ TimeAxis Keys::describe(const Clock& clock, SeriesHeader& header) const {
   const std::string place = lowercase(text("TIMEREF"));
   const std::string scale = lowercase(text("TIMESYS"));
   header.barycentric = place == "solarsystem" || (place.empty() && scale == "tdb");
-  header.is_from_spacecraft = !*header.barycentric;
+  header.is_geocentric = place == "geocentric";
+  header.is_from_spacecraft = !*header.barycentric && !header.is_geocentric;
 
   TimeAxis axis{.mjd = number("MJDREF"), .is_named = true};
   const double zero = clock.zero * clock.unit / kSecondsInDay;
@@ -155,7 +156,7 @@ TimeAxis Keys::describe(const Clock& clock, SeriesHeader& header) const {
   }
   // Times that count from a date are in seconds unless they say otherwise.
   if (clock.is_stated || axis.mjd) axis.unit = clock.unit;
-  if (axis.mjd && header.is_from_spacecraft && scale == "tt") {
+  if (axis.mjd && !*header.barycentric && scale == "tt") {
     const double per_key = seconds_in(text("TIMEUNIT")).value_or(clock.unit) / kSecondsInDay;
     const double date = *axis.mjd + number("TSTART").value_or(0) * per_key;
     if (std::isfinite(date)) *axis.mjd -= tt_less_utc(date) / kSecondsInDay;

@@ -223,7 +223,10 @@ class LayoutReader {
       throw InputError("{}: column '{}' holds the times; give --tsamp if it holds values", path_,
                        options_.column);
     }
-    layout_.roles = column_roles(path_, names, time, value, options_);
+    ColumnRoles& roles = layout_.roles = column_roles(path_, names, time, value, options_);
+    roles.guesses_error = time && time < value && value + 1 < layout_.columns && !roles.error &&
+                          !roles.exposure && !roles.is_mission;
+    if (roles.guesses_error) roles.error = value + 1;
   }
 
   [[nodiscard]] std::optional<double> stated_unit(std::size_t column) const {

@@ -33,13 +33,22 @@ constexpr double kAmpleSamples = 1 << 24;
 constexpr double kUnevenSamples = 1 << 18;
 constexpr double kUnevenSamplesPerRow = 64;
 
+constexpr double kUsualShortestPeriod = 3600;  // seconds: that of most variable stars
+constexpr double kMostTurnsOfRows = 1 << 19;   // of the shortest period, in the span of points
+/// In steps. Rows that stray more from their grid tell of periods that it cannot hold, if those are
+/// wanted; or if it is as coarse as nightly visits are.
+constexpr double kHarmlessJitter = 0.02;
+constexpr double kNightlyStep = 4 * 3600;  // seconds
+
 struct TimeGrid {
   double origin = 0;  // the time of sample 0
   double step = 0;
   std::vector<Count> slots;  // by row
   double stray = 0;          // the furthest that a row lies from its slot, in steps
   Count irregular = 0;       // rows that do not follow the one before by whole steps
-  bool is_fine = false;      // the rows lie on no grid of their own
+  double jitter =
+      0;  // in steps: how far the shorter waits are from whole ones, as a root mean square
+  bool is_fine = false;  // the rows lie on no grid of their own
 };
 
 /// The mean of the differences that are one step long, which are taken to include the shortest
@@ -86,6 +95,7 @@ TimeGrid slots_for(std::span<const double> times, double step) {
     if (slips || steps > kLongGap) slot = std::round(place);
     const bool whole = steps > 0.5 && std::abs(steps - std::round(steps)) <= kStepTolerance;
     if (steps <= kLongGap && (slips || !whole)) ++grid.irregular;
+    if (steps <= kLongGap) grid.jitter += std::pow(steps - std::round(steps), 2);
     grid.stray = std::max(grid.stray, std::abs(place - slot));
     grid.slots.push_back(std::max(static_cast<Count>(slot), grid.slots.back()));
   }
@@ -121,10 +131,11 @@ TimeGrid fit_grid(std::span<const double> times, const std::string& path,
   }
   const auto gap = std::ranges::adjacent_find(
       times, [&](double from, double to) { return to - from > kMostOfOneGap * span; });
-  if (gap != times.end() && rows > 2) {
+  if (gap != times.end() && rows > 2 &&
+      std::min(gap + 1 - times.begin(), times.end() - gap - 1) < kFewestPoints) {
     throw InputError(
-        "{}: over 99% gaps: there is no row from {} to {}. One of those times may be wrong; if "
-        "not, search the two stretches one by one",
+        "{}: over 99% gaps: there is no row from {} to {}, and next to none beyond. One of those "
+        "times may be wrong",
         path, gap[0], gap[1]);
   }
   if (span / rough < kMostSamplesPerRow * rows) {
@@ -134,6 +145,7 @@ TimeGrid fit_grid(std::span<const double> times, const std::string& path,
     Count neighbours = 0;
     for (std::size_t i = 1; i < times.size(); ++i)
       neighbours += times[i] - times[i - 1] <= kLongGap * grid.step ? 1 : 0;
+    grid.jitter = std::sqrt(grid.jitter / static_cast<double>(neighbours + 1));
     if (static_cast<double>(grid.irregular) <=
         kMostIrregularShare * static_cast<double>(neighbours + 1))
       return grid;
@@ -143,11 +155,12 @@ TimeGrid fit_grid(std::span<const double> times, const std::string& path,
 
 /// Each sample is the mean of its rows, less the typical value that is returned.
 double fill_samples(const TimedValues& rows, const TimeGrid& grid, std::span<float> samples) {
+  const bool is_weighted = !rows.weights.empty() && !rows.guesses_weights;
   std::vector<Count> slots;
   std::vector<double> values;
   std::vector<double> weights;
   for (std::size_t row = 0; row < grid.slots.size(); ++row) {
-    const double weight = rows.weights.empty() ? 1 : rows.weights[row];
+    const double weight = is_weighted ? rows.weights[row] : 1;
     if (!std::isfinite(rows.values[row]) || !(weight > 0)) continue;
     if (slots.empty() || slots.back() != grid.slots[row]) {
       slots.push_back(grid.slots[row]);
@@ -158,7 +171,7 @@ double fill_samples(const TimedValues& rows, const TimeGrid& grid, std::span<flo
       values.back() += weight / weights.back() * (rows.values[row] - values.back());
     }
   }
-  if (grid.is_fine || !rows.weights.empty()) apply_weights(values, weights);
+  if (grid.is_fine || is_weighted) apply_weights(values, weights);
   const double offset = typical_value(values);
   std::ranges::fill(samples, std::numeric_limits<float>::quiet_NaN());
   for (std::size_t i = 0; i < slots.size(); ++i)
@@ -203,7 +216,56 @@ TimedValues rows_within(TimedValues rows, const std::optional<Bounds<double>>& p
   return in_time_order(std::move(rows));
 }
 
+/// Gives the header its shape.
+void hold_rows(OpenedSeries& opened, const TimedValues& rows, const TimeGrid& grid, bool is_even,
+               double unit, const InputOptions& options) {
+  const double span = (rows.times.back() - rows.times.front()) * unit;
+  const double wait = usual_wait(rows.times) * unit;
+  const double shortest = std::max(std::min(kUsualShortestPeriod, kFineSamples.min * wait),
+                                   is_even ? 2 * grid.step * unit : 0);
+  const double step =
+      std::min(options.shortest_period.value_or(shortest), span / kPointSteps) / kPointSteps;
+  Points points = points_of(rows, grid.origin, unit, step);
+  const Count count = std::ssize(points.times);
+  if (count < kFewestPoints)
+    throw InputError("{}: only {} rows have a value at a time of their own", opened.header.path,
+                     count);
+  const auto [least, most] = std::ranges::minmax(points.values);
+  if (least == most) throw InputError("{}: the data are constant", opened.header.path);
+  if (!(most - least < 1e37))
+    throw InputError("{}: the values span {:g}", opened.header.path, most - least);
+  const Count samples = is_even ? grid.slots.back() + 1 : std::ssize(rows.times);
+  opened.header.shape = {samples, is_even ? grid.step * unit : span / static_cast<double>(samples)};
+  hold_points(opened, std::move(points), shortest, kMostTurnsOfRows, options);
+}
+
 }  // namespace
+
+bool takes_points(OpenedSeries& opened, bool suits_points, const InputOptions& options) {
+  if (suits_points && options.arrangement.value_or(Arrangement::grid) == Arrangement::grid) {
+    opened.warnings.push_back(fmt::format(
+        "{}: is sparse or uneven, and loses on the grid that this command or --method needs; a "
+        "plain search takes it as points",
+        opened.header.path));
+  }
+  return options.arrangement == Arrangement::suited ? suits_points
+                                                    : options.arrangement == Arrangement::points;
+}
+
+void hold_points(OpenedSeries& opened, Points points, double shortest_period, double most_turns,
+                 const InputOptions& options) {
+  SeriesHeader& header = opened.header;
+  const double afforded = header.shape.duration() / most_turns;
+  if (afforded > shortest_period && !options.shortest_period) {
+    opened.warnings.push_back(fmt::format(
+        "{}: periods under {} are left out, as they take long in a span of {}; --period searches "
+        "them",
+        header.path, readable_time(afforded, 3), readable_time(header.shape.duration(), 4)));
+  }
+  header.sampling = {std::ssize(points.times), points.are_events(),
+                     std::max(shortest_period, afforded)};
+  header.points = std::make_shared<Points>(std::move(points));
+}
 
 void start_at(OpenedSeries& opened, double start, const TimeAxis& axis) {
   SeriesHeader& header = opened.header;
@@ -262,6 +324,22 @@ void place_on_grid(OpenedSeries& opened, TimedValues rows, const TimeAxis& axis,
         "give --time-unit",
         header.path);
   }
+  const Count kept =
+      std::ranges::count_if(rows.values, [](double value) { return std::isfinite(value); });
+  const double fill = static_cast<double>(kept) / (static_cast<double>(found.slots.back()) + 1);
+  const bool is_even =
+      !found.is_fine &&
+      (found.jitter < kHarmlessJitter ||
+       (found.step * unit < kNightlyStep && shortest_period.value_or(HUGE_VAL) >= 4 * found.step));
+  if (takes_points(opened, !is_even || fill < kLeastFill, options)) {
+    hold_rows(opened, rows, found, is_even, unit, options);
+    start_at(opened, found.origin, axis);
+    opened.add_note(kept_text(kept, all_rows, "rows"));
+    return opened.add_note(
+        is_even
+            ? fmt::format("they fill {:.3g}% of their span, and are taken as points", 100 * fill)
+            : "they are uneven, and are taken as points");
+  }
   header.shape = {found.slots.back() + 1, found.step * unit};
   require_room(header.path, 4 * static_cast<double>(header.shape.samples),
                fmt::format("a grid of {:g} s for its times", header.shape.tsamp));
@@ -271,9 +349,7 @@ void place_on_grid(OpenedSeries& opened, TimedValues rows, const TimeAxis& axis,
   }
   keep_long_gaps(header);
   start_at(opened, found.origin, axis);
-  opened.add_note(kept_text(
-      std::ranges::count_if(rows.values, [](double value) { return std::isfinite(value); }),
-      all_rows, "rows"));
+  opened.add_note(kept_text(kept, all_rows, "rows"));
   if (found.is_fine) {
     opened.add_note(fmt::format("they are uneven, so are put on a grid of {}",
                                 readable_time(header.shape.tsamp, 3)));

@@ -33,7 +33,8 @@ PLEAT_FIELDS(ListedObservation, name, patterns)
 PLEAT_FIELDS(SpectraHeader, observation, frequencies, encoding, bits, ifs, presto_block)
 PLEAT_FIELDS(SeriesHeader, path, format, source, telescope, mjd, dm, barycentric, position, band,
              shape, padding, data_path, data_offset, type, inverted, beam, is_from_spacecraft,
-             start, top_frequency, file_duration, summed_ifs)
+             start, top_frequency, file_duration, summed_ifs, is_geocentric, sampling)
+PLEAT_FIELDS(Sampling, points, are_events, shortest_period)
 PLEAT_FIELDS(Shape, samples, tsamp)
 PLEAT_FIELDS(Position, ra, dec)
 PLEAT_FIELDS(Band, lowest, highest, channel_width, channels)

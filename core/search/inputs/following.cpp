@@ -49,8 +49,12 @@ class Circumstances {
   Circumstances(const SeriesHeader& header, const std::string& site, const TimingModel* model)
       : header_(header),
         model_(model),
-        position_(model != nullptr && model->position ? model->position : header.position),
-        site_(site.empty() ? site_named(header.telescope) : parse_site(site)),
+        position_(model != nullptr && model->position
+                      ? at_epoch(*model, header.mjd.value_or(model->epoch)).position
+                      : header.position),
+        site_(header.is_geocentric ? Site()
+              : site.empty()       ? site_named(header.telescope)
+                                   : parse_site(site)),
         // SIGPROC's programs leave the key out of topocentric data.
         is_topocentric_(header.barycentric ? !*header.barycentric
                                            : !site.empty() || header.format == "sigproc"),
@@ -71,7 +75,9 @@ class Circumstances {
     const double mjd = header_.mjd.value_or(kUndatedMjd);
     const double duration = header_.shape.duration();
     std::optional<Barycentre> earth;
-    if (can_follow_earth()) earth.emplace(site_.value_or(Site()), *position_, mjd, duration);
+    if (can_follow_earth())
+      earth.emplace(site_.value_or(Site()), *position_, mjd, duration,
+                    model_ != nullptr ? model_->drift : Position());
     return {mjd, duration, std::move(earth), model_ != nullptr ? *model_ : TimingModel(),
             lag_under(model_, header_)};
   }
@@ -124,7 +130,7 @@ const TimingModel* model_of(const Observation& observation) {
 bool is_recorded_alike(const SeriesHeader& a, const SeriesHeader& b, const TimingModel* model) {
   const auto facts = [&](const SeriesHeader& own) {
     return std::tuple(own.mjd, own.shape, own.barycentric, own.telescope, own.format, own.position,
-                      lag_under(model, own));
+                      own.is_points(), own.is_geocentric, lag_under(model, own));
   };
   return facts(a) == facts(b);
 }
@@ -173,6 +179,11 @@ class Follower {
   }
 
   void take_out(const KnownMotion& motion, SeriesHeader& header) {
+    if (header.is_points()) {
+      header.clock = motion.clock();
+      header.has_known_delays = true;
+      return;
+    }
     KnownDelays delays = motion.delays();
     const double smearing = smearing_of(delays, header.shape.duration());
     if (!is_asked_ && smearing <= harmless_) return;
@@ -215,7 +226,7 @@ void limit_rates(const Observation& observation, ScheduledGroup& group) {
 void point_to_stack(const Observation& observation) {
   const SeriesHeader* first = nullptr;
   for (const std::optional<SeriesHeader>& header : observation.inputs) {
-    if (!header || !header->mjd) continue;
+    if (!header || !header->mjd || header->is_points()) continue;
     if (first == nullptr) first = &*header;
     // Dispersion and the barycentre move the starts of one observation's series by minutes.
     const double apart = std::abs(*header->mjd - first->mjd.value()) * kSecondsInDay;
@@ -242,6 +253,7 @@ void follow_source(Observation& observation, double finest_bin) {
     if (last != nullptr && is_recorded_alike(*last, *header, model_of(observation))) {
       header->dating = last->dating;
       header->delays = last->delays;
+      header->clock = last->clock;
       header->has_known_delays = last->has_known_delays;
       header->followed = last->followed;
     } else {

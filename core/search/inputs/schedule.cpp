@@ -33,6 +33,8 @@ Bounds<double> duty_cycles(const RangePlan& range) {
   for (const Transform& transform : range.ffa.transforms) {
     add(range.ffa.widths.front(), range.ffa.widths.back(), transform.bins);
   }
+  if (range.points.count > 0)
+    add(range.points.widths.front(), range.points.widths.back(), range.points.bins);
   if (range.is_fourier())
     add(kNarrowestWidth, range.fourier.lattice_bins() / 2, range.fourier.lattice_bins());
   for (const Ladder& ladder : range.direct.ladders) {
@@ -66,7 +68,7 @@ double finest_bin_of(const Observation& observation) {
   for (const ScheduledGroup& group : observation.groups) {
     for (const SearchedRange& range : group.described) {
       const double bin = range.period_min / static_cast<double>(range.bins_min);
-      finest = std::min(finest, std::max(bin, range.tsamp));
+      finest = std::min(finest, group.is_points() ? bin : std::max(bin, range.tsamp));
     }
   }
   return finest;
@@ -91,7 +93,7 @@ void log_trials(const Observation& observation) {
   double removed = 0;  // Hz
   for (const Bounds<double>& line : lines_as_sampled(observation.lines, 1 / finest.shape.tsamp))
     removed += line.max - line.min;
-  if (removed > 0) {
+  if (removed > 0 && !finest.is_points()) {
     log::info("interference lines take up {:.2f}% of the spectrum",
               200 * removed * finest.shape.tsamp);
   }
@@ -163,7 +165,9 @@ void complete(Observation& observation, const ObserveOptions& how) {
   if (!files.catalogue.empty()) observation.catalogue = read_catalogue(files.catalogue);
   double tsamp = HUGE_VAL;
   const std::vector<const RangeGroup*> groups = observation.all_groups();
-  for (const RangeGroup* group : groups) tsamp = std::min(tsamp, group->shape.tsamp);
+  for (const RangeGroup* group : groups)
+    tsamp =
+        std::min(tsamp, group->is_points() ? group->ranges[0].finest_bin(0) : group->shape.tsamp);
   observation.lines = interference_lines(
       observation.settings.clean, read_zap_lists(files.zap, groups.front()->duration), 0.5 / tsamp);
 }

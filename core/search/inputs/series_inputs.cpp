@@ -6,6 +6,7 @@
 #include "base/log.hpp"
 #include "formats/series/samples.hpp"
 #include "plan/reach.hpp"
+#include "plan/trial_lists.hpp"
 
 namespace pleat {
 namespace {
@@ -21,6 +22,10 @@ class SeriesReader {
     const bool is_first = read_.insert(series).second;
     lock.unlock();
     return read_samples(reopen_ ? reopen_(series) : header, samples, threads, is_first);
+  }
+
+  std::shared_ptr<const Points> points(Count series, const SeriesHeader& header) const {
+    return reopen_ ? reopen_(series).points : header.points;
   }
 
  private:
@@ -64,6 +69,25 @@ void choose_by_dm(Observation& observation, const TrialSpan& span) {
   if (left_out > 0) log::info("{} files lie outside the DMs asked for", left_out);
 }
 
+/// One group has all the ranges, as a source in any of them may have aliases in the others.
+void schedule_points(Observation& observation, Count series) {
+  const Settings& settings = observation.settings;
+  const SeriesHeader& header = observation.inputs[series].value();
+  try {
+    RangeGroup group{.series = {series},
+                     .ranges = point_ranges(settings, header),
+                     .shape = header.shape,
+                     .duration = header.shape.duration()};
+    double finest = HUGE_VAL;
+    for (const Range& range : group.ranges) finest = std::min(finest, range.finest_bin(0));
+    group.motions =
+        motion_trials(settings, group.duration, settings.step_smearing * kBinsOfDrift * finest);
+    observation.groups.push_back(scheduled(group, observation.plan_of(group), settings));
+  } catch (const InputError& error) {
+    fail(observation, series, fmt::format("{}: {}", header.path, error.what()));
+  }
+}
+
 /// Series of one shape share their groups.
 void schedule_series(Observation& observation, const ObserveOptions& how) {
   const Settings& settings = observation.settings;
@@ -73,7 +97,12 @@ void schedule_series(Observation& observation, const ObserveOptions& how) {
   if (settings.dm) choose_by_dm(observation, *settings.dm);
   std::map<Shape, std::vector<Count>> by_shape;
   for (Count series = 0; series < std::ssize(observation.inputs); ++series) {
-    if (const auto& header = observation.inputs[series]) by_shape[header->shape].push_back(series);
+    const std::optional<SeriesHeader>& header = observation.inputs[series];
+    if (header && header->is_points() && how.purpose == Purpose::search) {
+      schedule_points(observation, series);
+    } else if (header) {
+      by_shape[header->shape].push_back(series);
+    }
   }
 
   std::set<std::string> warned;
@@ -117,12 +146,12 @@ void schedule_series(Observation& observation, const ObserveOptions& how) {
 }  // namespace
 
 Observation observe_series(RecordedSeries series, const ObserveOptions& how) {
-  Observation observation{
-      .settings = how.settings,
-      .files = std::move(series.names),
-      .read = std::bind_front(&SeriesReader::read,
-                              std::make_shared<SeriesReader>(std::move(series.reopen))),
-      .inputs = std::move(series.headers)};
+  const auto reader = std::make_shared<SeriesReader>(std::move(series.reopen));
+  Observation observation{.settings = how.settings,
+                          .files = std::move(series.names),
+                          .read = std::bind_front(&SeriesReader::read, reader),
+                          .points = std::bind_front(&SeriesReader::points, reader),
+                          .inputs = std::move(series.headers)};
   for (const auto& [number, reason] : series.failures) fail(observation, number, reason);
   schedule_series(observation, how);
   return observation;

@@ -112,7 +112,7 @@ class Look {
     for (const TrialResult& own : results)
       hits_.insert(hits_.end(), own.burst_hits.begin(), own.burst_hits.end());
     const double least_snr = kLeastSeenShare * least_modelled_;
-    if (-results.front().standing().first < least_snr) return false;
+    if (results.empty() || -results.front().standing().first < least_snr) return false;
     // A fit cannot find its way from a wrong jerk or orbit, so the best series gets them all.
     if (settings_.jerk || settings_.orbit) {
       results = run_(residual.roughly(), [series = results.front().key.series](

@@ -49,6 +49,7 @@ TrialFilter trials_near(const Observation& observation, const PulseTrain& train,
   // A source that showed by a harmonic may lie beyond every range. Its pulses are still wanted.
   const auto distance = [&](const RangeGroup& group) {
     double factor = HUGE_VAL;
+    if (group.is_points()) return factor;
     for (const Range& range : group.ranges) {
       factor = std::min(factor, std::max({range.period.min / train.period,
                                           train.period / range.period.max, kPeriodSlack}));

@@ -1,0 +1,265 @@
+#include "points/pursuit.hpp"
+
+#include <algorithm>
+
+#include "base/maths/likelihood.hpp"
+#include "base/maths/medians.hpp"
+
+namespace pleat::points {
+namespace {
+
+constexpr std::size_t kMostSources = 8;
+constexpr std::size_t kMostRivals = 3;
+/// Templates have costs that err on the safe side, by this factor in noise of many windows.
+constexpr double kChanceScale = 0.3;
+/// Of the leader's gain, for a rival to be fitted in full.
+constexpr double kRivalsShare = 0.6;
+
+struct LocalNoise {
+  double variance = 1;  // less its standard error
+  double draws = 0;
+
+  /// What is left of a gain. A variance that is shown may be of any size, and the draws are few.
+  [[nodiscard]] double gain(double stated) const {
+    return is_shown(gain_of_variance(variance, draws))
+               ? draws / 2 * std::log1p(2 * stated / (variance * draws))
+               : stated / variance;
+  }
+};
+
+// What no model of the noise has caught, such as flickering or its aliases, gives the same shape a
+// gain at the frequencies nearby.
+LocalNoise local_noise(const Likelihood& data, Template model) {
+  constexpr Bounds<double> kReach{6, 24};  // independent frequencies, each way
+  constexpr double kLoudest = 20;          // times the median; more is a source
+  const Data left = data.coarse_for(model)->without(model);
+  const double frequency = model.frequency;
+  const double step = 1 / data.window().filled();
+  const auto reach = static_cast<int>(std::clamp(frequency / step, kReach.min, kReach.max));
+  std::vector<double> squares;
+  for (int i = -reach; i <= reach; ++i) {
+    model.frequency = frequency + i * step;
+    if (i == 0 || model.frequency < step / 2) continue;
+    for (int quarter = 0; quarter < 2; ++quarter, model.shift += 0.25)
+      squares.push_back(2 * left->gain_of_shape(model));
+  }
+  const double most = kLoudest * median_of(squares);
+  double sum = 0;
+  for (const double square : squares) sum += std::min(square, most);
+  const auto draws = static_cast<double>(squares.size());
+  return {std::max(sum / draws - std::sqrt(2 / draws), 1.0), draws};
+}
+
+/// `trials` stand beside those of its own octave.
+Source judged(const Data& data, Template model, double trials) {
+  const LocalNoise noise = local_noise(*data, model);
+  // Chance needs no more freedom than this. The rest only describes a bright source.
+  constexpr double kMostCost = 16;
+  const double surplus = std::min(model.gain - model.cost(), noise.gain(gain_of(model.snr)) -
+                                                                 std::min(model.cost(), kMostCost));
+  const double chance = cost_of(model.frequency * data->window().duration()) +
+                        std::log(kChanceScale * trials) - surplus;
+  return {std::move(model), data, noise.variance, std::min(chance, 0.0)};
+}
+
+/// One round of a pursuit.
+class Contest {
+ public:
+  Contest(const Data& data, const Hunt& hunt) : hunt_(hunt), data_(data), window_(data->window()) {
+    for (const auto& [min, max] : hunt.periods) trials_ += hunt.motions * std::log(max / min);
+  }
+
+  // Noise that was fitted with a source in it may take that for red noise or outliers. So plain
+  // noise has a leader too, and each is then judged with the noise that it leaves.
+  std::optional<Source> run(std::span<const Nominee> nominees, bool wants_noise) {
+    std::optional<Leader> best;
+    for (const Data& start : {data_->with_plain_noise(), data_}) {
+      if (!start) continue;
+      const Fitter fitter(start, hunt_.freedom);
+      const std::optional<Template> model = lead(fitter, nominees, start == data_);
+      if (!model || (best && are_one(*model, best->model))) continue;
+      if (!wants_noise && merit(*model) < kMargin / 2) continue;
+      if (Leader own = with_own_noise(fitter.full(*model));
+          !best || merit(own.model) > merit(best->model))
+        best = std::move(own);
+    }
+    if (!best || (!wants_noise && merit(best->model) < kMargin / 2)) return std::nullopt;
+
+    constexpr int kMostChanges = 3;
+    std::vector<Template> rivals = rivals_of(*best);
+    for (int round = 0; round < kMostChanges && !are_one(rivals.front(), best->model); ++round) {
+      best = with_own_noise(rivals.front());
+      rivals = rivals_of(*best);
+    }
+    Source source = judged(best->data, rivals.front(), trials_);
+    rivals.resize(std::min(rivals.size(), kMostRivals + 1));
+    source.rivals.assign(rivals.begin() + 1, rivals.end());
+    return source;
+  }
+
+ private:
+  struct Leader {
+    Template model;
+    Data data;
+  };
+
+  /// A period that was not asked for must be shown, against noise and against those that were.
+  [[nodiscard]] double margin_for(const Template& model) const {
+    if (hunt_.wants(model, window_)) return 0;
+    return is_shown(evidence_of(model, window_), trials_) ? kMargin : HUGE_VAL;
+  }
+  [[nodiscard]] double merit(const Template& model) const {
+    return evidence_of(model, window_) - margin_for(model);
+  }
+
+  [[nodiscard]] bool are_one(const Template& a, const Template& b) const {
+    return std::abs(a.frequency - b.frequency) * window_.duration() < 0.5;
+  }
+
+  void sort(std::span<Template> models) const {
+    std::ranges::stable_sort(models, std::greater(),
+                             [&](const Template& own) { return evidence_of(own, window_); });
+  }
+
+  [[nodiscard]] Leader with_own_noise(const Template& model) const {
+    const Fitter fitter(data_->with_noise_beside(model), hunt_.freedom);
+    return {fitter.full(model), fitter.data()};
+  }
+
+  /// The best. If it `checks_noise`, that is the first to stand out of the noise near it, if any
+  /// does.
+  std::optional<Template> lead(const Fitter& fitter, std::span<const Nominee> nominees,
+                               bool checks_noise) {
+    std::vector<Template> fits;
+    for (const Nominee& nominee : nominees) {
+      if (checks_noise || !nominee.is_whitened) fits.push_back(fitter.rough(nominee));
+    }
+    sort(fits);
+    const std::size_t batch = nominees_for(*data_) / 4;
+    std::optional<Template> best;
+    double best_merit = -HUGE_VAL;
+    for (std::size_t first = 0; first < fits.size(); first += batch) {
+      if (best && fitter.evidence(fits[first]) < std::max(best_merit, 0.0)) break;
+      const std::span own = std::span(fits).subspan(first, std::min(batch, fits.size() - first));
+      for (Template& model : own) model = fitter.polished(model);
+      sort(own);
+      polished_.insert(polished_.end(), own.begin(), own.end());
+      for (const Template& model : own) {
+        if (!(merit(model) > best_merit)) continue;
+        Template left = model;
+        if (checks_noise && merit(model) > 0) {
+          const Source source = judged(fitter.data(), model, trials_);
+          left.gain /= source.is_found() ? 1 : source.variance;
+        }
+        if (!(merit(left) > best_merit)) continue;
+        best_merit = merit(left);
+        best = model;
+      }
+    }
+    return best;
+  }
+
+  /// With the leader, best first. They are the templates whose gain goes when it is subtracted.
+  std::vector<Template> rivals_of(const Leader& leading) {
+    const auto& [leader, data] = leading;
+    const Fitter fitter(data, hunt_.freedom);
+    const Data rest = data->without(leader);
+    std::vector<Template> all{leader};
+    const auto is_new = [&](const Template& model) {
+      return std::ranges::none_of(all, [&](const Template& own) { return are_one(own, model); });
+    };
+    const auto add = [&](const Template& start) {
+      Template model = fitter.full(start);
+      if (is_new(model) && merit(model) > -HUGE_VAL) all.push_back(std::move(model));
+      std::ranges::stable_sort(all, std::greater(), [&](const Template& own) {
+        return preference_for(own) - margin_for(own);
+      });
+    };
+    const auto rough = [&, motion = leader.motion, width = leader.width()](double frequency) {
+      return fitter.rough({frequency, motion, static_cast<Count>(std::max(32.0, 2 / width))});
+    };
+    const double least = kRivalsShare * rough(leader.frequency).gain;
+
+    std::vector<Template> starts;
+    for (Template start : polished_) {
+      // Any multiple of its period fits as well, and tells nothing.
+      const double multiple = std::max(std::round(leader.frequency / start.frequency), 1.0);
+      if (std::abs(multiple * start.frequency - leader.frequency) * window_.duration() < 0.5)
+        continue;
+      data->fit(start);
+      starts.push_back(std::move(start));
+    }
+    for (const double times : {2, 3}) {
+      if (hunt_.wants({times * leader.frequency}, window_))
+        starts.push_back(rough(times * leader.frequency));
+    }
+    sort(starts);
+    for (Count room = nominees_for(*data) / 6; const Template& start : starts) {
+      if (room == 0 || start.gain < least || !is_new(start)) continue;
+      Template left = start;
+      rest->fit(left);
+      if (left.gain > start.gain / 2) continue;
+      --room;
+      add(start);
+    }
+    // Aliases are evenly spaced, so the next one may be better than any that was nominated.
+    if (const double beyond = all.size() > 1 ? 2 * all[0].frequency - all[1].frequency : 0;
+        beyond > 0 && hunt_.wants({beyond}, window_) && is_new({beyond})) {
+      if (const Template start = rough(beyond); start.gain > least) add(start);
+    }
+    for (const Count times : {2, 3}) {
+      const Template start = fitter.slowed(leader, times);
+      if (hunt_.wants(start, window_) && !is_shown(merit(leader) - merit(start))) add(start);
+    }
+    return all;
+  }
+
+  const Hunt& hunt_;
+  Data data_;
+  Window window_;
+  double trials_ = 1;
+  std::vector<Template> polished_;
+};
+
+}  // namespace
+
+bool Hunt::wants(const Template& model, const Window& window) const {
+  const double slack = 0.25 / window.duration();  // Hz
+  return std::ranges::any_of(periods, [&](const Bounds<double>& own) {
+    return model.frequency > 1 / own.max - slack && model.frequency < 1 / own.min + slack;
+  });
+}
+
+Count nominees_for(const Likelihood& data) {
+  return std::clamp<Count>((1 << 16) / data.size(), 12, 48);
+}
+
+std::vector<Source> pursue(Data data, const Hunt& hunt, const Nominate& nominate) {
+  std::vector<Source> sources;
+  bool has_wanted = false;
+  while (sources.size() < kMostSources) {
+    std::optional<Source> best =
+        Contest(data, hunt).run(nominate(*data, std::ssize(sources)), !has_wanted);
+    if (!best || (has_wanted && !best->is_found())) break;
+    has_wanted |= hunt.wants(best->model, data->window());
+    const Source& source = sources.emplace_back(std::move(*best));
+    if (!source.is_found()) break;
+    data = source.data->without(source.model);
+  }
+  return sources;
+}
+
+Source fit_source(const Data& data, const Freedom& freedom, std::span<const Nominee> nominees,
+                  double frequencies) {
+  const Fitter fitter(data, freedom);
+  std::vector<Template> fits;
+  for (const Nominee& nominee : nominees) fits.push_back(fitter.polished(fitter.rough(nominee)));
+  Template best = fitter.full(
+      std::ranges::max(fits, {}, [&](const Template& own) { return fitter.evidence(own); }));
+  const Fitter again(data->with_noise_beside(best), freedom);
+  best = again.full(best);
+  const double in_octave = std::max(best.frequency * data->window().duration(), 1.0);
+  return judged(again.data(), std::move(best), frequencies / in_octave);
+}
+
+}  // namespace pleat::points
