@@ -50,7 +50,9 @@ int dedisperse(const Options& options) {
     open_series(options.files.front(), options.input);
     throw InputError("{}: is one series already, not channelised data", options.files.front());
   }
-  Observation observation = observe(on_grid(options.inputs()), {settings, Purpose::series_only});
+  InputFiles inputs{options.files, options.input};
+  inputs.options.arrangement = Arrangement::grid;
+  Observation observation = observe(inputs, {settings, Purpose::series_only});
   observation.whitens_outputs = whitens;
   const std::vector<std::string> paths = series_paths(observation, options);
   for (const std::string& path : paths) {

@@ -233,7 +233,7 @@ completeness::Map Session::measure_completeness(const Inputs& inputs, const Conf
   const FolderLock lock(destination.folder, result_files().single);
   FileSet files(destination.folder, result_files(), destination.earlier != EarlierWork::refuse);
 
-  const Observation observation = observe(on_grid(inputs), {configured.settings});
+  const Observation observation = observe(inputs, {configured.settings});
   completeness::Map map{observation.file_of(observation.groups.front().series.front())};
   if (sefd) {
     map.flux_unit = completeness::flux_unit_of(

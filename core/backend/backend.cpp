@@ -87,16 +87,20 @@ void HostSearcher::fetch(Count slot, Count series, std::span<float> samples) {
 
 void HostSearcher::add_evidence(Count /*slot*/, Count /*series*/, const SeriesResult& result,
                                 std::span<const EvidenceTarget> targets) {
-  const std::vector<float> envelope = envelope_of(searched_, result);
+  add_envelope(envelope_of(searched_, result), targets);
+}
+
+void add_envelope(std::span<const float> envelope, std::span<const EvidenceTarget> targets) {
   for (const auto& [map, grid, first_row] : targets) {
     std::vector<float> evidence(map->trials.size());
     std::ranges::transform(map->trials, evidence.begin(), [&, chances = map->chances](Count trial) {
       return trial < 0 ? 0 : evidence_of(envelope[trial], chances);
     });
     for (Count r = 0; r < std::ssize(map->shifts); ++r) {
-      const std::span row = dynamic_cast<HostBank&>(*grid).at(first_row + r);
-      std::transform(row.begin(), row.end(), evidence.begin() + map->shifts[r], row.begin(),
-                     std::plus());
+      grid->edit(first_row + r, false,
+                 [&, from = evidence.begin() + map->shifts[r]](std::span<float> row) {
+                   std::transform(row.begin(), row.end(), from, row.begin(), std::plus());
+                 });
     }
   }
 }

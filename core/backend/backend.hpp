@@ -118,6 +118,9 @@ Count periodogram_bytes(const Plan& plan, const Usage& usage);
 /// The best S/N of each trial period, for all ranges in turn.
 std::vector<float> envelope_of(const Plan& plan, const SeriesResult& result);
 
+/// On the host, wherever the grids are.
+void add_envelope(std::span<const float> envelope, std::span<const EvidenceTarget> targets);
+
 /// The host makes envelopes from periodograms.
 inline Usage on_host(Usage usage) {
   usage.periodograms = usage.periodograms || usage.envelopes;

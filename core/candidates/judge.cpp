@@ -67,8 +67,8 @@ Judge::Judge(const Findings& findings, const Settings& settings)
 
 Verdict Judge::operator()(const Candidate& candidate) const {
   const SiftSettings& asked = settings_.sift;
-  const bool is_points = findings_.header(candidate.series).is_points();
   const bool is_stack = findings_.kind == FindingsOf::stack;
+  const bool is_points = !is_stack && findings_.header(candidate.series).is_points();
   Verdict verdict;
   const auto doubt = [&](bool holds, Reason reason) {
     if (holds) verdict = verdict.with(reason);

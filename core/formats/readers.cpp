@@ -254,8 +254,7 @@ SeriesHeader series_for_reading(const std::string& path, const InputOptions& opt
 
 InputOptions suited_to(InputOptions options, const Settings& settings) {
   if (!options.arrangement) {
-    options.arrangement = settings.stack.is_stack             ? Arrangement::grid
-                          : !settings.method                  ? Arrangement::suited
+    options.arrangement = !settings.method                    ? Arrangement::suited
                           : settings.method == Method::points ? Arrangement::points
                                                               : Arrangement::grid;
   }

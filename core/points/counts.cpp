@@ -2,8 +2,10 @@
 // taken out, so the logarithm of the ratio of likelihoods is the sum of log(1 + w m).
 #include <algorithm>
 #include <numeric>
+#include <optional>
 
 #include "base/maths/linear_algebra.hpp"
+#include "points/levels.hpp"
 #include "points/likelihood.hpp"
 
 namespace pleat::points {
@@ -24,41 +26,97 @@ struct Cells {
   std::vector<double> shares;  // of the exposure
 };
 
+/// The integral of 1 + m over time.
+class Exposed {
+ public:
+  Exposed(std::span<const double> shape, double frequency) : frequency_(frequency) {
+    for (const double more : shape)
+      before_.push_back(before_.back() +
+                        std::max(1 + more, kLeastRate) / (kPhaseCells * frequency));
+  }
+
+  [[nodiscard]] double between(double from, double to) const {
+    const double turns = std::floor(to * frequency_) - std::floor(from * frequency_);
+    return turns * before_.back() + within_turn(to) - within_turn(from);
+  }
+
+ private:
+  [[nodiscard]] double within_turn(double time) const {
+    const double cells = (time * frequency_ - std::floor(time * frequency_)) * kPhaseCells;
+    const Count cell = std::min(static_cast<Count>(cells), kPhaseCells - 1);
+    return std::lerp(before_[cell], before_[cell + 1], cells - static_cast<double>(cell));
+  }
+
+  double frequency_;
+  std::vector<double> before_{0};  // each cell of a turn
+};
+
 class Counts final : public Likelihood {
  public:
-  /// The weights are scaled so that their sum is its own variance.
-  Counts(const Window& window, std::vector<double> sums, std::vector<double> squares)
-      : Likelihood(window), sums_(std::move(sums)), squares_(std::move(squares)) {
+  /// The weights are scaled so that their sum is its own variance. `null` is the likelihood of
+  /// noise alone, if that has levels of its own.
+  Counts(const Window& window, std::vector<double> sums, std::vector<double> squares, Levels levels,
+         std::optional<double> null = {})
+      : Likelihood(window),
+        sums_(std::move(sums)),
+        squares_(std::move(squares)),
+        levels_(std::move(levels)) {
     const double scale =
         std::reduce(sums_.begin(), sums_.end()) / std::reduce(squares_.begin(), squares_.end());
     for (double& sum : sums_) sum *= scale;
     for (double& square : squares_) square *= scale * scale;
+    if (levels_.factors.empty()) levels_ = levels_beside({1});
+
+    const std::vector<double> counts = counts_by_exposure();
+    const std::vector<double> expected = expected_beside({1});
+    double total = 0;
+    double own = -levels_.cost;
+    for (std::size_t i = 0; i < counts.size(); ++i) {
+      own += counts[i] * std::log(levels_.factors[i]);
+      total += expected[i] * levels_.factors[i];
+    }
+    const double count = std::reduce(counts.begin(), counts.end());
+    own -= count * std::log(total / count);
+    null_ = null.value_or(own);
+    head_start_ = own - null_;
   }
 
   void fit(Template& model) const override {
     std::vector<double> terms(model.terms() * kPhaseCells);
     model.terms_at(middles_, terms);
-    model.gain = maximise(cells_for(model), terms, model.amplitudes);
-    model.snr = std::sqrt(2 * std::max(model.gain, 0.0));
+    const double gain = maximise(cells_for(model), terms, model.amplitudes);
+    model.gain = gain + head_start_;
+    model.snr = std::sqrt(2 * std::max(gain, 0.0));
   }
 
   [[nodiscard]] double gain_of_shape(const Template& model) const override {
     std::vector<double> shape = model.profile(kPhaseCells);
     std::vector<double> size;
-    return maximise(cells_for(model), shape, size);
+    return maximise(cells_for(model), shape, size) + head_start_;
   }
 
+  // Each answers for the live time that is nearest to it.
   [[nodiscard]] std::vector<double> gains(const Template& model) const override {
     std::vector<double> all = modulation(model);
+    const StoredTerms own = shown_terms(model);
+    const std::vector<double>& times = own.times;
+    const Exposed exposed(centred_shape(model), model.frequency);
+    auto live = own.exposures.begin();
     for (std::size_t i = 0; i < all.size(); ++i) {
+      while (live + 1 != own.exposures.end() && times[i] >= live[1].from) ++live;
+      const double from =
+          i > 0 && times[i - 1] >= live->from ? (times[i - 1] + times[i]) / 2 : live->from;
+      const double to =
+          i + 1 < all.size() && times[i + 1] <= live->to ? (times[i] + times[i + 1]) / 2 : live->to;
       const double weight = squares_[i] / sums_[i];
-      all[i] = sums_[i] / weight * std::log(std::max(1 + weight * all[i], kLeastRate));
+      all[i] = sums_[i] / weight * std::log(std::max(1 + weight * all[i], kLeastRate)) -
+               live->rate * (exposed.between(from, to) - (to - from));
     }
     return all;
   }
 
   [[nodiscard]] std::vector<StoredTerms> terms(const Motion& motion) const override {
-    StoredTerms own{{window().times(motion), sums_, {}, window().exposures(motion)}};
+    StoredTerms own{{window().times(motion), sums_, {}, exposures(motion)}};
     double expected = 0;
     for (const auto& [from, to, rate] : own.exposures) expected += rate * (to - from);
     const double scale = std::reduce(sums_.begin(), sums_.end()) / expected;
@@ -80,7 +138,17 @@ class Counts final : public Likelihood {
       sums[i] /= rate;
       squares[i] /= rate * rate;
     }
-    return std::make_shared<Counts>(window(), std::move(sums), std::move(squares));
+    return std::make_shared<Counts>(window(), std::move(sums), std::move(squares), Levels());
+  }
+
+  [[nodiscard]] Data with_noise_beside(const Template& model) const override {
+    return std::make_shared<Counts>(window(), sums_, squares_, levels_beside(model), null_);
+  }
+
+  [[nodiscard]] Data with_plain_noise() const override {
+    if (levels_.cost == 0) return nullptr;
+    return std::make_shared<Counts>(window(), sums_, squares_,
+                                    Levels{std::vector<double>(levels_.factors.size(), 1)}, null_);
   }
 
  private:
@@ -88,13 +156,45 @@ class Counts final : public Likelihood {
     return std::min(static_cast<Count>(phase * kPhaseCells), kPhaseCells - 1);
   }
 
+  [[nodiscard]] std::vector<LiveTime> exposures(const Motion& motion) const {
+    std::vector<LiveTime> all = window().exposures(motion);
+    for (std::size_t i = 0; i < all.size(); ++i) all[i].rate *= levels_.factors[i];
+    return all;
+  }
+
+  [[nodiscard]] std::vector<double> counts_by_exposure() const {
+    const Points& points = window().points();
+    std::vector<double> counts(points.exposures.size());
+    for (std::size_t i = 0, own = 0; i < sums_.size(); ++i) {
+      while (own + 1 < counts.size() && points.times[i] >= points.exposures[own + 1].from) ++own;
+      counts[own] += sums_[i];
+    }
+    return counts;
+  }
+
+  /// In each live time, at one level, under a fitted template or one that has no terms.
+  [[nodiscard]] std::vector<double> expected_beside(const Template& model) const {
+    const Exposed exposed(centred_shape(model), model.frequency);
+    std::vector<double> expected;
+    for (const auto& [from, to, rate] : window().exposures(model.motion))
+      expected.push_back(rate * exposed.between(from, to));
+    const double scale =
+        std::reduce(sums_.begin(), sums_.end()) / std::reduce(expected.begin(), expected.end());
+    for (double& own : expected) own *= scale;
+    return expected;
+  }
+
+  [[nodiscard]] Levels levels_beside(const Template& model) const {
+    return fit_levels(counts_by_exposure(), expected_beside(model));
+  }
+
   /// Most fits change only the shape, so the last cells are kept.
   const Cells& cells_for(const Template& model) const {
     if (cells_.frequency == model.frequency && cells_.motion == model.motion) return cells_;
-    const std::vector<LiveTime> exposures = window().exposures(model.motion);
+    const std::vector<LiveTime> live = exposures(model.motion);
     cells_ = {model.frequency, model.motion, std::vector<double>(kPhaseCells),
               std::vector<double>(kPhaseCells),
-              Fold({.exposures = exposures}, model.frequency, kPhaseCells).weights};
+              Fold({.exposures = live}, model.frequency, kPhaseCells).weights};
     auto& [frequency, motion, counts, weights, shares] = cells_;
     const double total = std::reduce(shares.begin(), shares.end());
     const std::vector<double> phases = window().phases(model);
@@ -115,10 +215,15 @@ class Counts final : public Likelihood {
     for (double& value : values) value -= mean;
   }
 
+  [[nodiscard]] std::vector<double> centred_shape(const Template& model) const {
+    std::vector<double> shape = model.profile(kPhaseCells);
+    if (model.terms() > 0) centre(shape, cells_for(model));
+    return shape;
+  }
+
   /// At each point.
   [[nodiscard]] std::vector<double> modulation(const Template& model) const {
-    std::vector<double> shape = model.profile(kPhaseCells);
-    centre(shape, cells_for(model));
+    const std::vector<double> shape = centred_shape(model);
     std::vector<double> values = window().phases(model);
     for (double& own : values) own = shape[cell_of(own)];
     return values;
@@ -161,6 +266,9 @@ class Counts final : public Likelihood {
 
   std::vector<double> sums_;
   std::vector<double> squares_;
+  Levels levels_;
+  double null_ = 0;
+  double head_start_ = 0;  // of its own levels over those of noise alone; it is negative
   std::vector<double> middles_ = bin_middles(kPhaseCells);
   mutable Cells cells_;
 };
@@ -168,7 +276,8 @@ class Counts final : public Likelihood {
 }  // namespace
 
 Data event_likelihood(const Window& window) {
-  return std::make_shared<Counts>(window, window.points().values, window.points().weights);
+  return std::make_shared<Counts>(window, window.points().values, window.points().weights,
+                                  Levels());
 }
 
 }  // namespace pleat::points

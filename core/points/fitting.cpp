@@ -219,6 +219,7 @@ Template Fitter::enriched(const Template& start) const {
 Template Fitter::slowed(Template model, Count times) const {
   const auto factor = static_cast<double>(times);
   model.frequency /= factor;
+  model.shift /= factor;
   model.harmonics = std::min(model.harmonics * times, kMostHarmonics);
   model.has_secondary = !model.pulses.empty() && times == 2;
   model.pulses.resize(std::min<std::size_t>(model.pulses.size(), 1));

@@ -62,12 +62,10 @@ class Likelihood : public std::enable_shared_from_this<Likelihood> {
   /// Less that template, under the same noise.
   [[nodiscard]] virtual Data without(const Template& model) const = 0;
   /// The same points, with the noise that is left once that template is taken out.
-  [[nodiscard]] virtual Data with_noise_beside(const Template& /*model*/) const {
-    return shared_from_this();
-  }
-  /// The same points, with white Gaussian noise. Null if they have
+  [[nodiscard]] virtual Data with_noise_beside(const Template& model) const = 0;
+  /// The same points, with one level and white Gaussian noise. Null if they have
   /// that already.
-  [[nodiscard]] virtual Data with_plain_noise() const { return nullptr; }
+  [[nodiscard]] virtual Data with_plain_noise() const = 0;
   /// Quicker to fit, and as good for telling a fitted template from those that are much like it.
   [[nodiscard]] virtual Data coarse_for(const Template& /*model*/) const {
     return shared_from_this();

@@ -4,6 +4,7 @@
 
 #include "base/maths/likelihood.hpp"
 #include "base/maths/medians.hpp"
+#include "points/aliases.hpp"
 
 namespace pleat::points {
 namespace {
@@ -65,7 +66,8 @@ Source judged(const Data& data, Template model, double trials) {
 /// One round of a pursuit.
 class Contest {
  public:
-  Contest(const Data& data, const Hunt& hunt) : hunt_(hunt), data_(data), window_(data->window()) {
+  Contest(const Data& data, const Hunt& hunt, std::span<const Alias> aliases)
+      : hunt_(hunt), aliases_(aliases), data_(data), window_(data->window()) {
     for (const auto& [min, max] : hunt.periods) trials_ += hunt.motions * std::log(max / min);
   }
 
@@ -85,7 +87,7 @@ class Contest {
     }
     if (!best || (!wants_noise && merit(best->model) < kMargin / 2)) return std::nullopt;
 
-    constexpr int kMostChanges = 3;
+    constexpr int kMostChanges = 5;
     std::vector<Template> rivals = rivals_of(*best);
     for (int round = 0; round < kMostChanges && !are_one(rivals.front(), best->model); ++round) {
       best = with_own_noise(rivals.front());
@@ -121,9 +123,18 @@ class Contest {
                              [&](const Template& own) { return evidence_of(own, window_); });
   }
 
+  /// The two are fitted by turns.
   [[nodiscard]] Leader with_own_noise(const Template& model) const {
-    const Fitter fitter(data_->with_noise_beside(model), hunt_.freedom);
-    return {fitter.full(model), fitter.data()};
+    constexpr int kMostTurns = 6;
+    Leader own{model};
+    for (int turn = 0; turn < kMostTurns; ++turn) {
+      own.data = data_->with_noise_beside(own.model);
+      own.data->fit(own.model);
+      const double before = evidence_of(own.model, window_);
+      own.model = Fitter(own.data, hunt_.freedom).full(own.model);
+      if (!is_shown(evidence_of(own.model, window_) - before)) break;
+    }
+    return own;
   }
 
   /// The best. If it `checks_noise`, that is the first to stand out of the noise near it, if any
@@ -159,6 +170,23 @@ class Contest {
     return best;
   }
 
+  [[nodiscard]] std::vector<Template> best_aliases(const Leader& leader) const {
+    std::vector<Template> all;
+    const Data coarse = aliases_.empty() ? nullptr : leader.data->coarse_for(leader.model);
+    for (const auto& [offset, shift] : aliases_) {
+      Template moved = leader.model;
+      moved.frequency += offset;
+      moved.shift += shift;
+      if (moved.frequency < leader.model.frequency / 2) continue;
+      moved.gain = coarse->gain_of_shape(moved);
+      all.push_back(std::move(moved));
+    }
+    sort(all);
+    all.resize(std::min(all.size(), kMostRivals));
+    for (Template& own : all) leader.data->fit(own);
+    return all;
+  }
+
   /// With the leader, best first. They are the templates whose gain goes when it is subtracted.
   std::vector<Template> rivals_of(const Leader& leading) {
     const auto& [leader, data] = leading;
@@ -175,12 +203,12 @@ class Contest {
         return preference_for(own) - margin_for(own);
       });
     };
-    const auto rough = [&, motion = leader.motion, width = leader.width()](double frequency) {
-      return fitter.rough({frequency, motion, static_cast<Count>(std::max(32.0, 2 / width))});
+    const auto near = [motion = leader.motion, width = leader.width()](double frequency) {
+      return Nominee{frequency, motion, static_cast<Count>(std::max(32.0, 2 / width))};
     };
-    const double least = kRivalsShare * rough(leader.frequency).gain;
+    const double least = kRivalsShare * fitter.rough(near(leader.frequency)).gain;
 
-    std::vector<Template> starts;
+    std::vector<Template> starts = best_aliases(leading);
     for (Template start : polished_) {
       // Any multiple of its period fits as well, and tells nothing.
       const double multiple = std::max(std::round(leader.frequency / start.frequency), 1.0);
@@ -191,7 +219,7 @@ class Contest {
     }
     for (const double times : {2, 3}) {
       if (hunt_.wants({times * leader.frequency}, window_))
-        starts.push_back(rough(times * leader.frequency));
+        starts.push_back(fitter.rough(near(times * leader.frequency)));
     }
     sort(starts);
     for (Count room = nominees_for(*data) / 6; const Template& start : starts) {
@@ -202,19 +230,20 @@ class Contest {
       --room;
       add(start);
     }
-    // Aliases are evenly spaced, so the next one may be better than any that was nominated.
-    if (const double beyond = all.size() > 1 ? 2 * all[0].frequency - all[1].frequency : 0;
-        beyond > 0 && hunt_.wants({beyond}, window_) && is_new({beyond})) {
-      if (const Template start = rough(beyond); start.gain > least) add(start);
-    }
     for (const Count times : {2, 3}) {
-      const Template start = fitter.slowed(leader, times);
-      if (hunt_.wants(start, window_) && !is_shown(merit(leader) - merit(start))) add(start);
+      const Template alike = fitter.slowed(leader, times);
+      if (!hunt_.wants(alike, window_)) continue;
+      if (!is_shown(merit(leader) - merit(alike))) add(alike);
+      // Its turns may differ in more than height.
+      const Template left = Fitter(rest, hunt_.freedom).rough(near(alike.frequency));
+      if (is_new(alike) && left.gain > left.cost() + gain_of(kUnsteadiness * leader.snr))
+        add(fitter.rough(near(alike.frequency)));
     }
     return all;
   }
 
   const Hunt& hunt_;
+  std::span<const Alias> aliases_;
   Data data_;
   Window window_;
   double trials_ = 1;
@@ -236,10 +265,11 @@ Count nominees_for(const Likelihood& data) {
 
 std::vector<Source> pursue(Data data, const Hunt& hunt, const Nominate& nominate) {
   std::vector<Source> sources;
+  const std::vector<Alias> aliases = close_aliases(data->window());
   bool has_wanted = false;
   while (sources.size() < kMostSources) {
     std::optional<Source> best =
-        Contest(data, hunt).run(nominate(*data, std::ssize(sources)), !has_wanted);
+        Contest(data, hunt, aliases).run(nominate(*data, std::ssize(sources)), !has_wanted);
     if (!best || (has_wanted && !best->is_found())) break;
     has_wanted |= hunt.wants(best->model, data->window());
     const Source& source = sources.emplace_back(std::move(*best));

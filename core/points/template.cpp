@@ -9,8 +9,7 @@
 namespace pleat::points {
 namespace {
 
-constexpr double kUnsteadiness = 0.04;  // share by which any source's pulses may differ
-constexpr double kFaintestSnr = 5;      // of any source that could be found
+constexpr double kFaintestSnr = 5;  // of any source that could be found
 
 /// `phases` are from 0 to 1, as `middle` is.
 PLEAT_WIDE_LOOPS void fill_pulse(const double* phases, Count count, double middle, double width,

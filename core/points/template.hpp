@@ -16,6 +16,8 @@ inline double phase_of(double turns) {
 }
 
 constexpr Count kMostHarmonics = 16;
+/// The share by which any source's turns may seem to differ, without its period being longer.
+constexpr double kUnsteadiness = 0.04;
 
 /// Of height 1, with smooth edges.
 struct Pulse {

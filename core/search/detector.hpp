@@ -32,6 +32,9 @@ class Detector {
   [[nodiscard]] virtual Usage usage() const = 0;
   /// Adds its findings to the result. Calls from different machines may overlap.
   virtual void take(const SearchedTrial& trial, TrialResult& result) = 0;
+  /// In place of that for points, if it uses envelopes. They are searched on the first machine.
+  virtual void take_envelope(Count /*group*/, Count /*series*/,
+                             std::span<const float> /*envelope*/) {}
 };
 
 using Detectors = std::vector<Detector*>;

@@ -19,20 +19,23 @@ constexpr Count kTreeBytes = 32 * kMebibyte;
 constexpr Count kBytesForEvent = 200;
 constexpr Count kBytesForRow = 1000;  // with the terms of the richest template
 
+std::vector<PointTrials> trials_of(std::span<const Range> ranges, double duration) {
+  std::vector<PointTrials> all;
+  all.reserve(ranges.size());
+  for (const Range& range : ranges) all.push_back(make_point_trials(range, duration));
+  return all;
+}
+
 TrialResult search_trial(const Observation& observation, const RangeGroup& group, Count trial,
                          bool periodograms) {
   TrialResult result{key_of(group, trial), group.motions[trial]};
   const SeriesHeader& header = observation.inputs[result.key.series].value();
   const PointSeries series(observation, result.key.series);
-  std::vector<PointTrials> asked;
-  std::vector<PointTrials> slower;
-  double longest = 0;
-  for (const Range& range : group.ranges) {
-    asked.push_back(make_point_trials(range, group.duration));
-    longest = std::max(longest, range.period.max);
-  }
-  for (const Range& range : slower_ranges(longest, header))
-    slower.push_back(make_point_trials(range, group.duration));
+  const std::vector<PointTrials> asked = trials_of(group.ranges, group.duration);
+  const Range longest =
+      std::ranges::max(group.ranges, {}, [](const Range& own) { return own.period.max; });
+  const std::vector<PointTrials> slower =
+      trials_of(slower_ranges(longest.period.max, header), group.duration);
 
   points::ScanViews views{periodograms};
   const auto nominate = [&](const points::Likelihood& data, Count round) {
@@ -68,6 +71,15 @@ TrialResult search_trial(const Observation& observation, const RangeGroup& group
   return result;
 }
 
+std::vector<float> envelope_of(const Observation& observation, const RangeGroup& group) {
+  const PointSeries series(observation, group.series.front());
+  const points::Likelihood& data = *series.data();
+  points::ScanViews views{.keeps_periodograms = true};
+  points::scan(data.terms({}).back().terms(), trials_of(group.ranges, group.duration),
+               {series.hunt().freedom.sign, data.are_events()}, 1, &views);
+  return envelope_of(observation.plan_of(group), {.periodograms = std::move(views.periodograms)});
+}
+
 }  // namespace
 
 void search_points(const TrialJob& job) {
@@ -88,8 +100,12 @@ void search_points(const TrialJob& job) {
   const auto threads = static_cast<int>(machine.ledger().lease_some(bytes, machine.threads));
   parallel_jobs(std::ssize(trials), threads, [&](Count i) {
     const auto [group, trial] = trials[i];
-    job.found(
-        search_trial(observation, *group, trial, job.detectors.front()->usage().periodograms));
+    if (Detector& detector = *job.detectors.front(); detector.usage().envelopes) {
+      detector.take_envelope(group - observation.groups.data(), group->series.front(),
+                             envelope_of(observation, *group));
+    } else {
+      job.found(search_trial(observation, *group, trial, detector.usage().periodograms));
+    }
     if (job.progress) job.progress(static_cast<double>(group->work));
   });
 }

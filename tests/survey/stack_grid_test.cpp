@@ -43,7 +43,7 @@ class StackGrid : public testing::Test {
 
 TEST_F(StackGrid, EachCellTakesTheNearestTrial) {
   const stack::Epoch moving = epoch({}, 0, 1.002);
-  stack::Grid grid(moving, kReach, {&machine_, 1});
+  stack::Grid grid(moving, stack::shared_ranges(moving, {}), kReach, {&machine_, 1});
   EXPECT_EQ(grid.bytes(), 2560 * sizeof(float));  // 0.5 to 1 Hz
   const Plan plan = moving.observation.plan_of(moving.observation.groups[0]);
   grid.turn_to(moving);
@@ -63,7 +63,7 @@ TEST_F(StackGrid, EpochsMeetAtTheSourcesFrequencyAndSpinDown) {
   constexpr double kSpinDown = -3e-9;  // Hz/s: 15 cells at the first and last epochs
   const Overrides pdot = {"stack.pdot=0:1e-8"};
   const stack::Epoch model = epoch(pdot);
-  stack::Grid grid(model, kReach, {&machine_, 1});
+  stack::Grid grid(model, stack::shared_ranges(model, {}), kReach, {&machine_, 1});
   EXPECT_EQ(grid.most_spin_downs(), 26);  // 1e-8 Hz/s, in steps of two cells over the reach
   for (const auto& [offset, doppler] : {std::pair(-kReach, 1.003), {0, 0.998}, {kReach, 1.001}}) {
     const double seen = (kFrequency + kSpinDown * offset) * doppler;
@@ -81,7 +81,7 @@ TEST_F(StackGrid, EpochsMeetAtTheSourcesFrequencyAndSpinDown) {
 
 TEST_F(StackGrid, SumsAreScaledToTheNoiseThatTheyShow) {
   const stack::Epoch model = epoch({});
-  stack::Grid grid(model, kReach, {&machine_, 1});
+  stack::Grid grid(model, stack::shared_ranges(model, {}), kReach, {&machine_, 1});
   std::mt19937 random(1);
   add(grid, model, [&](double own) {
     return 5 + 3 * (std::abs(own - 0.6) < kCell ? 30 : std::exponential_distribution()(random));
@@ -92,7 +92,10 @@ TEST_F(StackGrid, SumsAreScaledToTheNoiseThatTheyShow) {
 }
 
 TEST_F(StackGrid, WhatDoesNotFitIsRefused) {
-  const auto make = [&](Overrides pdot) { stack::Grid(epoch(pdot), kReach, {&machine_, 1}); };
+  const auto make = [&](Overrides pdot) {
+    const stack::Epoch model = epoch(pdot);
+    stack::Grid(model, stack::shared_ranges(model, {}), kReach, {&machine_, 1});
+  };
   EXPECT_TRUE(refuses<LimitError>([&] { make({"stack.pdot=0:1e-3"}); }, "narrow --pdot"));
   machine_.settings.memory_mb = 16;
   EXPECT_TRUE(refuses<LimitError>([&] { make({"stack.pdot=0:1e-6"}); }, "8 MiB are free"));

@@ -75,12 +75,12 @@ std::vector<SearchedSpace> searched_spaces(const Findings& findings, const Setti
   std::map<std::pair<Count, Shape>, Group> groups;
   for (const SearchedRange& range : findings.ranges) {
     const SeriesHeader& header = findings.header(range.series);
-    if (header.is_points()) continue;
+    if (header.is_points() && findings.kind == FindingsOf::search) continue;
     const double dm = header.dm.value_or(0);
     const Group first{
         .space = {.period = {range.period_min, range.period_max},
                   .duration = header.shape.duration(),
-                  .tsamp = header.shape.tsamp,
+                  .tsamp = header.is_points() ? 0 : header.shape.tsamp,
                   .bins =
                       settings.method == Method::direct ? 0 : (range.bins_min + range.bins_max) / 2,
                   .series = 0},

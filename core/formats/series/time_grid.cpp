@@ -264,6 +264,12 @@ void hold_points(OpenedSeries& opened, Points points, double shortest_period, do
   }
   header.sampling = {std::ssize(points.times), points.are_events(),
                      std::max(shortest_period, afforded)};
+  for (std::size_t i = 1; i < points.times.size(); ++i) {
+    const Interval gap{std::llround(points.times[i - 1] / header.shape.tsamp),
+                       std::llround(points.times[i] / header.shape.tsamp)};
+    if (static_cast<double>(gap.size()) >= 2 * kLongGap) header.padding.push_back(gap);
+  }
+  keep_long_gaps(header);
   header.points = std::make_shared<Points>(std::move(points));
 }
 

@@ -65,12 +65,6 @@ Observation observe_inputs(const std::shared_ptr<const SpectrumSource>& spectra,
 
 }  // namespace
 
-Inputs on_grid(Inputs inputs) {
-  if (auto* files = std::get_if<InputFiles>(&inputs))
-    files->options.arrangement = Arrangement::grid;
-  return inputs;
-}
-
 Observation observe(const Inputs& inputs, const ObserveOptions& how, Timeline* timeline) {
   const ScopedSpan span(timeline, "read headers");
   return std::visit([&](const auto& kind) { return observe_inputs(kind, how); }, inputs);

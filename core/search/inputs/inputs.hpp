@@ -18,9 +18,6 @@ struct InputFiles {
 using Inputs =
     std::variant<InputFiles, std::vector<SeriesHeader>, std::shared_ptr<const SpectrumSource>>;
 
-/// For what needs samples, even of data that a search takes as points.
-Inputs on_grid(Inputs inputs);
-
 /// Reads the headers, and schedules the work. Series that cannot be searched are
 /// logged and listed as failures; if that leaves none, the first one's InputError is thrown.
 /// Channelised files are the parts of one whole, so all must be sound.

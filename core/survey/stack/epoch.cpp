@@ -48,6 +48,9 @@ std::vector<Epoch> open_epochs(const std::vector<InputFiles>& inputs, const Sett
     if (!epoch.observation.failures.empty())
       throw InputError("{}", epoch.observation.failures.begin()->second);
     const SeriesHeader& header = epoch.header();
+    const auto& groups = epoch.observation.groups;
+    if (groups.size() > 1 && std::ranges::any_of(groups, &RangeGroup::is_points))
+      throw InputError("{}: an epoch of points is one list or one light curve", header.path);
     require_frame(header, settings.stack.pdot.has_value());
     marks.push_back(mark_file(files_of(header).back(), header.data_offset));
     for (std::size_t i = 0; i + 1 < epochs.size(); ++i) {

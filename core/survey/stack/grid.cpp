@@ -45,24 +45,20 @@ std::vector<Count> fellow_series(const Observation& observation, const Scheduled
 
 }  // namespace
 
-Grid::Grid(const Epoch& model, double reach, std::span<const Machine> machines) : model_(model) {
-  std::map<Count, Sheet> by_range;
-  for (const ScheduledGroup& group : model.observation.groups) {
-    for (const SearchedRange& range : group.described) {
-      Sheet& sheet = by_range.try_emplace(range.range, Sheet{range}).first->second;
-      sheet.series.insert(sheet.series.end(), group.series.begin(), group.series.end());
-    }
-  }
+Grid::Grid(const Epoch& model, std::span<const SharedRange> ranges, double reach,
+           std::span<const Machine> machines)
+    : model_(model) {
   Count room = std::numeric_limits<Count>::max();
   Count largest_buffer = room;
   for (const Machine& machine : machines) {
     room = std::min(room, machine.ledger().left(Memory::backend) / 2);
     largest_buffer = std::min(largest_buffer, machine.backend.capacity().largest_buffer);
   }
-  for (auto& [number, sheet] : by_range) {
+  for (const SharedRange& shared : ranges) {
+    Sheet sheet{shared.range, shared.series};
     const SearchedRange& range = sheet.range;
     sheet.first = 1 / range.period_max;
-    sheet.step = 1 / (static_cast<double>(range.bins_min) * model.header().shape.duration());
+    sheet.step = shared.step();
     sheet.spin_downs =
         spin_downs_for(model.observation.settings.stack.pdot, range, sheet.step, reach);
     const double columns = std::ceil((1 / range.period_min - sheet.first) / sheet.step);
@@ -111,13 +107,18 @@ EvidenceMap Grid::map_of(const Sheet& sheet, const Plan& plan, const Epoch& epoc
   for (const RangePlan& range : plan.ranges) {
     // Each transform reaches down to the next, so that every column is covered, and only once.
     Count end = column_above(1 / range.range.period.min);
-    if (const FourierTrials& trials = range.fourier; range.is_fourier()) {
-      const double spacing = 1 / trials.period_of(FourierTrials::step_of(0, 1));
+    if (range.range.method != Method::ffa) {
+      // Their trials are evenly spaced, and count down from the highest.
+      const bool is_fourier = range.is_fourier();
+      const double spacing = is_fourier ? 1 / range.fourier.period_of(FourierTrials::step_of(0, 1))
+                                        : range.points.spacing;
+      const double top = is_fourier ? static_cast<double>(range.fourier.finest.end - 1)
+                                    : range.points.frequency(0) / spacing;
       for (const Count begin = column_above(1 / range.range.period.max); end > begin; --end) {
         map.trials.resize(size, -1);
-        const Count own = std::lrint((first + static_cast<double>(end - 1) * step) / spacing);
-        map.trials[end - 1] = static_cast<std::int32_t>(
-            before + std::clamp<Count>(trials.finest.end - 1 - own, 0, trials.rows() - 1));
+        const Count own = std::lrint(top - (first + static_cast<double>(end - 1) * step) / spacing);
+        map.trials[end - 1] =
+            static_cast<std::int32_t>(before + std::clamp<Count>(own, 0, range.trials() - 1));
       }
     }
     for (const Transform& transform : range.ffa.transforms) {

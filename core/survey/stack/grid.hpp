@@ -1,17 +1,18 @@
 #pragma once
 
 #include "search/budget.hpp"
-#include "survey/stack/epoch.hpp"
+#include "survey/stack/shared_ranges.hpp"
 
 namespace pleat::stack {
 
-/// The sums of the epochs' evidence, by barycentric frequency, DM and spin-down. Its ranges and DMs
+/// The sums of the epochs' evidence, by barycentric frequency, DM and spin-down. Its DMs
 /// are those of one epoch, the model. It is also the detector that adds an epoch's evidence.
 class Grid : public Detector {
  public:
   /// `reach` is the greatest size of an epoch's offset. Throws a LimitError if it needs more than
   /// half of a machine's memory, as each has sums of its own.
-  Grid(const Epoch& model, double reach, std::span<const Machine> machines);
+  Grid(const Epoch& model, std::span<const SharedRange> ranges, double reach,
+       std::span<const Machine> machines);
 
   [[nodiscard]] Count bytes() const { return bytes_; }
   /// Of any range.
@@ -23,6 +24,9 @@ class Grid : public Detector {
                                                         Count series) const;
   [[nodiscard]] Usage usage() const override { return {.envelopes = true}; }
   void take(const SearchedTrial& trial, TrialResult& result) override;
+  void take_envelope(Count group, Count series, std::span<const float> envelope) override {
+    add_envelope(envelope, targets(0, group, series));
+  }
 
   /// Brings all the machines' sums together, as the following need.
   void gather();

@@ -5,12 +5,14 @@
 #include "base/log.hpp"
 #include "base/parallel.hpp"
 #include "candidates/judge.hpp"
+#include "candidates/point_sources.hpp"
 #include "candidates/refine/false_alarm.hpp"
 #include "candidates/refine/refinement.hpp"
 #include "candidates/sift/sifting.hpp"
 #include "residual/recorded_series.hpp"
 #include "results/result_files.hpp"
 #include "search/peak_collector.hpp"
+#include "survey/stack/aliases.hpp"
 #include "survey/stack/grid.hpp"
 #include "survey/stack/saved_sums.hpp"
 #include "survey/stack/tally.hpp"
@@ -62,6 +64,7 @@ class Stack {
         date_(centre_dates(epochs_)),
         model_(*std::ranges::max_element(
             epochs_, {}, [](const Epoch& own) { return own.header().shape.duration(); })),
+        ranges_(shared_ranges(model_, epochs_)),
         settings_(model_.observation.settings),
         engine_(engine),
         job_(job),
@@ -75,6 +78,12 @@ class Stack {
                   [&](const SeriesPeak& own) { return is_bright(own.peak.period); });
     sift(findings_, settings_, model_.observation.catalogue, bright_);
     fold_candidates();
+    if (settings_.sift.harmonics &&
+        std::ranges::any_of(epochs_, [](const Epoch& own) { return own.header().is_points(); })) {
+      flag_aliases(findings_.candidates, epochs_, [&](const Epoch& epoch, const Candidate& own) {
+        return train_in(epoch, own).train.period;
+      });
+    }
     return std::move(findings_);
   }
 
@@ -83,11 +92,9 @@ class Stack {
   void describe() {
     findings_ = empty_findings(model_.observation);
     findings_.kind = FindingsOf::stack;
-    for (const ScheduledGroup& group : model_.observation.groups) {
-      for (const Count series : group.series) {
-        for (const SearchedRange& range : group.described)
-          findings_.ranges.emplace_back(range).series = series;
-      }
+    for (const SharedRange& own : ranges_) {
+      for (const Count series : own.series)
+        findings_.ranges.emplace_back(own.range).series = series;
     }
     std::ranges::stable_sort(findings_.ranges, {}, &SearchedRange::series);
     for (std::optional<SeriesHeader>& header : findings_.inputs) {
@@ -128,7 +135,7 @@ class Stack {
   }
 
   void scan_epochs() {
-    Grid grid(model_, std::max(-epochs_.front().offset, epochs_.back().offset), machines_);
+    Grid grid(model_, ranges_, std::max(-epochs_.front().offset, epochs_.back().offset), machines_);
     spin_downs_ = grid.most_spin_downs();
     const auto path = std::filesystem::path(run_.saved().folder) / kStackSumsFile;
     // Any sums that no journal goes with are another stack's.
@@ -199,6 +206,13 @@ class Stack {
   [[nodiscard]] Folds fold_epoch(const Epoch& epoch, SavedStages stages,
                                  std::span<const Count> chosen, int threads) const {
     Folds all(chosen.size());
+    if (epoch.header().is_points()) {
+      const PointSeries series(epoch.observation, epoch.observation.groups.front().series.front());
+      std::ranges::transform(chosen, all.begin(), [&](Count i) {
+        return series.fold(train_in(epoch, findings_.candidates[i]).train.period, {}, true).refined;
+      });
+      return all;
+    }
     Settings folding = settings_;
     folding.refine.subbands = 1;  // as the DM is not fitted
     Machine machine = machines_.front();
@@ -231,6 +245,7 @@ class Stack {
       return !own.observation.is_filterbank() && own.observation.inputs.size() == 1;
     };
     if (!std::ranges::all_of(epochs_, is_one_series)) return 1;
+    if (model_.header().is_points()) return 1;
     return machines_.front().ledger().lease_some(
         mending_bytes(model_.observation, model_.observation.groups.front().series.front(), true),
         engine_.threads());
@@ -307,6 +322,7 @@ class Stack {
   std::vector<Epoch> epochs_;
   std::optional<double> date_;  // MJD
   const Epoch& model_;          // the longest
+  std::vector<SharedRange> ranges_;
   const Settings& settings_;
   Engine& engine_;
   const SearchJob& job_;

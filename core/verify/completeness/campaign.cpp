@@ -25,7 +25,8 @@ constexpr Bounds<Count> kRounds{11, 64};
 constexpr double kBytesOfAllRounds = 16.0 * 1024 * kMebibyte;
 constexpr std::size_t kEnoughOutcomes = 16;
 constexpr std::size_t kMostInRound = 48;
-constexpr int kDraws = 8;  // for a place in a round
+constexpr std::size_t kMostInPoints = 3;  // each adds to the noise until it is found
+constexpr int kDraws = 8;                 // for a place in a round
 /// The most that the others may add to the variance of the noise that one is seen in.
 constexpr double kMostCrosstalk = 0.12;
 constexpr Bounds<double> kOverHalf{1.0, 1.45};  // the ideal S/N that is injected, over snr_50
@@ -193,7 +194,8 @@ class Campaign {
       halves.push_back(estimate(cell, threshold_));
     }
     std::vector<Injection> round;
-    while (!waiting.empty() && round.size() < kMostInRound) {
+    while (!waiting.empty() &&
+           round.size() < (bed_.header().is_points() ? kMostInPoints : kMostInRound)) {
       const auto [count, width, index] = waiting.extract(waiting.begin()).value();
       if (count >= kEnoughOutcomes) break;
       for (int tries = 0; tries < kDraws; ++tries) {
@@ -208,7 +210,8 @@ class Campaign {
   Findings search_with(std::span<const Injection> injections) {
     std::vector<DispersedPulsar> pulsars;
     for (const Injection& own : injections) pulsars.push_back(own.source);
-    std::vector<std::optional<DispersedPulses>> made(pulsars.size());
+    std::vector<std::optional<DispersedPulses>> made(bed_.header().is_points() ? 0
+                                                                               : pulsars.size());
     parallel_for(std::ssize(made), engine_.threads(),
                  [&](Count i, int) { made[i] = bed_.pulses_of(pulsars[i]); });
     std::vector<DispersedPulses> pulses;

@@ -3,6 +3,7 @@
 #include "base/files/input_file.hpp"
 #include "base/maths/medians.hpp"
 #include "formats/series/samples.hpp"
+#include "verify/completeness/added_points.hpp"
 
 namespace pleat::completeness {
 namespace {
@@ -72,6 +73,11 @@ TestBed::TestBed(const Observation& observation) : observation_(observation) {
 }
 
 void TestBed::load_series(const SeriesHeader& header) {
+  if (header.is_points()) {
+    if (header.inverted && header.sampling.are_events)
+      throw InputError("{}: dips cannot be added to a list of events", header.path);
+    return series_.push_back({header});
+  }
   require_room(header.path, static_cast<double>(bytes_of<float>(8 * header.shape.samples)),
                "adding pulsars to it");
   Series& own = series_.emplace_back(Series{header, std::vector<float>(header.shape.samples)});
@@ -114,6 +120,15 @@ Inputs TestBed::with(std::span<const DispersedPulsar> pulsars,
   }
   std::vector<SeriesHeader> headers;
   for (const Series& series : series_) {
+    if (series.header.is_points()) {
+      std::vector<DispersedPulsar> own;
+      std::ranges::copy_if(pulsars, std::back_inserter(own), [&](const DispersedPulsar& pulsar) {
+        return &series_at(pulsar.dm) == &series;
+      });
+      headers.emplace_back(series.header).points =
+          std::make_shared<Points>(with_pulsars(series.header, own));
+      continue;
+    }
     auto samples = std::make_shared<std::vector<float>>(series.samples);
     for (std::size_t i = 0; i < pulsars.size(); ++i) {
       if (&series_at(pulsars[i].dm) == &series)
