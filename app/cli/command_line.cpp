@@ -177,7 +177,7 @@ void add_range_flags(CLI::App& command, Options& options) {
       ->type_name("MIN:MAX");
   command.add_option("--bins", options.bins, "Phase bins")->type_name("MIN:MAX");
   add_key_option(command, options, "--method", "method", "NAME", "Search method")
-      ->transform(one_of({"auto", "fourier", "ffa", "direct"}));
+      ->transform(one_of({"auto", "fourier", "ffa", "direct", "points"}));
   add_key_option(command, options, "--dm", "dm", "MIN:MAX[:STEP]", "DMs to search, in pc/cm^3");
   add_timing_model_flags(command, options, "Search in the frame of this ephemeris's orbit");
   add_key_option(command, options, "--snr-min", "threshold.snr_min", "X", "Lowest S/N reported");

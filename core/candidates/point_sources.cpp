@@ -18,6 +18,7 @@ using points::Source;
 using points::Template;
 
 constexpr Count kPeakBins = 1024;
+constexpr double kFewestTurns = 4;
 constexpr Count kNamedBins = 256;
 constexpr double kNamedReach = 2;  // turns of drift, each way
 constexpr Count kNamedNominees = 4;
@@ -126,7 +127,12 @@ std::vector<Candidate> PointSeries::candidates(std::span<const SeriesPeak> peaks
   std::vector<Candidate> all;
   std::map<Count, const Source*> listed;  // by rank
   for (const Source& source : sources) {
-    if (!hunt.wants(source.model, window)) {
+    // One that shows by a harmonic in the range is listed at its true period.
+    const auto shows_it = [&](const Template& rival) {
+      return hunt.wants(rival, window) && ratio_to(rival, source.model, window.duration()) &&
+             source.model.frequency * window.duration() > kFewestTurns;
+    };
+    if (!hunt.wants(source.model, window) && std::ranges::none_of(source.rivals, shows_it)) {
       if (source.is_found()) {
         log::info("{}: subtracted what varies over {}, outside the searched periods", header_.path,
                   readable_time(1 / source.model.frequency, 3));
@@ -143,7 +149,7 @@ std::vector<Candidate> PointSeries::candidates(std::span<const SeriesPeak> peaks
       own.harmonic = ratio_to(source.model, parent->model, window.filled());
       // That frequency is known beforehand, so a rival there has no trials to pay for.
       for (const Template& rival : source.rivals) {
-        const double lead = preference_for(source.model) - preference_for(rival);
+        const double lead = source.model.net_gain() - rival.net_gain();
         if (!is_shown(lead, rival.frequency * window.duration()) && !own.harmonic &&
             ratio_to(rival, parent->model, window.filled()))
           own.refined.value().vanishes = true;

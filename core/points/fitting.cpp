@@ -12,7 +12,7 @@ namespace {
 constexpr std::size_t kMostPulses = 4;
 constexpr Count kPointsForParameter = 3;
 constexpr Bounds<double> kPulseWidths{3.0 / 1024, 0.5};
-constexpr Bounds<double> kPulseEdges{0.05, 1};
+constexpr Bounds<double> kPulseEdges{0.05, 2};
 /// A template of harmonics is not tried against pulses that are narrower, nor the reverse.
 constexpr double kNarrowestSmooth = 0.06;
 
@@ -31,17 +31,17 @@ struct Fitter::Axis {
 };
 
 double evidence_of(const Template& model, const Window& window) {
-  return model.gain - model.cost() - cost_of(model.frequency * window.duration());
-}
-
-double preference_for(const Template& model) {
-  return model.gain - model.cost() - std::log(model.frequency) / 2;
+  return model.net_gain() - cost_of(model.frequency * window.duration());
 }
 
 bool Fitter::is_better(const Template& model, const Template& other) const {
-  const bool is_determined =
-      data_->are_events() || kPointsForParameter * model.parameters() <= data_->size();
-  return is_determined && evidence(model) > evidence(other);
+  const auto standing = [&](const Template& own) {
+    const bool is_determined =
+        data_->are_events() ||
+        kPointsForParameter * own.parameters() <= std::max(data_->size(), kFewestPoints + 1);
+    return std::pair(is_determined, evidence(own));
+  };
+  return standing(model) > standing(other);
 }
 
 Template Fitter::rough(const Nominee& nominee) const {
@@ -131,17 +131,16 @@ Template Fitter::climb(Template model, std::vector<Axis> axes) const {
   constexpr double kSettled = 0.2;    // gain
   constexpr double kLongestMove = 3;  // in sizes
   constexpr Bounds<double> kSizes{1e-3, 2};
-  const auto worth = [](const Template& own) { return own.gain - own.cost(); };
   for (int sweep = 0; sweep < kMostSweeps; ++sweep) {
-    const double before = worth(model);
+    const double before = model.net_gain();
     for (Axis& axis : axes) {
       const Template start = model;
       const auto gain_at = [&](double sizes) {
         Template moved = start;
         axis.move(moved, sizes * axis.size);
         data_->fit(moved);
-        const double gain = worth(moved) - worth(start);
-        if (worth(moved) > worth(model)) model = std::move(moved);
+        const double gain = moved.net_gain() - start.net_gain();
+        if (moved.net_gain() > model.net_gain()) model = std::move(moved);
         return gain;
       };
       const double ahead = gain_at(1);
@@ -155,7 +154,7 @@ Template Fitter::climb(Template model, std::vector<Axis> axes) const {
         axis.size =
             std::clamp(axis.size * std::clamp(std::abs(top), 0.25, 2.0), kSizes.min, kSizes.max);
     }
-    if (!(worth(model) - before > kSettled)) break;
+    if (!(model.net_gain() - before > kSettled)) break;
   }
   return model;
 }

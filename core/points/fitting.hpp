@@ -18,10 +18,6 @@ struct Freedom {
 /// higher one is less so.
 double evidence_of(const Template& model, const Window& window);
 
-/// The same, between templates of one signal. Short periods are then held against it only half as
-/// much, as they are in many kinds of stars the likelier.
-double preference_for(const Template& model);
-
 /// Finds the templates that best explain some data.
 class Fitter {
  public:

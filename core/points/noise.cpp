@@ -11,7 +11,7 @@ namespace pleat::points {
 namespace {
 
 /// From errors that are believed, unless they are nearly 0, to errors that mean nothing.
-constexpr std::array kJitters{0.03, 1.0, 100.0};
+constexpr std::array kJitters{0.01, 1.0, 100.0};
 constexpr std::array kOutlierShares{0.0, 0.005, 0.03, 0.15};
 constexpr double kMostRed = 1e4;
 constexpr double kMostRedPoints = 4096;  // that red noise is fitted to; more are coadded

@@ -15,6 +15,8 @@ constexpr std::size_t kMostRivals = 3;
 constexpr double kChanceScale = 0.3;
 /// Of the leader's gain, for a rival to be fitted in full.
 constexpr double kRivalsShare = 0.6;
+/// Gain, for a factor of e in period. Of aliases that are exact, the longest is taken.
+constexpr double kTieBreak = 0.1;
 
 struct LocalNoise {
   double variance = 1;  // less its standard error
@@ -56,8 +58,8 @@ Source judged(const Data& data, Template model, double trials) {
   const LocalNoise noise = local_noise(*data, model);
   // Chance needs no more freedom than this. The rest only describes a bright source.
   constexpr double kMostCost = 16;
-  const double surplus = std::min(model.gain - model.cost(), noise.gain(gain_of(model.snr)) -
-                                                                 std::min(model.cost(), kMostCost));
+  const double surplus = std::min(
+      model.net_gain(), noise.gain(gain_of(model.snr)) - std::min(model.cost(), kMostCost));
   const double chance = cost_of(model.frequency * data->window().duration()) +
                         std::log(kChanceScale * trials) - surplus;
   return {std::move(model), data, noise.variance, std::min(chance, 0.0)};
@@ -200,7 +202,7 @@ class Contest {
       Template model = fitter.full(start);
       if (is_new(model) && merit(model) > -HUGE_VAL) all.push_back(std::move(model));
       std::ranges::stable_sort(all, std::greater(), [&](const Template& own) {
-        return preference_for(own) - margin_for(own);
+        return own.net_gain() - margin_for(own) - kTieBreak * std::log(own.frequency);
       });
     };
     const auto near = [motion = leader.motion, width = leader.width()](double frequency) {
@@ -232,7 +234,7 @@ class Contest {
     }
     for (const Count times : {2, 3}) {
       const Template alike = fitter.slowed(leader, times);
-      if (!hunt_.wants(alike, window_)) continue;
+      if (alike.frequency * window_.duration() < 2) continue;
       if (!is_shown(merit(leader) - merit(alike))) add(alike);
       // Its turns may differ in more than height.
       const Template left = Fitter(rest, hunt_.freedom).rough(near(alike.frequency));

@@ -1,6 +1,7 @@
 #include "points/template.hpp"
 
 #include <algorithm>
+#include <array>
 #include <numbers>
 
 #include "base/maths/likelihood.hpp"
@@ -49,6 +50,21 @@ PLEAT_WIDE_LOOPS void fill_sinusoid(const double* phases, Count count, double la
   }
 }
 
+/// From 0 to 1: how much the second half of a turn is like the first.
+double likeness_of_halves(const Template& model) {
+  const std::vector<double>& sizes = model.amplitudes;
+  if (model.has_secondary) {
+    const auto [less, more] =
+        std::minmax({std::abs(sizes.front()), std::abs(sizes[model.pulses.size()])});
+    const double filled = std::min(4 * model.pulses.front().width, 1.0);
+    return std::pow(std::max(more > 0 ? less / more : 0, filled), 2);
+  }
+  std::array<double, 2> powers{};  // of the odd harmonics, and the even
+  for (std::size_t i = 0; i < sizes.size() && model.pulses.empty(); ++i)
+    powers[i / 2 % 2] += sizes[i] * sizes[i];
+  return powers[1] > powers[0] ? 1 - powers[0] / powers[1] : 0;
+}
+
 }  // namespace
 
 double Template::width() const {
@@ -63,15 +79,9 @@ double Template::cost() const {
   double cost = static_cast<double>(parameters() - 1) * std::log(std::max(snr, kFaintestSnr)) +
                 std::log(0.5 / width());
   for (const Pulse& pulse : pulses) cost += std::log(0.5 / pulse.width) + kMargin / 2;  // its edge
-  // Or noise would now and then double the period of a smooth curve, or of a transit.
   if (harmonics > 1) cost += kMargin / 2;
-  if (has_secondary) {
-    const auto [less, more] =
-        std::minmax({std::abs(amplitudes.front()), std::abs(amplitudes[pulses.size()])});
-    cost +=
-        more > 0 ? (1.5 * kMargin + gain_of(kUnsteadiness * snr)) * std::pow(less / more, 2) : 0;
-  }
-  return cost;
+  // Or noise would now and then double the period of a smooth curve, or of a transit.
+  return cost + likeness_of_halves(*this) * (2 * kMargin + gain_of(kUnsteadiness * snr));
 }
 
 void Template::terms_at(std::span<const double> phases, std::span<double> terms) const {

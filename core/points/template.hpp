@@ -19,11 +19,11 @@ constexpr Count kMostHarmonics = 16;
 /// The share by which any source's turns may seem to differ, without its period being longer.
 constexpr double kUnsteadiness = 0.04;
 
-/// Of height 1, with smooth edges.
+/// With smooth edges.
 struct Pulse {
   double phase = 0;  // turns
-  double width = 0;  // turns, at half its height
-  double edge = 1;   // as a share of the width: 1 is nearly a Gaussian, and 0 a box
+  double width = 0;  // turns, between the middles of its edges
+  double edge = 1;   // as a share of the width: 0 is a box, 1 nearly a Gaussian, and 2 has wings
 };
 
 /// A periodic signal: pulses, or harmonics, or both.
@@ -50,6 +50,8 @@ struct Template {
   [[nodiscard]] double width() const;
   /// What it gains by chance at any one frequency, for the freedom that it has.
   [[nodiscard]] double cost() const;
+  /// By which templates of one signal are ranked.
+  [[nodiscard]] double net_gain() const { return gain - cost(); }
 
   /// Each term at all of the phases, one term after another.
   void terms_at(std::span<const double> phases, std::span<double> terms) const;

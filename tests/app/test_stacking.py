@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from filterbank_files import band, dispersed_train, quantised, write_filterbank
-from support import CPU, assert_only_source, candidates, messages, unflagged
+from support import CPU, assert_only_source, candidates, messages, train, unflagged, write_sigproc
 from timed_sources import write_epochs, write_recorded
 
 NEAR = ("--period", "0.6:0.9", "--bins", "120:130", "-o", "out", "--overwrite")
@@ -103,3 +103,15 @@ def test_epochs_must_be_of_one_place(pleat):
     apart = ("stack", epoch(1, -20), epoch(2, -20.2), epoch(3, -20.3), *NEAR, *CPU)
     assert "1.tim and 3.tim are of different places" in pleat(*apart, status=2).stderr
     pleat(*apart, "--position", "270,-20.15")
+
+
+@pytest.mark.parametrize("period", [0.0371, 0.7371])
+def test_a_long_coarse_epoch_does_not_narrow_the_others(pleat, period):
+    paths = []
+    for i, (samples, tsamp, snr) in enumerate([(1 << 15, 0.001, 7)] * 3 + [(800, 0.25, 0)]):
+        data = train(period, samples, tsamp, snr, 0.04, i)
+        keys = {"tsamp": tsamp, "tstart": 59000.0 + i, "barycentric": 1}
+        paths.append(write_sigproc(f"{i}.tim", data, **keys))
+    run = pleat("stack", *paths, "-o", "out", *CPU)
+    assert "searched periods of 0.008 to 100 s" in run.stderr
+    assert_only_source(period, snr=8)

@@ -1,5 +1,7 @@
 #include "harness.hpp"
 
+#include <algorithm>
+#include <cmath>
 #include <fstream>
 
 #include "base/errors.hpp"
@@ -9,6 +11,16 @@
 namespace pleat::fuzz {
 
 void read_series(const OpenedSeries& opened) {
+  if (const auto& points = opened.header.points) {
+    const auto is_finite = [](double value) { return std::isfinite(value); };
+    for (const std::vector<double>* column : {&points->times, &points->values, &points->weights}) {
+      if (column->size() != points->times.size() || !std::ranges::all_of(*column, is_finite))
+        std::abort();
+    }
+    if (!std::ranges::is_sorted(points->times) || !(opened.header.shape.duration() > 0))
+      std::abort();
+    return;
+  }
   if (opened.data_problem || opened.header.shape.samples > kMebibyte) return;
   std::vector<float> samples(opened.header.shape.samples);
   read_samples(opened.header, samples);

@@ -188,11 +188,10 @@ Refinement fold_points(const points::Source& source, const points::Freedom& free
     refined.duration = pulse.place.width * period;
   }
   if (!source.rivals.empty()) {
-    const double lead =
-        (preference_for(model) - preference_for(source.rivals.front())) / source.variance;
+    const double lead = (model.net_gain() - source.rivals.front().net_gain()) / source.variance;
     if (!is_shown(lead)) {
       refined.rival_period = 1 / source.rivals.front().frequency;
-      refined.rival_odds = std::exp(lead);
+      refined.rival_odds = std::exp(std::max(lead, 0.0));
     }
   }
   add_profiles(source, shown_sign(points, header), subints, refined);

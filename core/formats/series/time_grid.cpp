@@ -35,9 +35,10 @@ constexpr double kUnevenSamplesPerRow = 64;
 
 constexpr double kUsualShortestPeriod = 3600;  // seconds: that of most variable stars
 constexpr double kMostTurnsOfRows = 1 << 19;   // of the shortest period, in the span of points
-/// In steps. Rows that stray more from their grid tell of periods that it cannot hold, if those are
-/// wanted; or if it is as coarse as nightly visits are.
-constexpr double kHarmlessJitter = 0.02;
+// Rows that stray from their grid tell of periods that it cannot hold. So it is given up for any
+// two of these: they stray, such periods are wanted, and it is as coarse as nightly visits are.
+constexpr double kHarmlessJitter = 0.02;   // steps
+constexpr double kFewestWantedSteps = 2;   // in a period
 constexpr double kNightlyStep = 4 * 3600;  // seconds
 
 struct TimeGrid {
@@ -333,10 +334,10 @@ void place_on_grid(OpenedSeries& opened, TimedValues rows, const TimeAxis& axis,
   const Count kept =
       std::ranges::count_if(rows.values, [](double value) { return std::isfinite(value); });
   const double fill = static_cast<double>(kept) / (static_cast<double>(found.slots.back()) + 1);
-  const bool is_even =
-      !found.is_fine &&
-      (found.jitter < kHarmlessJitter ||
-       (found.step * unit < kNightlyStep && shortest_period.value_or(HUGE_VAL) >= 4 * found.step));
+  const std::array doubts{found.jitter >= kHarmlessJitter,
+                          shortest_period.value_or(HUGE_VAL) < kFewestWantedSteps * found.step,
+                          found.step * unit >= kNightlyStep};
+  const bool is_even = !found.is_fine && std::ranges::count(doubts, true) < 2;
   if (takes_points(opened, !is_even || fill < kLeastFill, options)) {
     hold_rows(opened, rows, found, is_even, unit, options);
     start_at(opened, found.origin, axis);

@@ -7,5 +7,6 @@ void pleat::fuzz::parse(const std::string& path) {
     read_series(open_npy(path, {.tsamp = 1}));
   } catch (const InputError&) {
     read_series(open_npy(path, {}));
+    read_series(open_npy(path, {.arrangement = Arrangement::points}));
   }
 }

@@ -4,7 +4,7 @@
 
 void pleat::fuzz::parse(const std::string& path) {
   try {
-    read_series(open_table(path, {}));
+    read_series(open_table(path, {.arrangement = Arrangement::suited}));
   } catch (const InputError&) {
     read_series(open_table(path, {.tsamp = 1, .column = "1"}));
   }
