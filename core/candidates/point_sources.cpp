@@ -121,7 +121,8 @@ std::vector<Candidate> PointSeries::candidates(std::span<const SeriesPeak> peaks
     }
     return nominees;
   };
-  const std::vector<Source> sources = points::pursue(data_, hunt, nominate);
+  std::vector<Source> sources = points::pursue(data_, hunt, nominate);
+  points::refit_together(sources, data_, hunt.freedom);
 
   const points::Window& window = data_->window();
   std::vector<Candidate> all;

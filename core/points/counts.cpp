@@ -151,6 +151,19 @@ class Counts final : public Likelihood {
                                     Levels{std::vector<double>(levels_.factors.size(), 1)}, null_);
   }
 
+  [[nodiscard]] Data coarse_for(const Template& model) const override {
+    const double step = model.detail() / model.frequency / kStepsInDetail;
+    if (window().filled() / step > static_cast<double>(size()) / 2) return shared_from_this();
+    std::vector<double> weights(squares_.size());
+    std::ranges::transform(squares_, sums_, weights.begin(), std::divides());
+    const auto few =
+        std::make_shared<Points>(coadded(window().points().times, weights, sums_, step));
+    few->exposures = window().points().exposures;
+    std::ranges::transform(few->values, few->weights, few->values.begin(), std::multiplies());
+    few->values.swap(few->weights);
+    return std::make_shared<Counts>(window().over(few), few->values, few->weights, levels_);
+  }
+
  private:
   static Count cell_of(double phase) {
     return std::min(static_cast<Count>(phase * kPhaseCells), kPhaseCells - 1);

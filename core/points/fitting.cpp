@@ -24,7 +24,7 @@ Count bins_for(double width) {
 
 /// One number of a template.
 struct Fitter::Axis {
-  /// By so many steps. One moves the template by about a tenth of its finest detail.
+  /// By so many steps. One moves the template by about a tenth of its width.
   std::function<void(Template&, double)> move;
   double step = 0;  // of a frequency or a motion
   double size = 1;  // of the next move, in steps

@@ -34,6 +34,8 @@ class Window {
   double spread_ = 0;  // the times' standard deviation
 };
 
+constexpr double kStepsInDetail = 5;  // of a template, for coadds that stand in for the points
+
 class Likelihood;
 using Data = std::shared_ptr<const Likelihood>;
 
@@ -67,9 +69,7 @@ class Likelihood : public std::enable_shared_from_this<Likelihood> {
   /// that already.
   [[nodiscard]] virtual Data with_plain_noise() const = 0;
   /// Quicker to fit, and as good for telling a fitted template from those that are much like it.
-  [[nodiscard]] virtual Data coarse_for(const Template& /*model*/) const {
-    return shared_from_this();
-  }
+  [[nodiscard]] virtual Data coarse_for(const Template& model) const = 0;
 
  private:
   Window window_;

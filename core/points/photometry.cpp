@@ -123,14 +123,11 @@ class Photometry final : public Likelihood {
   // Coadds, in which the outliers have lost their weight once and for all.
   [[nodiscard]] Data coarse_for(const Template& model) const override {
     constexpr Count kFewPoints = 1024;
-    constexpr double kStepsInDetail = 5;
     if (size() <= kFewPoints) return shared_from_this();
-    double detail = std::min(model.width(), 0.5 / kMostHarmonics);
-    for (const Pulse& pulse : model.pulses) detail = std::min(detail, pulse.width * pulse.edge);
     const Noise& noise = whitener_.noise();
     const double step =
-        std::min({detail / model.frequency / kStepsInDetail, noise.red > 0 ? noise.time : HUGE_VAL,
-                  window().filled() / kFewPoints});
+        std::min({model.detail() / model.frequency / kStepsInDetail,
+                  noise.red > 0 ? noise.time : HUGE_VAL, window().filled() / kFewPoints});
     std::vector<double> weights = whitener_.weights();
     if (noise.outliers > 0)
       std::ranges::transform(weights, fit_shape(model).weights, weights.begin(), std::multiplies());

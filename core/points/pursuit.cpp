@@ -281,6 +281,29 @@ std::vector<Source> pursue(Data data, const Hunt& hunt, const Nominate& nominate
   return sources;
 }
 
+void refit_together(std::span<Source> sources, const Data& data, const Freedom& freedom) {
+  constexpr double kHarmless = 0.05;  // share of the noise's variance
+  for (Source& source : sources) {
+    double later = 0;
+    for (const Source& other : sources.subspan(&source + 1 - sources.data()))
+      later += other.is_found() ? other.model.snr * other.model.snr : 0;
+    if (later < kHarmless * static_cast<double>(data->size())) continue;
+    Data own = data;
+    for (const Source& other : sources) {
+      if (&other != &source && other.is_found()) own = own->without(other.model);
+    }
+    const Fitter fitter(own->with_noise_beside(source.model), freedom);
+    source.data = fitter.data();
+    source.model = fitter.full(source.model);
+    source.variance = local_noise(*source.data, source.model).variance;
+    for (Template& rival : source.rivals) rival = fitter.full(rival);
+    std::ranges::stable_sort(source.rivals, std::greater(), &Template::net_gain);
+    if (!source.rivals.empty() &&
+        is_shown(source.rivals.front().net_gain() - source.model.net_gain()))
+      std::swap(source.model, source.rivals.front());
+  }
+}
+
 Source fit_source(const Data& data, const Freedom& freedom, std::span<const Nominee> nominees,
                   double frequencies) {
   const Fitter fitter(data, freedom);

@@ -38,6 +38,9 @@ using Nominate = std::function<std::vector<Nominee>(const Likelihood&, Count rou
 /// one is given only if nothing that was asked for is found.
 std::vector<Source> pursue(Data data, const Hunt& hunt, const Nominate& nominate);
 
+/// Each source was fitted with the fainter ones in its noise. This fits it to `data` less them all.
+void refit_together(std::span<Source> sources, const Data& data, const Freedom& freedom);
+
 /// The best at these nominees, with no rivals. Its false-alarm chance is for so many frequencies.
 Source fit_source(const Data& data, const Freedom& freedom, std::span<const Nominee> nominees,
                   double frequencies);

@@ -73,6 +73,12 @@ double Template::width() const {
   return finest;
 }
 
+double Template::detail() const {
+  double finest = std::min(width(), 0.5 / kMostHarmonics);
+  for (const Pulse& pulse : pulses) finest = std::min(finest, pulse.width * pulse.edge);
+  return finest;
+}
+
 // A number that is measured to 1 part in the S/N could have had that many values. A narrow template
 // also tells more frequencies apart, and a narrow pulse more phases.
 double Template::cost() const {

@@ -46,8 +46,10 @@ struct Template {
     return std::ssize(pulses) + (has_secondary ? 1 : 0) + 2 * harmonics;
   }
   [[nodiscard]] Count parameters() const { return terms() + 2 * std::ssize(pulses) + 1; }
-  /// Turns: its finest detail.
+  /// Turns: of its narrowest pulse, or half its highest harmonic.
   [[nodiscard]] double width() const;
+  /// Turns: its sharpest edge, or any that more harmonics could give it.
+  [[nodiscard]] double detail() const;
   /// What it gains by chance at any one frequency, for the freedom that it has.
   [[nodiscard]] double cost() const;
   /// By which templates of one signal are ranked.

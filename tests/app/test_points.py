@@ -174,6 +174,17 @@ def test_nightly_visits_need_no_flags(pleat, period):
     assert number(row, "snr") == pytest.approx(np.linalg.norm(wave / errors), rel=0.2)
 
 
+def test_the_modes_of_a_star_are_measured_without_each_other(pleat):
+    random = np.random.default_rng(1)
+    days = nightly(random)
+    waves = [size * np.sin(2 * np.pi * days / period) for size, period in ((8, 0.121), (4, 0.0937))]
+    path = write_curve(days, sum(waves) + random.normal(size=days.size))
+    pleat("search", path, "--period", "2h:1d", *OUT)
+    rows = unflagged()
+    assert [number(row, "period") / DAY for row in rows] == pytest.approx([0.121, 0.0937], rel=1e-5)
+    assert [number(row, "snr") for row in rows] == pytest.approx(np.linalg.norm(waves, axis=1), rel=0.15)
+
+
 def test_errors_of_periods_are_right(pleat):
     misses = []
     for seed in range(24):
