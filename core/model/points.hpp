@@ -46,7 +46,7 @@ struct Sampling {
 };
 
 /// The steps in the shortest period, within which points are merged.
-constexpr double kPointSteps = 128;
+constexpr double kPointSteps = 64;
 constexpr Count kFewestPoints = 8;
 /// In their span. A double then still holds a phase to a thousandth of a turn.
 constexpr double kMostPointTurns = 4e12;

@@ -13,6 +13,7 @@ namespace {
 /// bins, and grows with the data.
 constexpr double kWorkForPoint = 1 << 13;
 constexpr Bounds<double> kOctaveWork{1 << 23, 1 << 26};
+constexpr double kSmallSearchWork = 1 << 25;  // if its shortest periods cost little
 constexpr double kSlowerWork = 1 << 18;
 constexpr Count kBinStep = 16;
 constexpr Count kMostPointBins = 512;
@@ -76,7 +77,8 @@ std::vector<Range> point_ranges(const Settings& settings, const SeriesHeader& he
       const Count bins = round_up(asked.bins->min, kBinsAtOnce);
       ranges.push_back({.period = period, .bins = {bins, bins}, .method = Method::points});
     } else {
-      append_octaves(period, work, header, ranges);
+      const double least = duration / period.min * kBinStep * kBinStep;
+      append_octaves(period, std::max(work, kSmallSearchWork - 3 * least), header, ranges);
     }
   }
   double trials = 0;

@@ -54,7 +54,7 @@ def one_variable(program: Path, untidy: bool, seed: int) -> list[bool]:
     trials = np.arange(1 / PERIODS[1], 1 / PERIODS[0], 0.1 / span)
     by_sines = trials[LombScargle(days, values, errors).power(trials).argmax()]
     trials = np.arange(1 / BOX_PERIODS[1], 1 / BOX_PERIODS[0], 0.02 / span)
-    boxes = BoxLeastSquares(days, -values, errors).power(1 / trials, BOX_DURATIONS, oversample=5)
+    boxes = BoxLeastSquares(days, -values, errors).power(1 / trials, BOX_DURATIONS, "snr", oversample=5)
     found = [ours, ours if rows and not rows[0]["flags"] else 0, by_sines, trials[boxes.power.argmax()]]
     return [abs(frequency - 1 / period) * span < 0.5 for frequency in found]
 

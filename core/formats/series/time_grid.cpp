@@ -225,7 +225,7 @@ void hold_rows(OpenedSeries& opened, const TimedValues& rows, const TimeGrid& gr
   const double shortest = std::max(std::min(kUsualShortestPeriod, kFineSamples.min * wait),
                                    is_even ? 2 * grid.step * unit : 0);
   const double step =
-      std::min(options.shortest_period.value_or(shortest), span / kPointSteps) / kPointSteps;
+      std::min(options.shortest_period.value_or(shortest), span / (2 * kPointSteps)) / kPointSteps;
   Points points = points_of(rows, grid.origin, unit, step);
   const Count count = std::ssize(points.times);
   if (count < kFewestPoints)
