@@ -27,8 +27,8 @@ void append_octaves(Bounds<double> period, double work, const SeriesHeader& head
   const Count most =
       std::clamp(static_cast<Count>(6 * std::sqrt(sampling.points)), 2 * kBinStep, kMostPointBins);
   const std::size_t first = ranges.size();
-  for (double octave = std::exp2(std::floor(std::log2(period.min))); octave < period.max;
-       octave *= 2) {
+  for (int power = std::ilogb(period.min); std::ldexp(1.0, power) < period.max; ++power) {
+    const double octave = std::ldexp(1.0, power);
     const double afforded = std::sqrt(work * 2 * octave / header.shape.duration());
     const auto wanted = static_cast<Count>(std::min(afforded, static_cast<double>(most)));
     const Count bins = std::max(wanted / kBinStep * kBinStep, fewest);

@@ -25,6 +25,7 @@ std::vector<Alias> close_aliases(const Window& window) {
   const Points few = coadded(times, ones, ones, window.filled() / kCoadds);
   const auto spectrum_at = [&](double offset) {
     std::vector<std::complex<double>> terms;
+    terms.reserve(few.times.size());
     for (std::size_t i = 0; i < few.times.size(); ++i) {
       terms.push_back(std::polar(few.weights[i] / static_cast<double>(times.size()),
                                  2 * std::numbers::pi * offset * few.times[i]));

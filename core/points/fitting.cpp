@@ -13,7 +13,7 @@ constexpr std::size_t kMostPulses = 4;
 constexpr Count kPointsForParameter = 3;
 constexpr Bounds<double> kPulseWidths{3.0 / 1024, 0.5};
 constexpr Bounds<double> kPulseEdges{0.05, 2};
-/// A template of harmonics is not tried against pulses that are narrower, nor the reverse.
+/// Turns. Several harmonics are not tried against a pulse that is narrower.
 constexpr double kNarrowestSmooth = 0.06;
 
 Count bins_for(double width) {
@@ -46,12 +46,11 @@ bool Fitter::is_better(const Template& model, const Template& other) const {
 
 Template Fitter::rough(const Nominee& nominee) const {
   Template best = with_pulse({nominee.frequency, nominee.motion}, 2 * nominee.bins);
-  if (best.width() < kNarrowestSmooth) return best;
   for (const Count harmonics : {1, 3}) {
     Template smooth{nominee.frequency, nominee.motion, harmonics};
     data_->fit(smooth);
     if (is_better(smooth, best)) best = smooth;
-    if (smooth.gain < kMargin) break;
+    if (smooth.gain < kMargin || best.width() < kNarrowestSmooth) break;
   }
   return best;
 }

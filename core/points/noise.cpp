@@ -43,7 +43,8 @@ class NoiseChoice {
     const auto choose = [&](double Noise::*member, std::span<const double> choices) {
       const Noise before = best;
       for (Noise noise = before; const double choice : choices) {
-        if ((noise.*member = choice) != before.*member) improves(noise);
+        noise.*member = choice;
+        if (choice != before.*member) improves(noise);
       }
     };
     choose(&Noise::outliers, kOutlierShares);

@@ -1,5 +1,7 @@
 """Sparse and uneven data, which are searched and folded as points."""
 
+from pathlib import Path
+
 import h5py
 import numpy as np
 import pytest
@@ -15,7 +17,9 @@ LIGHT = 299792458
 
 def nightly(random, count=300, span=900):
     """One visit on each of some nights, within a few hours of midnight."""
-    return 58000 + np.sort(random.choice(span, count, replace=False)) + random.uniform(0, 0.3, count)
+    return (
+        58000 + np.sort(random.choice(span, count, replace=False)) + random.uniform(0, 0.3, count)
+    )
 
 
 def write_curve(days, values, errors=None, names="mjd,flux,flux_err", name="a.csv"):
@@ -86,7 +90,9 @@ def test_snapshots_give_the_snr_of_a_rayleigh_test(pleat, seed, has_good_times):
 
 @pytest.mark.parametrize("stray", [-3 * DAY, -2e8, 40 * DAY])
 def test_a_stray_event_changes_nothing(pleat, stray):
-    times = windows.photons(np.random.default_rng(1), np.r_[0.0], np.r_[900.0], 3000, *cosine(7, 0.3))
+    times = windows.photons(
+        np.random.default_rng(1), np.r_[0.0], np.r_[900.0], 3000, *cosine(7, 0.3)
+    )
     path = write_events(np.r_[stray, times])
     assert pleat.json("info", path)["duration"] == pytest.approx(900, rel=0.01)
     pleat("search", path, *OUT)
@@ -137,7 +143,12 @@ def test_acceleration_is_searched_and_fitted(pleat):
     accel, middle = 3.0, (starts[0] + stops[-1]) / 2
     shape, most = cosine(0.9, 0.4)
     times = windows.photons(
-        random, starts, stops, 3000, lambda t: shape(t - accel * (t - middle) ** 2 / 2 / LIGHT), most
+        random,
+        starts,
+        stops,
+        3000,
+        lambda t: shape(t - accel * (t - middle) ** 2 / 2 / LIGHT),
+        most,
     )
     pleat("search", write_events(times, starts, stops), "--period=0.89:0.91", "--accel=0:4", *OUT)
     row = assert_only_source(0.9, rel=1e-5, snr=13)
@@ -154,8 +165,7 @@ def test_a_fast_pulsar_is_folded_over_years(pleat):
     turns = turns + np.r_[random.normal(0, 0.02, 2000), random.random(3000)]
     times = turns / frequency
     times -= slowing * times**2 / 2 / frequency
-    with open("a.par", "w") as par:
-        par.write(f"F0 {frequency}\nF1 {slowing}\nPEPOCH 58000\n")
+    Path("a.par").write_text(f"F0 {frequency}\nF1 {slowing}\nPEPOCH 58000\n")
     pleat("fold", write_events(times), "--par", "a.par", *OUT)
     row = candidates()[0]
     assert number(row, "refined_snr") > 60
@@ -182,7 +192,9 @@ def test_the_modes_of_a_star_are_measured_without_each_other(pleat):
     pleat("search", path, "--period", "2h:1d", *OUT)
     rows = unflagged()
     assert [number(row, "period") / DAY for row in rows] == pytest.approx([0.121, 0.0937], rel=1e-5)
-    assert [number(row, "snr") for row in rows] == pytest.approx(np.linalg.norm(waves, axis=1), rel=0.15)
+    assert [number(row, "snr") for row in rows] == pytest.approx(
+        np.linalg.norm(waves, axis=1), rel=0.15
+    )
 
 
 def test_errors_of_periods_are_right(pleat):
@@ -193,7 +205,9 @@ def test_errors_of_periods_are_right(pleat):
         values = 2 * np.sin(2 * np.pi * days / 0.61 + seed) + random.normal(size=days.size)
         pleat("fold", write_curve(days, values), "--period", "0.6101d", *OUT)
         row = candidates()[0]
-        misses.append((number(row, "refined_period") - 0.61 * DAY) / number(row, "refined_period_err"))
+        misses.append(
+            (number(row, "refined_period") - 0.61 * DAY) / number(row, "refined_period_err")
+        )
     assert 0.65 < np.sqrt(np.mean(np.square(misses))) < 1.4
 
 
@@ -234,7 +248,10 @@ def test_an_alias_that_fits_as_well_is_named(pleat):
         (row,) = unflagged()
         assert ("fits as well" in run.stdout, bool(row["reason"])) == (not is_decided,) * 2
         if is_decided:
-            assert (number(row, "period"), row["rival_period"]) == (pytest.approx(0.8 * DAY, 1e-3), "")
+            assert (number(row, "period"), row["rival_period"]) == (
+                pytest.approx(0.8 * DAY, 1e-3),
+                "",
+            )
             assert all("alias" in own["reason"] for own in candidates()[1:])
         else:
             for key in "period", "rival_period":
@@ -322,7 +339,10 @@ def test_outputs_and_ways_of_running_agree(pleat):
     random = np.random.default_rng(1)
     days = nightly(random)
     path = write_curve(days, np.sin(2 * np.pi * days / 0.61) + random.normal(size=days.size))
-    np.save("dense.npy", np.c_[np.arange(4000) * 600, random.normal(size=4000) + (np.arange(4000) % 101 < 5)])
+    np.save(
+        "dense.npy",
+        np.c_[np.arange(4000) * 600, random.normal(size=4000) + (np.arange(4000) % 101 < 5)],
+    )
     flags = (path, "dense.npy", "--period", "0.5d:2d", *CPU)
     pleat("search", *flags, "--threads", 1, "-o", "whole")
     found = {row["file"]: number(row, "period") for row in unflagged("whole")}
@@ -383,7 +403,9 @@ def test_a_named_method_chooses_between_points_and_a_grid(pleat):
     assert "as points" in pleat("search", write_events(times), "--method", "points", *OUT).stderr
     assert_only_source(7, rel=5e-3)
     path = write_curve(nightly(random), random.normal(size=300))
-    assert "loses on the grid" in messages(pleat("search", path, "--method", "ffa", *OUT), "warning")
+    assert "loses on the grid" in messages(
+        pleat("search", path, "--method", "ffa", *OUT), "warning"
+    )
     np.save("a.npy", random.normal(size=999))
     run = pleat("search", "a.npy", "--tsamp", 1, "--method", "points", *OUT, status=2)
     assert "rows that have times" in run.stderr

@@ -25,14 +25,16 @@ def visits(random, count=None):
 
 
 def scatter(random, days, untidy=False):
-    """Noise of about 1, and its stated errors. Untidy ones are wrong, and miss outliers and drift."""
+    """Noise of about 1, and its stated errors. Untidy noise has more, with outliers and drift."""
     errors = random.lognormal(0, 0.3, days.size)
     noise = errors * random.normal(size=days.size)
     if untidy:
         night = np.unique(np.floor(days), return_inverse=True)[1]
         noise += random.uniform(0, 1) * random.normal(size=days.size)
         noise += random.choice([0, 0.5, 1.5]) * random.normal(size=night.max() + 1)[night]
-        noise += random.choice([0, 0, 2]) * np.cumsum(random.normal(size=days.size)) / days.size**0.5
+        noise += (
+            random.choice([0, 0, 2]) * np.cumsum(random.normal(size=days.size)) / days.size**0.5
+        )
         odd = random.uniform(size=days.size) < random.choice([0, 0.01, 0.04])
         noise[odd] += random.uniform(-4, 15, odd.sum())
     return noise, errors

@@ -21,8 +21,8 @@ from astropy.io import fits
 from astropy.timeseries import BoxLeastSquares, LombScargle
 
 sys.path.append(str(Path(__file__).parents[1] / "app"))
-import windows
-from photons import write_table
+import windows  # type: ignore[import-not-found]
+from photons import write_table  # type: ignore[import-not-found]
 
 DAY = 86400
 KINDS = ("sinusoid", "eclipse")
@@ -33,7 +33,15 @@ BOX_DURATIONS = np.array([0.04, 0.07, 0.11, 0.17, 0.26])  # days
 
 def search(program: Path, *arguments: object) -> list[dict[str, str]]:
     with tempfile.TemporaryDirectory() as folder:
-        command = [program, "search", *map(str, arguments), "--backend", "cpu", "--threads", "1"]
+        command = [
+            str(program),
+            "search",
+            *map(str, arguments),
+            "--backend",
+            "cpu",
+            "--threads",
+            "1",
+        ]
         subprocess.run([*command, "-o", folder], check=True, capture_output=True)
         with Path(folder, "candidates.csv").open() as table:
             return list(csv.DictReader(table))
@@ -54,8 +62,15 @@ def one_variable(program: Path, untidy: bool, seed: int) -> list[bool]:
     trials = np.arange(1 / PERIODS[1], 1 / PERIODS[0], 0.1 / span)
     by_sines = trials[LombScargle(days, values, errors).power(trials).argmax()]
     trials = np.arange(1 / BOX_PERIODS[1], 1 / BOX_PERIODS[0], 0.02 / span)
-    boxes = BoxLeastSquares(days, -values, errors).power(1 / trials, BOX_DURATIONS, "snr", oversample=5)
-    found = [ours, ours if rows and not rows[0]["flags"] else 0, by_sines, trials[boxes.power.argmax()]]
+    boxes = BoxLeastSquares(days, -values, errors).power(
+        1 / trials, BOX_DURATIONS, "snr", oversample=5
+    )
+    found = [
+        ours,
+        ours if rows and not rows[0]["flags"] else 0,
+        by_sines,
+        trials[boxes.power.argmax()],
+    ]
     return [abs(frequency - 1 / period) * span < 0.5 for frequency in found]
 
 
@@ -65,11 +80,15 @@ def one_blank(program: Path, untidy: bool, seed: int) -> int:
         if seed % 2:
             starts, stops = windows.snapshots(random)
             columns = {"TIME": windows.unpulsed(random, starts, stops, untidy)}
-            path = write_table(f"{folder}/a.evt", columns, good=[np.c_[starts, stops]], TIMESYS="TDB")
+            path = write_table(
+                f"{folder}/a.evt", columns, good=[np.c_[starts, stops]], TIMESYS="TDB"
+            )
             rows = search(program, path, "--period", f"{max(0.1, stops[-1] / 2e5)}:{stops[-1] / 3}")
         else:
             days = windows.visits(random)
-            path = windows.write_star(f"{folder}/a.csv", days, *windows.scatter(random, days, untidy))
+            path = windows.write_star(
+                f"{folder}/a.csv", days, *windows.scatter(random, days, untidy)
+            )
             rows = search(program, path)
     return sum(not row["flags"] for row in rows)
 
@@ -88,7 +107,9 @@ def cost(program: Path, data: Path) -> None:
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     star = data / "sparse/LINEAR_11375941.csv"
     sines = LombScargle(*np.loadtxt(star, delimiter=",", skiprows=1).T)
-    ours = median_seconds(lambda: search(program, star, "--time-unit", "day", "--period", "1h:981d"))
+    ours = median_seconds(
+        lambda: search(program, star, "--time-unit", "day", "--period", "1h:981d")
+    )
     theirs = median_seconds(lambda: sines.autopower(maximum_frequency=24))
     print(f"LINEAR 11375941: pleat {ours:.2f} s, LombScargle {theirs:.2f} s")
     sector = data / "photons/tess_lc.fits"
