@@ -14,13 +14,13 @@ struct LiveTime {
   double rate = 0;  // of the events' weights, in each second
 };
 
-/// Data that are kept as they were taken, and not on a grid. A point is the rows or the events that
+/// Data that are kept as they were taken, and not on a grid. A point is an event, or the rows that
 /// are too close together for any searched period to tell apart.
 struct Points {
   std::vector<double> times;  // rising, in seconds from the header's start
-  /// A light curve's mean value, or the sum of the events' weights.
+  /// A light curve's mean value, or an event's weight.
   std::vector<double> values;
-  /// In proportion to 1 over that value's variance, or the sum of the weights' squares.
+  /// In proportion to 1 over that value's variance, or the square of the event's weight.
   std::vector<double> weights;
   std::vector<LiveTime> exposures;  // in order and apart; empty for a light curve
   bool are_magnitudes = false;
@@ -45,8 +45,6 @@ struct Sampling {
   double shortest_period = 0;  // seconds, that is searched unless periods are named
 };
 
-/// The steps in the shortest period, within which points are merged.
-constexpr double kPointSteps = 64;
 constexpr Count kFewestPoints = 8;
 /// In their span. A double then still holds a phase to a thousandth of a turn.
 constexpr double kMostPointTurns = 4e12;

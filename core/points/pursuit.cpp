@@ -15,6 +15,7 @@ constexpr std::size_t kMostRivals = 3;
 constexpr double kChanceScale = 0.3;
 /// Of the leader's gain, for a rival to be fitted in full.
 constexpr double kRivalsShare = 0.6;
+constexpr double kWidestTransit = 0.15;  // turns
 /// Gain, for a factor of e in period. Of aliases that are exact, the longest is taken.
 constexpr double kTieBreak = 0.1;
 
@@ -81,7 +82,8 @@ class Contest {
       if (!start) continue;
       const Fitter fitter(start, hunt_.freedom);
       const std::optional<Template> model = lead(fitter, nominees, start == data_);
-      if (!model || (best && are_one(*model, best->model))) continue;
+      if (!model || (best && are_one(*model, best->model) && merit(*model) < merit(best->model)))
+        continue;
       if (!wants_noise && merit(*model) < kMargin / 2) continue;
       if (Leader own = with_own_noise(fitter.full(*model));
           !best || merit(own.model) > merit(best->model))
@@ -198,8 +200,13 @@ class Contest {
     const auto is_new = [&](const Template& model) {
       return std::ranges::none_of(all, [&](const Template& own) { return are_one(own, model); });
     };
-    const auto add = [&](const Template& start) {
+    const auto add = [&](const Template& start, Count most_harmonics = kMostHarmonics) {
       Template model = fitter.full(start);
+      if (model.harmonics > most_harmonics) {
+        if (model.pulses.empty()) return;
+        model.harmonics = most_harmonics;
+        model = fitter.polished(model);
+      }
       if (is_new(model) && merit(model) > -HUGE_VAL) all.push_back(std::move(model));
       std::ranges::stable_sort(all, std::greater(), [&](const Template& own) {
         return own.net_gain() - margin_for(own) - kTieBreak * std::log(own.frequency);
@@ -235,11 +242,14 @@ class Contest {
     for (const Count times : {2, 3}) {
       const Template alike = fitter.slowed(leader, times);
       if (alike.frequency * window_.duration() < 2) continue;
-      if (!is_shown(merit(leader) - merit(alike))) add(alike);
+      // A star that turns near that period is no reason to multiply its transits'.
+      const bool is_narrow = !leader.pulses.empty() && leader.width() < kWidestTransit;
+      const Count harmonics = is_narrow ? alike.harmonics : kMostHarmonics;
+      if (!is_shown(merit(leader) - merit(alike))) add(alike, harmonics);
       // Its turns may differ in more than height.
       const Template left = Fitter(rest, hunt_.freedom).rough(near(alike.frequency));
       if (is_new(alike) && left.gain > left.cost() + gain_of(kUnsteadiness * leader.snr))
-        add(fitter.rough(near(alike.frequency)));
+        add(fitter.rough(near(alike.frequency)), harmonics);
     }
     return all;
   }

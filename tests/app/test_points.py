@@ -409,3 +409,13 @@ def test_a_named_method_chooses_between_points_and_a_grid(pleat):
     np.save("a.npy", random.normal(size=999))
     run = pleat("search", "a.npy", "--tsamp", 1, "--method", "points", *OUT, status=2)
     assert "rows that have times" in run.stderr
+
+
+@pytest.mark.parametrize("periods", ["5:50", "1h:3h"])
+def test_many_events_in_a_phase_bin_are_no_source(pleat, periods):
+    random = np.random.default_rng(1)
+    starts, stops = orbits(random, 8, 400)
+    path = write_events(windows.photons(random, starts, stops, 300_000), starts, stops)
+    pleat("search", path, "--period", periods, *OUT)
+    assert all(number(row, "snr") < 6.5 for row in candidates())
+    assert unflagged() == []

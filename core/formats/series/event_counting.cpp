@@ -194,27 +194,26 @@ std::vector<LiveTime> exposures_of(std::span<const Chip> chips, double end) {
   return exposures;
 }
 
-struct Merged {
+struct Event {
   double place = 0;
-  double sum = 0;  // of the weights
-  double squares = 0;
+  double weight = 0;
 };
 
 /// Without good times, it is taken to have recorded between its gaps. An event or two by
 /// themselves are strays, and would only lengthen the span.
-void find_good_times(std::vector<Merged>& events, Chip& chip, double end) {
+void find_good_times(std::vector<Event>& events, Chip& chip, double end) {
   constexpr Count kFewestInStretch = 3;
   const auto for_places = [&](const auto& visit) {
-    for (const Merged& own : events) visit(own.place);
+    for (const Event& own : events) visit(own.place);
   };
   chip = {between_gaps(for_places, {0, end}, 1)};
   std::erase_if(chip.good, [&](const Bounds<double>& own) {
-    return std::ranges::lower_bound(events, own.max, {}, &Merged::place) -
-               std::ranges::lower_bound(events, own.min, {}, &Merged::place) <
+    return std::ranges::lower_bound(events, own.max, {}, &Event::place) -
+               std::ranges::lower_bound(events, own.min, {}, &Event::place) <
            kFewestInStretch;
   });
-  std::erase_if(events, [&](const Merged& own) { return !chip.was_recording(own.place); });
-  for (const Merged& own : events) chip.total += own.sum;
+  std::erase_if(events, [&](const Event& own) { return !chip.was_recording(own.place); });
+  for (const Event& own : events) chip.total += own.weight;
 }
 
 }  // namespace
@@ -254,39 +253,34 @@ std::function<double(std::span<float>)> event_counter(std::string path,
 
 EventPoints read_event_points(const std::string& path, std::span<const PlacedEvents> lists,
                               std::optional<Bounds<double>> energy, double end) {
-  constexpr double kBytesForPoint = 80;
+  constexpr double kBytesForEvent = 200;
   EventReading reading(energy, end);
   std::vector<Chip> chips;
-  std::vector<Merged> all;
+  std::vector<Event> all;
   for (const PlacedEvents& list : lists) {
-    std::vector<Merged> own;
-    double last = -1;  // step
+    std::vector<Event> own;
     std::vector<Chip> more = reading.read(list, [&](double place, double weight) {
       if (!(weight > 1e-30 && weight < 1e30)) return;
-      if (std::exchange(last, std::floor(place)) != std::floor(place)) {
-        if (own.size() == own.capacity())
-          require_room(path, kBytesForPoint * static_cast<double>(all.size() + own.size()),
-                       "holding its events");
-        own.push_back({place});
+      if (own.size() == own.capacity()) {
+        require_room(path, kBytesForEvent * static_cast<double>(all.size() + own.size()),
+                     "holding its events");
       }
-      Merged& merged = own.back();
-      merged.place += weight / (merged.sum += weight) * (place - merged.place);
-      merged.squares += weight * weight;
+      own.push_back({place, weight});
     });
-    std::ranges::stable_sort(own, {}, &Merged::place);
+    std::ranges::stable_sort(own, {}, &Event::place);
     if (!list.events.good && !own.empty()) find_good_times(own, more.front(), end);
     std::ranges::inplace_merge(all, all.insert(all.end(), own.begin(), own.end()), {},
-                               &Merged::place);
+                               &Event::place);
     std::ranges::move(more, std::back_inserter(chips));
   }
   reading.require_events(path);
   EventPoints found{{.exposures = exposures_of(chips, end)}, reading.all, reading.kept};
   if (std::ssize(all) < kFewestPoints || found.points.exposures.empty())
-    throw InputError("{}: only {} events have a weight, and a time of their own", path, all.size());
-  for (const auto& [place, sum, squares] : all) {
+    throw InputError("{}: only {} events have a weight, and are no strays", path, all.size());
+  for (const auto& [place, weight] : all) {
     found.points.times.push_back(place);
-    found.points.values.push_back(sum);
-    found.points.weights.push_back(squares);
+    found.points.values.push_back(weight);
+    found.points.weights.push_back(weight * weight);
   }
   return found;
 }

@@ -24,7 +24,8 @@ struct EventPoints {
   Count kept = 0;
 };
 
-/// The same events, up to `end` steps. Those that follow each other within a step are merged.
+/// The same events, up to `end` steps. None are merged: against an even exposure, that can
+/// look like pulses.
 EventPoints read_event_points(const std::string& path, std::span<const PlacedEvents> lists,
                               std::optional<Bounds<double>> energy, double end);
 

@@ -22,6 +22,8 @@ constexpr double kCheapSamples = 1 << 22;
 constexpr double kMostSamplesForEvent = 256;
 /// A list without good times is held, to look for its gaps, unless it has more events.
 constexpr double kMostHeldForGaps = 1 << 22;
+constexpr double kMostHeldEvents = 1 << 25;  // more stay on a grid, which takes no memory for them
+constexpr double kStepsOfEvents = 1e9;  // in their span, as the unit in which gaps are looked for
 
 std::vector<double> waits_between(std::vector<double> times) {
   std::erase_if(times, [](double time) { return !std::isfinite(time); });
@@ -186,10 +188,7 @@ void bin_events(OpenedSeries& opened, std::vector<EventList> lists, const InputO
   header.format = lists.size() > 1 ? kJoinedEvents : kEventsFormat;
 
   std::optional<EventPoints> found;
-  const double shortest =
-      std::min(options.shortest_period.value_or(kDefaultShortestPeriod), span / 24);
-  const double point_step =
-      options.tsamp.value_or(std::max(shortest, span / kMostPointTurns) / kPointSteps);
+  const double point_step = span / kStepsOfEvents;
   const auto points = [&]() -> EventPoints& {
     if (found) return *found;
     return found.emplace(read_event_points(header.path, placed_from(lists, extent.min, point_step),
@@ -203,8 +202,16 @@ void bin_events(OpenedSeries& opened, std::vector<EventList> lists, const InputO
     return !lists.front().good && has_fewer_events(lists, kMostHeldForGaps) &&
            exposed_time(points().points) * point_step < kLeastFill * span;
   };
-  if ((options.is_folded && options.arrangement == Arrangement::suited) ||
-      takes_points(opened, is_sparse(), options))
+  InputOptions asked = options;
+  if (options.tsamp && options.arrangement == Arrangement::points)
+    throw InputError("{}: points have no samples, so leave out --tsamp", header.path);
+  const bool suits = is_sparse();
+  if (options.arrangement == Arrangement::suited && (suits || options.is_folded)) {
+    asked.arrangement = !options.tsamp && has_fewer_events(lists, kMostHeldEvents)
+                            ? Arrangement::points
+                            : Arrangement::grid;
+  }
+  if (takes_points(opened, suits, asked))
     return hold_events(opened, std::move(points()), axis, extent.min, point_step, options);
 
   require_room(

@@ -33,6 +33,7 @@ constexpr double kAmpleSamples = 1 << 24;
 constexpr double kUnevenSamples = 1 << 18;
 constexpr double kUnevenSamplesPerRow = 64;
 
+constexpr double kPointSteps = 64;             // in the shortest period; rows within one are merged
 constexpr double kUsualShortestPeriod = 3600;  // seconds: that of most variable stars
 constexpr double kMostTurnsOfRows = 1 << 19;   // of the shortest period, in the span of points
 // Rows that stray from their grid tell of periods that it cannot hold. So it is given up for any
@@ -244,10 +245,10 @@ void hold_rows(OpenedSeries& opened, const TimedValues& rows, const TimeGrid& gr
 
 bool takes_points(OpenedSeries& opened, bool suits_points, const InputOptions& options) {
   if (suits_points && options.arrangement.value_or(Arrangement::grid) == Arrangement::grid) {
-    opened.warnings.push_back(fmt::format(
-        "{}: is sparse or uneven, and loses on the grid that this command or --method needs; a "
-        "plain search takes it as points",
-        opened.header.path));
+    opened.warnings.push_back(
+        fmt::format("{}: is sparse or uneven, and loses on the grid that this command, a flag or "
+                    "its size calls for",
+                    opened.header.path));
   }
   return options.arrangement == Arrangement::suited ? suits_points
                                                     : options.arrangement == Arrangement::points;
