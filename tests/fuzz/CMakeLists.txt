@@ -20,7 +20,7 @@ cmake_path(SET core NORMALIZE ${PROJECT_SOURCE_DIR}/../../core)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${core}/base/*.cpp ${core}/formats/*.cpp
      ${core}/timing/*.cpp ${core}/run/records/*.cpp)
 list(FILTER sources EXCLUDE REGEX "hdf5|/fft|/linear_algebra|/spectra/|/readers|/joining|_output")
-list(APPEND sources ${core}/run/journal.cpp ${core}/run/file_marks.cpp)
+list(APPEND sources ${core}/run/journal.cpp ${core}/run/file_marks.cpp ${core}/model/points.cpp)
 add_library(parsers STATIC harness.cpp ${sources})
 target_include_directories(parsers PUBLIC ${core})
 target_link_libraries(parsers PUBLIC cfitsio erfa fmt::fmt spdlog::spdlog yaml-cpp z OpenMP::OpenMP_CXX)
