@@ -57,8 +57,7 @@ struct Options {
   double budget = 300;  // seconds
   bool restart = false;
 
-  std::optional<double> fold_period;  // seconds
-  bool is_fixed = false;
+  FoldWishes fold;
   std::vector<std::string> marks;       // files
   std::optional<double> beam_width;     // arcminutes
   std::optional<std::string> pictures;  // a folder, which may be left unsaid

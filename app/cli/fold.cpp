@@ -9,8 +9,7 @@ int fold(const Options& options) {
   const Settings settings = session.configure(from_options(options)).settings;
   const Destination destination = destination_of(options);
   const Findings findings =
-      session.fold(options.inputs(), settings, options.fold_period, destination, options.is_fixed)
-          .findings;
+      session.fold(options.inputs(), settings, options.fold, destination).findings;
   log::info("results are in {}", destination.folder);
 
   if (options.json) {

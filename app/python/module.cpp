@@ -175,7 +175,7 @@ class Request {
   }
 
   StoredResults fold(Session& session, double period) const {
-    return session.fold(inputs_, session.configure(configure_).settings, period);
+    return session.fold(inputs_, session.configure(configure_).settings, {period});
   }
 
   std::vector<RangePeriodogram> periodograms(Session& session) const {

@@ -7,6 +7,7 @@
 #include "base/parallel.hpp"
 #include "config/config.hpp"
 #include "formats/lists/par_file.hpp"
+#include "formats/lists/template_file.hpp"
 #include "formats/readers.hpp"
 #include "results/results_folder.hpp"
 #include "survey/stack/stacking.hpp"
@@ -190,8 +191,16 @@ std::vector<RangePeriodogram> Session::periodograms(const Inputs& inputs,
   return periodograms;
 }
 
-StoredResults Session::fold(const Inputs& inputs, Settings settings, std::optional<double> period,
-                            const std::optional<Destination>& destination, bool is_fixed) {
+StoredResults Session::fold(const Inputs& inputs, Settings settings, const FoldWishes& wishes,
+                            const std::optional<Destination>& destination) {
+  const std::optional<double>& period = wishes.period;
+  ToaRequest toas{wishes.toas};
+  if (toas.count < 0 || toas.count > kMostToas)
+    throw InputError("{} arrival times were asked for; the most is {}", toas.count, kMostToas);
+  if (!wishes.template_file.empty()) {
+    if (toas.count == 0) throw InputError("a template is for arrival times; say how many");
+    toas.standard = read_template_file(wishes.template_file);
+  }
   std::optional<TimingModel> ephemeris;
   if (!settings.par.empty()) ephemeris = read_par_file(settings.par);
   if (!period && !(ephemeris && ephemeris->f0 > 0))
@@ -207,7 +216,8 @@ StoredResults Session::fold(const Inputs& inputs, Settings settings, std::option
     folder.emplace(destination->folder, settings, destination->earlier != EarlierWork::refuse,
                    false);
   StoredResults results = with_provenance(
-      pleat::fold(inputs, settings, {period, ephemeris, is_fixed}, engine_), settings);
+      pleat::fold(inputs, settings, {period, ephemeris, wishes.is_fixed, std::move(toas)}, engine_),
+      settings);
   if (folder) folder->publish(results.findings, results.provenance, nullptr);
   return results;
 }

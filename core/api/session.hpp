@@ -38,6 +38,14 @@ struct Watchers {
   std::function<void(double)> progress;  // as SearchJob's
 };
 
+/// What `fold` is told beyond the settings.
+struct FoldWishes {
+  std::optional<double> period;  // seconds. Without one, the settings' ephemeris gives it
+  bool is_fixed = false;
+  Count toas = 0;
+  std::string template_file;  // for those; may be empty
+};
+
 struct RangePeriodogram {
   std::vector<double> periods;
   std::vector<Count> bins;
@@ -72,9 +80,8 @@ class Session {
   /// By range. The observation must have one series and one acceleration.
   std::vector<RangePeriodogram> periodograms(const Inputs& inputs, const Configured& configured,
                                              const Watchers& watchers);
-  /// `period` is in seconds. Without one, the settings' ephemeris gives it.
-  StoredResults fold(const Inputs& inputs, Settings settings, std::optional<double> period,
-                     const std::optional<Destination>& destination = {}, bool is_fixed = false);
+  StoredResults fold(const Inputs& inputs, Settings settings, const FoldWishes& wishes,
+                     const std::optional<Destination>& destination = {});
   /// Each epoch is one observation.
   StoredResults stack(const std::vector<InputFiles>& epochs, const Configured& configured,
                       const Destination& destination, const Watchers& watchers);

@@ -11,6 +11,7 @@ using Count = std::int64_t;
 
 constexpr Count kMebibyte = Count{1} << 20;
 
+constexpr double kSigmasInFwhm = 2.3548;
 constexpr double kSecondsInDay = 86400;
 
 /// The half-open interval [begin, end).

@@ -8,7 +8,7 @@
 #include "base/time_units.hpp"
 #include "candidates/judge.hpp"
 #include "candidates/order.hpp"
-#include "candidates/refine/point_fold.hpp"
+#include "candidates/refine/point_toas.hpp"
 #include "candidates/sift/known.hpp"
 
 namespace pleat {
@@ -101,6 +101,10 @@ std::vector<SeriesPeak> PointSeries::peaks_of(std::span<const Source> sources) c
 Candidate PointSeries::candidate_of(const Source& source, const points::Freedom& freedom) const {
   Refinement refined =
       refine::fold_points(source, freedom, *points_, header_, observation_.settings.refine.subints);
+  refined.reference.time =
+      refine::recorded_time(refined, header_, refined.phase, header_.shape.duration() / 2);
+  if (observation_.settings.refine.archives)
+    refined.archive = std::make_shared<Archive>(refine::archive_of(refined, header_));
   return {.series = series_,
           .peak = peak_of(source.model, refined.snr),
           .motion = source.model.motion,
@@ -176,7 +180,8 @@ std::vector<Candidate> PointSeries::candidates(std::span<const SeriesPeak> peaks
   return all;
 }
 
-Candidate PointSeries::fold(double period, const Motion& motion, bool is_fixed) const {
+Candidate PointSeries::fold(const NamedFold& values) const {
+  const auto& [period, motion, is_fixed, toas] = values;
   const points::Freedom freedom{hunt_.freedom.sign, !is_fixed,
                                 !is_fixed && (motion.accel != 0 || motion.jerk != 0),
                                 !is_fixed && motion.jerk != 0};
@@ -198,6 +203,7 @@ Candidate PointSeries::fold(double period, const Motion& motion, bool is_fixed) 
       points::fit_source(data_, freedom, nominees, is_fixed ? 1 : 2 * kNamedReach);
   Candidate own = candidate_of(source, freedom);
   own.motion = motion;
+  if (toas.count > 0) refine::add_toas(source, *points_, header_, toas, own.refined.value());
   if (is_fixed) return own;
   const points::Fitter fixed(source.data, {freedom.sign, false});
   const Template there = fixed.full(fixed.rough(named));

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "candidates/refine/refinement.hpp"
 #include "points/pursuit.hpp"
-#include "residual/residual.hpp"
 
 // From the sources of a pursuit to peaks, and from those to candidates.
 namespace pleat {
@@ -23,7 +23,7 @@ class PointSeries {
   /// Pursues them again, among the peaks of all motions. Harmonics count ranks from the first.
   [[nodiscard]] std::vector<Candidate> candidates(std::span<const SeriesPeak> peaks) const;
   /// For `pleat fold`. Its peak is at just these values.
-  [[nodiscard]] Candidate fold(double period, const Motion& motion, bool is_fixed) const;
+  [[nodiscard]] Candidate fold(const NamedFold& values) const;
 
  private:
   [[nodiscard]] Peak peak_of(const points::Template& model, double snr) const;

@@ -260,6 +260,8 @@ const std::vector<ConfigKey>& config_keys() {
       PLEAT_KEY(refine.candidates, or_auto(whole(0, 1e6))),
       PLEAT_KEY(refine.subints, whole(4, 1024)),
       PLEAT_KEY(refine.subbands, whole(2, 1024)),
+      PLEAT_KEY(refine.sefd, or_auto(real(1e-6, 1e12))),
+      PLEAT_KEY(refine.archives, Switch()),
       PLEAT_KEY(report.candidates, whole(0, 1e6)),
       PLEAT_KEY(direct.step, real(0.001, 1e6)),
       PLEAT_KEY(direct.downsample, whole(1, 1e9)),

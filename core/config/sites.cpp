@@ -20,7 +20,8 @@ std::map<std::string, Site> read_sites() {
   for (const auto& entry : YAML::Load(std::string(embedded_text("configs/observatories.yaml")))) {
     for (const auto& name : entry["names"]) {
       sites[plain_name(name.Scalar())] = {entry["xyz"].as<std::array<double, 3>>(),
-                                          entry["dish"].as<double>(0)};
+                                          entry["dish"].as<double>(0),
+                                          entry["code"].as<std::string>("")};
     }
   }
   return sites;

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cmath>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "model/follow_up.hpp"
 #include "model/motion.hpp"
 #include "model/results.hpp"
 #include "model/verdict.hpp"
@@ -23,6 +25,15 @@ constexpr double kLowDm = 50;
 constexpr double kLikelyChanceInPoints = 0.02;
 constexpr Count kMostListedPulses = 4096;
 constexpr double kSinglePulseSnr = 5;  // from which a turn shows a pulse by itself
+
+/// What a paper gives of a pulsar. Each is NaN where it was not measured.
+struct PulseMeasures {
+  Measurement w50{NAN, NAN};  // seconds
+  Measurement w10{NAN, NAN};
+  Measurement scatter_time{NAN, NAN};  // seconds, in the middle of the band
+  Measurement spectral_index{NAN, NAN};
+  Measurement flux{NAN, NAN};  // mJy, over the whole turn and the whole band
+};
 
 /// A candidate folded again from the data.
 struct Refinement {
@@ -56,9 +67,16 @@ struct Refinement {
   // Only where points cannot decide between its period and another.
   double rival_period = NAN;  // seconds
   double rival_odds = NAN;    // of its own against that
+  PulseMeasures measures;
+  Toa reference;  // of the turn nearest the middle of the data; only its time and frequency are set
+  // These are made if asked for, and are not stored.
+  std::vector<Toa> toas;
+  std::string toa_site;          // where they hold, as in a SeriesHeader
+  std::vector<double> standard;  // the template that they are of, evenly over one turn
+  std::shared_ptr<const Archive> archive;
 
   // Every profile has as many bins as `profile`, starts at phase 0, and is in units of its own
-  // noise.
+  // noise. The rows of the two planes are whitened.
   std::vector<float> profile;
   std::vector<float> model;            // the fitted template
   std::vector<float> time_phase;       // profiles of equal parts of the observation, earliest first

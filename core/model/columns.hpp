@@ -260,6 +260,23 @@ void list_candidate_columns(auto&& add, const Findings& findings) {
                   &Row::log10_arrival_false_alarm);
   refined("rival_period", "{:.12g}", &Refinement::rival_period);
   refined("rival_odds", "{:.2f}", &Refinement::rival_odds);
+
+  const auto for_paper = [&](const char* name, const char* error,
+                             Measurement PulseMeasures::*member) {
+    refined(name, "{:.5g}", &Refinement::measures, member, &Measurement::value);
+    refined(error, "{:.3g}", &Refinement::measures, member, &Measurement::error);
+  };
+  for_paper("w50", "w50_err", &PulseMeasures::w50);
+  for_paper("w10", "w10_err", &PulseMeasures::w10);
+  for_paper("scatter_time", "scatter_time_err", &PulseMeasures::scatter_time);
+  for_paper("spectral_index", "spectral_index_err", &PulseMeasures::spectral_index);
+  for_paper("flux", "flux_err", &PulseMeasures::flux);
+  derived({"band_centre", "{:.9g}", kAdded},
+          [](const Row&, const SeriesHeader& own) { return own.band ? own.band->middle() : NAN; });
+  add_member<Row>(add, {"reference_time", "{}", kAdded | Column::kStoredOnly}, &Row::refined,
+                  &Refinement::reference, &Toa::time);
+  add_member<Row>(add, {"reference_frequency", "{}", kAdded | Column::kStoredOnly}, &Row::refined,
+                  &Refinement::reference, &Toa::frequency);
 }
 
 /// An array under /folds/RANK.

@@ -34,6 +34,9 @@ struct Band {
   double highest = 0;
   double channel_width = 0;
   Count channels = 1;
+
+  [[nodiscard]] double middle() const { return (lowest + highest) / 2; }
+  [[nodiscard]] double width() const { return channel_width * static_cast<double>(channels); }
 };
 
 /// J2000, in degrees.
@@ -88,6 +91,7 @@ struct SeriesHeader {
 
   // These are set when it is scheduled.
   std::string observation;  // a short name
+  std::string site;         // as timing programs name where its times hold; empty if they cannot
   std::optional<Dating> dating;
   std::shared_ptr<const KnownDelays> delays;  // that are taken out; null for none
   bool has_known_delays = false;              // there are some, or were before it was stored

@@ -111,6 +111,8 @@ struct RefineSettings {
   std::optional<Count> candidates;  // 0 for no refinement; if absent, as many as need it
   Count subints = 32;
   Count subbands = 32;
+  std::optional<double> sefd;  // Jy, to give flux densities
+  bool archives = false;
 };
 
 struct ReportSettings {

@@ -49,7 +49,12 @@ constexpr std::string_view kLocalRemark = "These values are in the frame of the 
 struct Site {
   std::array<double, 3> place{};  // metres, in the ITRF
   double dish = 0;                // its diameter in metres; 0 for an array, or if it is not known
+  std::string code;               // that tempo2 and PINT both know it by; may be empty
 };
+
+// The codes of two places that are no observatory.
+constexpr std::string_view kBarycentreCode = "@";
+constexpr std::string_view kGeocentreCode = "coe";
 
 /// For other periods than the model's own.
 inline TimingModel without_spin(TimingModel model) {

@@ -93,6 +93,10 @@ struct Subband {
   double frequency = 0;     // MHz
   double delay_per_dm = 0;  // seconds; the mean of its channels'
   double lag = 0;           // seconds of delay that shifts by whole coadds leave in it
+  double spread = 0;        // the standard deviation of that among its channels
+  /// What each count adds to its sums, for a source whose flux density is the SEFD. In proportion
+  /// to that, where the bandwidth is not known.
+  double gain = 1;
 };
 
 /// Sums by sub-integration, sub-band and phase bin. A series is one sub-band.
@@ -118,6 +122,13 @@ struct Cube {
   std::vector<double> counts;  // by sub-integration and bin; the same in every sub-band
   std::vector<double> times;   // likewise: the sum of the samples' times
   pulses::Trace trace;
+  // Seconds for each pc/cm^3, or 0 where no frequency is known: by which its times lag those at
+  // infinite frequency, and by which the middle of the band lags its times.
+  double top_lag = 0;
+  double middle_lag = 0;
+  /// The share of a channel's scale, a variance, that a source makes up if its own is the SEFD's
+  /// square. 0 where the scale is that of the noise alone.
+  double own_scale = 0;
   // Where the data have been conditioned, for a recorded series.
   double skew = 0;
   std::vector<Bounds<double>> lines;

@@ -51,6 +51,26 @@ Cutout cut_series(std::span<const float> samples, const SampleScale& scale,
   return {request.dm, static_cast<double>(coadds.begin) * step, step, tsamp, {{std::move(values)}}};
 }
 
+/// Of a sample's white noise, from the steps between neighbours. It must be right to well under a
+/// percent, and for whole numbers too, which a median is not.
+double sample_sigma(std::span<const float> samples) {
+  constexpr Count kSteps = 1 << 17;
+  constexpr double kClipped = 25;  // times the variance
+  std::vector<double> squares;
+  const Count stride = ceil_div(std::ssize(samples), kSteps);
+  for (Count i = 1; i < std::ssize(samples); i += stride) {
+    const double step = static_cast<double>(samples[i]) - samples[i - 1];
+    if (!std::isnan(step)) squares.push_back(step * step / 2);
+  }
+  double variance = HUGE_VAL;
+  for (int round = 0; round < 4; ++round) {
+    WeightedMean kept;
+    for (const double square : squares) kept.add(square, square <= kClipped * variance ? 1 : 0);
+    if (kept.mean() > 0) variance = kept.mean();
+  }
+  return std::isfinite(variance) ? std::sqrt(variance) : 1;
+}
+
 /// At full resolution. Folds weight each harmonic by its own noise, so it is not whitened.
 Conditioning mending_of(const Observation& observation, Count series) {
   const Shape& shape = observation.inputs[series].value().shape;
@@ -74,6 +94,7 @@ struct MendedSeries {
   // If it is searched for dips, as in a pulses::Recording.
   std::vector<float> recorded;
   double level = NAN;
+  double gain = 1;  // as in a Subband
 };
 
 class RecordedSamples : public Samples {
@@ -200,6 +221,9 @@ class RecordedSamples : public Samples {
     MendedSeries mended = mend(series, recorded, scale);
     for (const BrightSource& source : held_without_->sources)
       pulses::subtract_source(source.train, own, mended.samples, {});
+    const double hertz = 1e6 * own.band.value_or(Band()).width();
+    mended.gain =
+        sample_sigma(mended.samples) * (hertz > 0 ? std::sqrt(2 * hertz * own.shape.tsamp) : 1);
     if (own.inverted) {
       for (std::size_t i = 0; i < recorded.size(); ++i) {
         if (std::isnan(mended.samples[i])) recorded[i] = NAN;
@@ -223,6 +247,7 @@ class RecordedSamples : public Samples {
 
   static Cube fold_mended(const MendedSeries& series, const FoldPlan& plan) {
     Cube cube = fold_series(series.samples, plan);
+    cube.subbands.front().gain = series.gain;
     cube.skew = series.skew;
     cube.for_dips = {series.recorded, series.level};
     cube.lines = series.lines;

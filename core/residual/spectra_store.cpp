@@ -1,5 +1,7 @@
 #include "residual/spectra_store.hpp"
 
+#include <numeric>
+
 #include "base/log.hpp"
 #include "clean/spectra/flagging.hpp"
 #include "clean/spectra/mended_spectra.hpp"
@@ -41,6 +43,26 @@ Bounds<Count> window_widths(const Observation& observation) {
 
 const Mask* mask_of(const Observation& observation) {
   return observation.mask ? &*observation.mask : nullptr;
+}
+
+/// A source of one SEFD, over the noise of a sample, by the radiometer equation.
+double radiometer_gain(const SeriesHeader& header) {
+  const double hertz = 1e6 * header.band.value().channel_width;
+  return hertz > 0 ? std::sqrt(2 * hertz * header.shape.tsamp) : 1;
+}
+
+/// Flagged and missing samples have no signal.
+std::vector<double> row_gains(const SpectraHeader& header, const Cleaning& weights) {
+  const Count channels = header.channels();
+  std::vector<std::int32_t> good(channels);
+  for (auto block = weights.flagged.begin(); block != weights.flagged.end(); block += channels) {
+    for (Count c = 0; c < channels; ++c) good[c] += block[c] == 0 ? 1 : 0;
+  }
+  const double each = radiometer_gain(header.observation) * (1 - weights.summary.share) *
+                      static_cast<double>(channels) / std::reduce(good.begin(), good.end(), 0.0);
+  std::vector<double> gains;
+  for (const Count channel : channels_by_row(header)) gains.push_back(each * good[channel]);
+  return gains;
 }
 
 }  // namespace
@@ -150,6 +172,7 @@ SpectraStore::SpectraStore(const Observation& observation, const Machine& machin
       machine_(machine),
       weights_(weights),
       layout_(observation.spectra->header(), weights, observation.store_decimation()),
+      gains_(row_gains(observation.spectra->header(), weights)),
       kept_(std::move(kept)) {
   // The ledger counts no copy of the recorded spectra, so it must go before a scan takes memory.
   if (kept_ && kept_->buffer.has_value())
@@ -174,7 +197,26 @@ FoldPlan SpectraStore::plan_fold(Count series, const Guess& guess, Count subints
 
 void SpectraStore::fold(const Without& without, std::span<const FoldRequest> requests,
                         Count subbands, const FoldRoom& room, const CubeSink& sink) {
-  fold_store(dedisperser(without), layout_, requests, subbands, room.bytes, machine_, sink);
+  double kept = 1;
+  for (const Interval& blank : without->blanks)
+    kept -= static_cast<double>(blank.size()) / static_cast<double>(layout_.shape().samples);
+  const auto with_gains = [&](Count place, Cube& cube) {
+    const Count count = std::ssize(cube.subbands);
+    for (Count f = 0; f < count; ++f) {
+      Subband& own = cube.subbands[f];
+      const Interval rows = layout_.rows_of(count - 1 - f, count);
+      own.gain = kept * pulses::weight_at(own.frequency, cube.plan.spectral_index) *
+                 std::reduce(gains_.begin() + rows.begin, gains_.begin() + rows.end);
+    }
+    // A channel's scale is the median over the blocks, and a usual one has a whole number of
+    // pulses.
+    const SeriesHeader& header = observation_.spectra->header().observation;
+    const double turns =
+        static_cast<double>(weights_.block) * header.shape.tsamp / cube.plan.guess.period;
+    cube.own_scale = std::pow(radiometer_gain(header), 2) * std::round(turns) / turns;
+    sink(place, cube);
+  };
+  fold_store(dedisperser(without), layout_, requests, subbands, room.bytes, machine_, with_gains);
 }
 
 std::vector<Cutout> SpectraStore::cut(const Without& without,

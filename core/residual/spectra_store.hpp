@@ -60,6 +60,7 @@ class SpectraStore : public Samples {
   const Machine& machine_;
   const Cleaning& weights_;
   StoreLayout layout_;
+  std::vector<double> gains_;  // by row, as in a Subband
   std::shared_ptr<KeptSpectra> kept_;
   std::shared_ptr<const SpectrumSource> spectra_;
   std::unique_ptr<Dedisperser> dedisperser_;

@@ -13,12 +13,17 @@ Cube empty_cube(const StoreLayout& layout, const FoldPlan& plan, const SubbandSu
     Subband& own = subbands.emplace_back();
     const Interval rows = layout.rows_of(f, sums.subbands);
     const double share = 1 / static_cast<double>(rows.size());
+    Moments lags;
     for (Count row = rows.begin; row < rows.end; ++row) {
       own.frequency += share * layout.frequency(row);
       own.delay_per_dm += share * layout.lag(row);
-      own.lag += share * (sums.dm * layout.lag(row) -
-                          static_cast<double>(layout.delay(row, sums.dm)) * layout.shape().tsamp);
+      if (!layout.is_live(row)) continue;
+      lags.add(sums.dm * layout.lag(row) -
+               static_cast<double>(layout.delay(row, sums.dm)) * layout.shape().tsamp);
     }
+    if (lags.count == 0) continue;
+    own.lag = lags.sum / lags.count;
+    own.spread = std::sqrt(std::max(lags.variance(), 0.0));
   }
   Cube cube(plan, std::move(subbands));
   tally_coadds(cube);

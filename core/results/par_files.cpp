@@ -6,6 +6,7 @@
 
 #include "formats/common/coordinates.hpp"
 #include "results/ephemeris.hpp"
+#include "results/toa_files.hpp"
 #include "timing/dispersion.hpp"
 #include "timing/known_motion.hpp"
 
@@ -66,6 +67,15 @@ void add_fitted_orbit(const Refinement& refined, const Dating& dating, double sp
   par.add("EPS2", 0);
 }
 
+/// At the barycentre, whose code every program knows. The Earth's motion shifts the frequency too.
+void add_reference(const Toa& toa, const SeriesHeader& header, const Dating& dating, ParText& par) {
+  if (!std::isfinite(toa.time) || !(std::abs(dating.epoch) < kDatedMjds.max)) return;
+  const double since_middle = toa.time - header.shape.duration() / 2;
+  par.add("TZRMJD", mjd_text(dating.epoch, since_middle * dating.bary_rate));
+  par.add("TZRFRQ", toa.frequency / dating.bary_rate);
+  par.add("TZRSITE", kBarycentreCode);
+}
+
 }  // namespace
 
 bool par_needs_site(const SeriesHeader& header) {
@@ -106,12 +116,14 @@ std::string par_text(const Findings& findings, Count index) {
   const double f0 = (1 + speed) / (refined.period.value * dating.source_rate);
   const double per_accel = f0 / kSpeedOfLight;
   par.add("F0", f0, f0 * refined.period.error / refined.period.value);
-  par.add_unless_0("F1", given.f1 - per_accel * motion.accel, per_accel * refined.accel.error);
+  par.add("F1", given.f1 - per_accel * motion.accel,
+          per_accel * refined.accel.error);  // even as 0, to be fitted later
   par.add_unless_0("F2", given.f2 - per_accel * motion.jerk, per_accel * refined.jerk.error);
   par.add("PEPOCH", dating.epoch);
   par.add("DM", dm, refined.dm.error);
   if (given.orbit.period > 0) add_known_orbit(given.orbit, par);
   if (orbit.size != 0) add_fitted_orbit(refined, dating, speed, par);
+  add_reference(refined.reference, header, dating_or_local(findings, header), par);
   par.add("EPHEM", "DE440");
   par.add("UNITS", "TDB");
   return std::move(par).take();

@@ -20,6 +20,9 @@ constexpr std::string_view kSummaryFile = "observations.csv";
 inline NumberedFiles par_files() {
   return {"par", "cand", ".par"};
 }
+inline NumberedFiles archive_files() {
+  return {"archives", "cand", ".ar"};
+}
 inline NumberedFiles picture_files() {
   return {"png", "cand", ".png"};
 }
@@ -31,11 +34,11 @@ inline NumberedFiles report_parts(const std::string& page) {
 /// Those of a search, a fold, a stack, a short list and a completeness map. A folder holds one of
 /// these at a time, so each replaces all that the others left.
 inline FileNames result_files() {
-  return {
-      {std::string(kCandidatesFile), "results.h5", "candidates.candfile", "prepfold.txt",
-       "report.html", "profile.json", "recurring.zaplist", "completeness.csv",
-       std::string(kBurstsFile), "bursts.singlepulse", "fetch.csv", std::string(kStackSumsFile)},
-      {par_files(), picture_files(), report_parts("report")}};
+  return {{std::string(kCandidatesFile), "results.h5", "candidates.candfile", "prepfold.txt",
+           "report.html", "profile.json", "recurring.zaplist", "completeness.csv",
+           std::string(kBurstsFile), "bursts.singlepulse", "fetch.csv", "toas.tim", "template.txt",
+           std::string(kStackSumsFile)},
+          {par_files(), archive_files(), picture_files(), report_parts("report")}};
 }
 
 /// With the summary of a list, which only a short list of its observations may lie beside.

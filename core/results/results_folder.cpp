@@ -4,12 +4,14 @@
 
 #include "base/files/input_file.hpp"
 #include "config/config.hpp"
+#include "results/archive_files.hpp"
 #include "results/burst_lists.hpp"
 #include "results/candfile.hpp"
 #include "results/candidates_csv.hpp"
 #include "results/par_files.hpp"
 #include "results/prepfold.hpp"
 #include "results/report/report.hpp"
+#include "results/toa_files.hpp"
 #include "results/trace.hpp"
 
 namespace pleat {
@@ -69,6 +71,19 @@ void write_burst_lists(const Findings& findings, FileSet& files) {
   if (!findings.channelised_files.empty()) files.file("fetch.csv").append(fetch_csv(findings));
 }
 
+void write_follow_up(const Findings& findings, FileSet& files) {
+  for (Count index = 0; index < std::ssize(findings.candidates); ++index) {
+    const Candidate& own = findings.candidates[index];
+    if (!own.refined) continue;
+    files.add(par_files().name(index + 1), par_text(findings, index));
+    if (own.refined->archive && !own.is_flagged())
+      files.add(archive_files().name(index + 1), archive_bytes(findings, own));
+    if (own.refined->toas.empty()) continue;
+    files.file("toas.tim").append(tim_text(findings.header(own.series), *own.refined));
+    files.file("template.txt").append(template_text(*own.refined));
+  }
+}
+
 std::string numbered_folder(const std::string& file, Count number) {
   return fmt::format("{}_pleat{}", std::filesystem::path(file).stem().string(),
                      number > 1 ? fmt::format("-{}", number) : "");
@@ -110,10 +125,7 @@ void ResultsFolder::publish(const Findings& findings, const Provenance& provenan
     files_.file("candidates.candfile").append(candidates_candfile(findings));
     write_burst_lists(findings, files_);
     write_commands(findings, report.get(), files_);
-    for (Count index = 0; index < std::ssize(findings.candidates); ++index) {
-      if (findings.candidates[index].refined)
-        files_.add(par_files().name(index + 1), par_text(findings, index));
-    }
+    write_follow_up(findings, files_);
   }
   if (profile_) files_.file("profile.json").append(trace_json(*timeline));
   files_.publish();
@@ -133,8 +145,10 @@ void copy_results(const std::filesystem::path& from, const std::filesystem::path
   const FileNames names = result_files();
   const FolderLock lock(to, names.single);
   FileSet files(to, run_files(), true);
-  for (const std::filesystem::path& name : par_files().under(from))
-    files.add(name, contents_of(from / name));
+  for (const NumberedFiles& kind : {par_files(), archive_files()}) {
+    for (const std::filesystem::path& name : kind.under(from))
+      files.add(name, contents_of(from / name));
+  }
   std::error_code error;
   const bool names_its_folder =
       std::filesystem::file_size(from / "prepfold.txt", error) > 0 && !error &&

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "base/log.hpp"
 #include "candidates/point_sources.hpp"
 #include "candidates/refine/refinement.hpp"
 #include "search/group_run.hpp"
@@ -17,6 +18,19 @@ constexpr double kLookReach = 1.05;  // factor in period, each way
 // A bright source is another one if it differs by so much in both its sweep and its drift.
 constexpr double kApartWidths = 5;
 constexpr double kApartTurns = 2;
+
+void finish_toas(const Observation& observation, Count wanted, Refinement& refined) {
+  if (wanted == 0) return;
+  if (std::ssize(refined.toas) < wanted) {
+    throw InputError("{}: has data enough for {} arrival times, and not for {}",
+                     observation.files.front(), refined.toas.size(), wanted);
+  }
+  refined.toa_site = place_toas(observation, refined.toas);
+  if (const Count faint = std::ranges::count(refined.toas, false, &Toa::is_shown); faint > 0) {
+    log::warning("{} of the {} arrival times show no pulse, and are commented out{}", faint, wanted,
+                 wanted > 1 ? "; fewer would each have more signal" : "");
+  }
+}
 
 }  // namespace
 
@@ -46,14 +60,23 @@ Findings fold(Inputs inputs, Settings settings, const NamedPeriod& named, Engine
     throw InputError("the period is {:g} s; it must be from 1e-15 to 1e15 s", period);
   }
   const SeriesHeader& header = observation.inputs.front().value();
-  const NamedFold values{period, {accel.min, jerk.min}, named.is_fixed};
+  const NamedFold values{period, {accel.min, jerk.min}, named.is_fixed, named.toas};
   check_named_values(header, values);
+  if (named.toas.count > 0) {
+    require_toa_site(observation);
+    if (const double turns = std::floor(header.shape.duration() / period);
+        static_cast<double>(named.toas.count) > turns) {
+      throw InputError("{}: has {:g} turns, too few for {} arrival times", path, turns,
+                       named.toas.count);
+    }
+  }
   follow_source(observation,
                 std::max(period / kFoldBins,
                          header.is_points() ? 0 : observation.outputs.front().shape.tsamp));
   if (header.is_points()) {
     Findings findings = empty_findings(observation);
-    findings.candidates = {PointSeries(observation, 0).fold(period, values.motion, named.is_fixed)};
+    findings.candidates = {PointSeries(observation, 0).fold(values)};
+    finish_toas(observation, named.toas.count, findings.candidates.front().refined.value());
     return findings;
   }
   if (observation.is_filterbank() && sweep_per_dm(header.band.value()) > 0) {
@@ -75,6 +98,8 @@ Findings fold(Inputs inputs, Settings settings, const NamedPeriod& named, Engine
   describe_cleaning(residual, findings);
   findings.candidates = {
       naming_file(path, [&] { return fold_candidate(findings, values, residual, settings); })};
+  add_archives(findings, residual, settings);
+  finish_toas(observation, named.toas.count, findings.candidates.front().refined.value());
   return findings;
 }
 

@@ -11,6 +11,7 @@ struct NamedPeriod {
   std::optional<double> period;  // seconds; if absent, the ephemeris's
   std::optional<TimingModel> ephemeris;
   bool is_fixed = false;  // only the template's phase and width are fitted
+  ToaRequest toas;
 };
 
 /// One candidate of one series. The settings give the DM, the acceleration and the jerk. Bright

@@ -169,6 +169,7 @@ Findings Pipeline::assess(const Residual& residual, Findings findings) const {
     findings.burst_search.reset();
     findings.bursts.clear();
   }
+  add_archives(findings, residual, settings);
   return findings;
 }
 

@@ -11,6 +11,11 @@ constexpr double delay_per_dm(double frequency, double reference) {
   return (1 / (frequency * frequency) - 1 / (reference * reference)) / 2.41e-4;
 }
 
+/// The inverse, against an infinite frequency. Timing programs write that as 0.
+inline double frequency_of_delay(double per_dm) {
+  return per_dm > 0 ? std::sqrt(delay_per_dm(1, HUGE_VAL) / per_dm) : 0;
+}
+
 /// Across the whole band.
 constexpr double sweep_per_dm(const Band& band) {
   return delay_per_dm(band.lowest, band.highest);

@@ -40,6 +40,14 @@ inline double source_time(const Motion& motion, double time, const Frame& frame)
 /// The inverse: when we record what the source sends at its own time `sent`.
 double arrival_time(const Motion& motion, double sent, const Frame& frame);
 
+/// The time nearest to `near` at which turns_at(time) is whole. That rises by about 1 in `period`.
+double time_of_whole_turn(const auto& turns_at, double near, double period) {
+  constexpr int kRounds = 12;  // each gains a digit or more
+  const double whole = std::round(turns_at(near));
+  for (int round = 0; round < kRounds; ++round) near += (whole - turns_at(near)) * period;
+  return near;
+}
+
 /// The most by which the source's clock runs faster or slower than in the middle, as a share.
 double greatest_rate(const Motion& motion, double duration);
 

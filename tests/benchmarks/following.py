@@ -4,13 +4,14 @@ python tests/benchmarks/following.py FOLDER build/bin/pleat
 """
 
 import json
-import struct
 import subprocess
 import sys
 import time
 from pathlib import Path
 
 import numpy as np
+
+from injections import sigproc_header
 
 SAMPLES, TSAMP = 1 << 23, 64e-6
 SLOW = ["--period", "0.5:2", "--bins", "480:520", "--set", "refine.candidates=0"]
@@ -25,10 +26,6 @@ MOTIONS = {
 
 def write_epoch(path: Path, mjd: float, seed: int, channels: int = 1) -> str:
     """Noise as Parkes would record it: a series, or 8-bit spectra of 256 us."""
-
-    def text(word: str) -> bytes:
-        return struct.pack("i", len(word)) + word.encode()
-
     keys = {
         "telescope_id": 4,
         "barycentric": 0,
@@ -41,13 +38,9 @@ def write_epoch(path: Path, mjd: float, seed: int, channels: int = 1) -> str:
         "src_raj": 180000.0,
         "src_dej": -200000.0,
     }
-    head = b"".join(
-        text(key) + struct.pack("i" if isinstance(value, int) else "d", value)
-        for key, value in keys.items()
-    )
     random = np.random.default_rng(seed)
     with path.open("wb") as file:
-        file.write(text("HEADER_START") + head + text("HEADER_END"))
+        file.write(sigproc_header(**keys))
         if channels == 1:
             file.write(random.standard_normal(SAMPLES, np.float32).tobytes())
         else:

@@ -3,6 +3,7 @@
 import argparse
 import csv
 import json
+import struct
 import subprocess
 import tempfile
 from pathlib import Path
@@ -13,6 +14,18 @@ from numpy.typing import NDArray
 
 Samples = NDArray[np.float64]
 Candidate = dict[str, str]
+
+
+def sigproc_header(**keys: str | float) -> bytes:
+    """Return a SIGPROC file's header. Each key's type is that of its value."""
+
+    def encoded(value: str | float) -> bytes:
+        if isinstance(value, str):
+            return encoded(len(value)) + value.encode()
+        return struct.pack("<i" if isinstance(value, int) else "<d", value)
+
+    entries = b"".join(encoded(key) + encoded(value) for key, value in keys.items())
+    return encoded("HEADER_START") + entries + encoded("HEADER_END")
 
 
 class Noise(NamedTuple):

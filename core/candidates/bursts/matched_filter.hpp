@@ -5,8 +5,6 @@
 
 namespace pleat::bursts {
 
-constexpr double kSigmasInFwhm = 2.3548;
-
 /// A Gaussian pulse that is even across some rows of a cutout.
 struct SweptPulse {
   double time = 0;  // seconds, in the highest channel

@@ -11,6 +11,7 @@
 #include "candidates/order.hpp"
 #include "candidates/refine/refinement.hpp"
 #include "candidates/sift/known.hpp"
+#include "timing/dispersion.hpp"
 
 namespace pleat::bursts {
 namespace {
@@ -103,6 +104,10 @@ Candidate candidate_of(const Train& train, const ArrivalPeriod& found, const Fin
     refined->period = found.period;
     refined->dm = dm;
     refined->phase = pulses.phase;
+    const SeriesHeader& header = findings.header(series);
+    refined->reference = {
+        pulses::arrival(pulses, std::floor(header.shape.duration() / period / 2), frame_of(header)),
+        frequency_of_delay(dispersion_lag(header, 1))};
     refined->ducy.value = pulses.ducy;
     refined->single_pulses = static_cast<double>(train.size());
     refined->log10_false_alarm = found.log10_false_alarm;

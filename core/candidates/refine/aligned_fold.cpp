@@ -56,14 +56,14 @@ AlignedFold::AlignedFold(Cube& cube, Freedom freedom)
     }
     sizes[f] = size;
   });
-  const double scale = 1 / std::ranges::max(sizes);
+  scale_ = 1 / std::ranges::max(sizes);
 
   profiles_.resize(cube.subbands.size());
   in_parts(std::ssize(profiles_), [&](Count f) {
     profiles_[f].reserve(plan.subints() * plan.harmonics);
     double power = 0;
     for (Count s = 0; s < plan.subints(); ++s) {
-      for (double& sum : cube.row(s, f)) sum *= scale;
+      for (double& sum : cube.row(s, f)) sum *= scale_;
       const Harmonics row = transformer_.to_harmonics(cube.row(s, f), plan.harmonics);
       profiles_[f].insert(profiles_[f].end(), row.begin(), row.end());
       // The upper harmonics hold little of the pulse or of red noise.
@@ -88,15 +88,24 @@ double AlignedFold::subband_shift(const PulseModel& model, Count subband) const 
   return (band.lag + model.dm * band.delay_per_dm) / cube_->plan.guess.period;
 }
 
+double AlignedFold::subint_shift(const PulseModel& model, double u) const {
+  return model.drift * u + axes_.delay(model.bends, u) / cube_->plan.guess.period;
+}
+
+double AlignedFold::turns_at(const PulseModel& model, double time) const {
+  const FoldPlan& plan = cube_->plan;
+  return plan.turns_at(time) - subint_shift(model, time / plan.shape.duration()) -
+         0.5 / static_cast<double>(plan.bins);
+}
+
+double AlignedFold::time_of(const PulseModel& model, double phase, double near) const {
+  return time_of_whole_turn([&](double time) { return turns_at(model, time) - phase; }, near,
+                            cube_->plan.guess.period);
+}
+
 std::vector<double> AlignedFold::pulse_shape(double ducy) const {
-  constexpr double kNegligible = 1e-5;
-  const double decay = std::pow(std::numbers::pi * ducy, 2) / (4 * std::numbers::ln2);
-  std::vector<double> shape;
-  for (Count k = 1; k <= std::ssize(blur_); ++k) {
-    const double height = std::exp(-decay * static_cast<double>(k * k));
-    if (height < kNegligible) break;
-    shape.push_back(height * blur_[k - 1]);
-  }
+  std::vector<double> shape = gaussian_harmonics(ducy, std::ssize(blur_));
+  std::ranges::transform(shape, blur_, shape.begin(), std::multiplies());
   return shape;
 }
 
@@ -116,9 +125,6 @@ void AlignedFold::sum_subbands(const PulseModel& model) {
 
 Plane AlignedFold::by_time(const PulseModel& model) {
   const FoldPlan& plan = cube_->plan;
-  const auto shift_at = [&](double u) {
-    return model.drift * u + axes_.delay(model.bends, u) / plan.guess.period;
-  };
   const std::vector<double> shape = pulse_shape(model.ducy);
 
   const std::vector<double> zeros(plan.subints());
@@ -129,7 +135,7 @@ Plane AlignedFold::by_time(const PulseModel& model) {
     const auto counts = std::span(cube_->counts).subspan(s * plan.bins, plan.bins);
     const double count = std::max(1.0, std::accumulate(counts.begin(), counts.end(), 0.0));
     const auto pulse_at = [&](double u) {
-      Harmonics harmonics = advance(-model.match.phase - shift_at(u), std::ssize(shape));
+      Harmonics harmonics = advance(-model.match.phase - subint_shift(model, u), std::ssize(shape));
       std::ranges::transform(harmonics, shape, harmonics.begin(), std::multiplies());
       return transformer_.to_bins(harmonics);
     };
@@ -157,6 +163,7 @@ Plane AlignedFold::by_time(const PulseModel& model) {
   });
   const double at_pulse = make_shares(plane.shares);
   make_shares(plane.fills);
+  unit_ = scale_ * at_pulse * static_cast<double>(plan.bins);
   count_at_pulse_ = at_pulse * static_cast<double>(plan.bins) /
                     std::accumulate(cube_->counts.begin(), cube_->counts.end(), 0.0);
 
@@ -166,7 +173,7 @@ Plane AlignedFold::by_time(const PulseModel& model) {
     for (Count i = 0; i < plan.harmonics; ++i) {
       plane.rows[s][i] = summed_[s][i] + model.match.amplitude / at_pulse * plane.rows[s][i];
     }
-    subint_shifts_.push_back(shift_at(plane.places[s]));
+    subint_shifts_.push_back(subint_shift(model, plane.places[s]));
     move_earlier(plane.rows[s], subint_shifts_[s]);
   }
   return plane;

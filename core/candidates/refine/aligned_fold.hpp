@@ -43,6 +43,16 @@ class AlignedFold {
   [[nodiscard]] const Transformer& transformer() const { return transformer_; }
   /// The harmonics of a pulse once the samples and the bins have blurred it, while they matter.
   [[nodiscard]] std::vector<double> pulse_shape(double ducy) const;
+  /// What samples and bins leave of each harmonic.
+  [[nodiscard]] std::span<const double> blur() const { return blur_; }
+  /// The first harmonic of a sharp pulse that adds a mean of 1 to each count, as of the last
+  /// by_time().
+  [[nodiscard]] double unit() const { return unit_; }
+  /// Since phase 0 of the aligned profiles, at a time in seconds.
+  [[nodiscard]] double turns_at(const PulseModel& model, double time) const;
+  /// When a phase of the aligned profiles comes, in the turn nearest to a time. Both are seconds in
+  /// the top channel.
+  [[nodiscard]] double time_of(const PulseModel& model, double phase, double near) const;
 
   /// By sub-integration. Where bins are unevenly filled, the model makes up the difference from
   /// the count at the pulse, which keeps gaps and unfinished turns from pulling the fit.
@@ -59,6 +69,7 @@ class AlignedFold {
  private:
   [[nodiscard]] const std::complex<float>* profile(Count subint, Count subband) const;
   [[nodiscard]] double subband_shift(const PulseModel& model, Count subband) const;
+  [[nodiscard]] double subint_shift(const PulseModel& model, double u) const;
   void sum_subbands(const PulseModel& model);
   /// Blanks the pulse in each residual if it varies, and returns the share of a turn that is left.
   double hide_varying_pulse(std::vector<Harmonics>& residuals, const Harmonics& total,
@@ -75,6 +86,8 @@ class AlignedFold {
   std::optional<double> summed_dm_;
   std::vector<double> subint_shifts_;  // as by_time() last found them
   double count_at_pulse_ = 1;          // likewise, over the mean of all bins
+  double scale_ = 1;                   // that the cube's sums were multiplied by
+  double unit_ = 1;
 };
 
 }  // namespace pleat::refine

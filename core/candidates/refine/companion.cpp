@@ -6,13 +6,18 @@
 namespace pleat::refine {
 
 std::optional<Peak> find_companion(const Refinement& refined, double duration, double least) {
-  const Count bins = std::ssize(refined.profile);
-  const Count rows = std::ssize(refined.time_phase) / bins;
+  constexpr Count kMostBins = 256;  // the work goes as their square
+  const Count stored = std::ssize(refined.profile);
+  const Count bins = std::min(stored, kMostBins);
+  const Count rows = std::ssize(refined.time_phase) / stored;
+  const Count joined = stored / bins;
+  const float scale = 1 / std::sqrt(static_cast<float>(joined));
   // The source's own bins are left out, as its pulses vary.
-  std::vector<float> plane = refined.time_phase;
+  std::vector<float> plane(rows * bins);
   const float highest = std::ranges::max(refined.model);
-  for (Count i = 0; i < std::ssize(plane); ++i) {
-    if (refined.model[i % bins] > highest / 50) plane[i] = 0;
+  for (Count i = 0; i < rows * stored; ++i) {
+    if (refined.model[i % stored] <= highest / 50)
+      plane[i / joined] += scale * refined.time_phase[i];
   }
 
   std::optional<Peak> best;

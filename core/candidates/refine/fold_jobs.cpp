@@ -2,7 +2,9 @@
 
 #include "base/maths/likelihood.hpp"
 #include "base/maths/spans.hpp"
+#include "candidates/refine/fold_archive.hpp"
 #include "plan/skew.hpp"
+#include "timing/dispersion.hpp"
 
 namespace pleat::refine {
 namespace {
@@ -14,6 +16,8 @@ constexpr double kLargestChange = 0.05;  // of the period, in one scan
 constexpr Count kNamedSubints = 128;     // so that a turn of drift hardly smears each
 constexpr double kSubintsInOrbit = 16;
 constexpr Count kFineSubbands = 128;
+/// Gives 1,024 bins. Other programs measure the noise in a small part of a profile.
+constexpr double kArchivedDucy = 6.0 / 1030;
 
 /// A wrong period stretches each turn, and what that leaves of a bright source counts as noise.
 bool is_out_of_focus(const FoldJob& job) {
@@ -28,6 +32,16 @@ bool is_patchy(const FoldJob& job) {
   return job.fit.value().is_patchy && job.fit.value().refinement.is_dispersed;
 }
 
+/// A series is one sub-band, which has all the channels that it was made of.
+void place_in_band(const SeriesHeader& header, Cube& cube) {
+  cube.top_lag = dispersion_lag(header, 1);
+  if (!header.band) return;
+  const Band& band = *header.band;
+  cube.middle_lag = delay_per_dm(band.middle(), HUGE_VAL) - cube.top_lag;
+  if (Subband& own = cube.subbands.front(); own.frequency == 0)
+    own.delay_per_dm = delay_per_dm(std::sqrt(band.lowest * band.highest), HUGE_VAL) - cube.top_lag;
+}
+
 }  // namespace
 
 FoldJob FoldFitter::plan(Count series, const Guess& guess, FitOptions options) const {
@@ -38,8 +52,11 @@ FoldJob FoldFitter::plan(Count series, const Guess& guess, FitOptions options) c
       std::min({reach, kLongestReach, kLargestChange * shape.duration() / guess.period});
   options.subints = settings_.refine.subints;
   options.subbands = settings_.refine.subbands;
+  options.sefd = settings_.refine.sefd;
   Count subints =
       std::max(options.subints, options.width_unknown && !options.is_fixed ? kNamedSubints : 0);
+  if (options.toas != nullptr)
+    subints = ceil_div(subints, options.toas->count) * options.toas->count;
   if (const Orbit& orbit = guess.motion.orbit; orbit.size != 0)
     subints =
         std::max(subints, static_cast<Count>(kSubintsInOrbit * shape.duration() / orbit.period));
@@ -54,6 +71,38 @@ void FoldFitter::run(std::span<FoldJob> jobs) const {
   for (int round = 1; round < kMostFocusings; ++round)
     refold(jobs, is_out_of_focus, settings_.refine.subbands);
   refold(jobs, is_patchy, std::max(kFineSubbands, settings_.refine.subbands));
+}
+
+std::vector<Toa> FoldFitter::time(Count series, const Guess& guess,
+                                  const ToaRequest& request) const {
+  FoldJob job = plan(series, guess, {.is_fixed = true, .toas = &request});
+  // The cube is to be no larger than a named period's.
+  const Count subbands = settings_.refine.subbands * kNamedSubints / job.plan.subints();
+  fold_and_fit({&job, 1}, std::clamp<Count>(subbands, 1, settings_.refine.subbands));
+  return job.fit ? std::move(job.fit->refinement.toas) : std::vector<Toa>();
+}
+
+void FoldFitter::archive(std::span<Candidate* const> candidates) const {
+  std::vector<FoldRequest> requests;
+  requests.reserve(candidates.size());
+  for (const Candidate* own : candidates) {
+    Guess guess = guess_from(own->refined.value());
+    guess.ducy = std::min(guess.ducy, kArchivedDucy);
+    guess.snr = 0;
+    // The noise is as fine as the samples, however dispersion has smeared the pulse.
+    const FoldPlan usual = plan(own->series, guess, {}).plan;
+    requests.push_back(
+        {own->series, plan_fold(usual.guess, usual.shape, usual.starts.back() * usual.decimation, 0,
+                                settings_.refine.subints, usual.frame.delays)});
+    if (const SearchedRange* range = findings_.range(own->series, own->peak.range))
+      requests.back().plan.spectral_index = range->spectral_index;
+  }
+  if (requests.empty()) return;
+  residual_.fold(requests, settings_.refine.subbands, [&](Count i, Cube& cube) {
+    place_in_band(findings_.header(candidates[i]->series), cube);
+    Refinement& refined = candidates[i]->refined.value();
+    refined.archive = std::make_shared<Archive>(archive_of(cube, refined, settings_.refine));
+  });
 }
 
 void FoldFitter::refold(std::span<FoldJob> jobs, bool (*is_wanted)(const FoldJob&),
@@ -100,6 +149,7 @@ void FoldFitter::fold_and_fit(std::span<FoldJob> jobs, Count subbands) const {
     const std::vector<Bounds<double>> lines = in_order_and_apart(std::move(cube.lines));
     FitOptions options = job.options;
     options.lines = lines;
+    place_in_band(findings_.header(job.series), cube);
     job.fit = fit_pulse(cube, options);
     if (!job.fit) return;
     job.trace = std::move(cube.trace);

@@ -29,6 +29,11 @@ class FoldFitter {
 
   [[nodiscard]] FoldJob plan(Count series, const Guess& guess, FitOptions options) const;
   void run(std::span<FoldJob> jobs) const;
+  /// Folds at just these values, for arrival times. There are fewer than asked if the turns are.
+  [[nodiscard]] std::vector<Toa> time(Count series, const Guess& guess,
+                                      const ToaRequest& request) const;
+  /// Gives refined candidates their archives.
+  void archive(std::span<Candidate* const> candidates) const;
 
  private:
   /// At the values that were fitted.

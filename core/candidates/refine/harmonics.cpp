@@ -54,6 +54,18 @@ Harmonics advance(double turns, Count harmonics) {
   return factors;
 }
 
+std::vector<double> gaussian_harmonics(double ducy, Count most) {
+  constexpr double kNegligible = 1e-5;
+  const double decay = std::pow(std::numbers::pi * ducy, 2) / (4 * std::numbers::ln2);
+  std::vector<double> shape;
+  for (Count k = 1; k <= most; ++k) {
+    const double height = std::exp(-decay * static_cast<double>(k * k));
+    if (height < kNegligible) break;
+    shape.push_back(height);
+  }
+  return shape;
+}
+
 PLEAT_WIDE_LOOPS void add_products(const std::complex<float>* values, const Harmonics& factors,
                                    Harmonics& sum) {
   accumulate_products(values, factors, sum);
@@ -90,7 +102,7 @@ Filter::Filter(std::vector<double> shape_harmonics, std::span<const double> weig
 }
 
 FftBuffer& Transformer::buffer() const {
-  thread_local std::map<Count, FftBuffer> by_size;  // a few small powers of two
+  thread_local std::map<Count, FftBuffer> by_size;  // small, and nearly all powers of two
   return by_size.try_emplace(fft_.size(), fft_.size()).first->second;
 }
 

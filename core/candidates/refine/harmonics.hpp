@@ -18,6 +18,9 @@ inline std::complex<double> product(std::complex<double> a, std::complex<double>
 /// The factors that move a profile earlier by `turns`.
 Harmonics advance(double turns, Count harmonics);
 
+/// Of a wrapped Gaussian with this full width at half maximum, while they matter, up to `most`.
+std::vector<double> gaussian_harmonics(double ducy, Count most);
+
 /// Adds values[i] * factors[i] to each sum[i].
 void add_products(const std::complex<float>* values, const Harmonics& factors, Harmonics& sum);
 void add_products(const Harmonics& values, const Harmonics& factors, Harmonics& sum);
@@ -60,6 +63,7 @@ class Transformer {
  public:
   explicit Transformer(Count bins) : fft_(bins) {}
 
+  [[nodiscard]] Count bins() const { return fft_.size(); }
   [[nodiscard]] Harmonics to_harmonics(std::span<const double> profile, Count harmonics) const;
   /// The profile has a mean of 0.
   [[nodiscard]] std::vector<double> to_bins(const Harmonics& harmonics) const;

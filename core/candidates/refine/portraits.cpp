@@ -8,7 +8,8 @@
 namespace pleat::refine {
 namespace {
 
-constexpr Bounds<double> kStoredBins{32, 256};
+constexpr Bounds<double> kStoredBins{32, 1024};
+constexpr double kBinSnr = 6;  // that the bins across a pulse keep
 
 /// The most bins, a power of two, that have noise of their own.
 Count resolved_bins(const FoldPlan& plan) {
@@ -32,18 +33,18 @@ Harmonics whitened_boxcar(Count width, Count bins, std::span<const double> weigh
 
 /// The level that a pulse stands on.
 float baseline_of(std::span<const float> profile) {
-  return static_cast<float>(median_of({profile.begin(), profile.end()}, Middle::upper));
+  return static_cast<float>(median_of({profile.begin(), profile.end()}));
 }
 
 }  // namespace
 
 Portraits::Portraits(AlignedFold& fold, const PulseModel& model, std::span<const double> weights)
-    : fold_(&fold) {
+    : fold_(&fold), weights_(weights) {
   const FoldPlan& plan = fold.cube().plan;
-  const double across_pulse = std::max(1.5, model.match.snr / 6);
+  const double across_pulse = std::max(1.5, std::pow(model.match.snr / kBinSnr, 2));
   const double wanted = std::clamp(across_pulse / model.ducy, kStoredBins.min, kStoredBins.max);
   bins_ = std::min(Count{1} << ceil_log2(static_cast<Count>(wanted)), resolved_bins(plan));
-  response_ = whitened_boxcar(plan.bins / bins_, plan.bins, weights);
+  response_ = whitened_boxcar(plan.bins / bins_, plan.bins, std::vector<double>(weights.size(), 1));
 }
 
 std::vector<float> Portraits::to_bins(Harmonics profile, double noise_share) {
@@ -58,9 +59,24 @@ std::vector<float> Portraits::to_bins(Harmonics profile, double noise_share) {
 }
 
 void Portraits::draw_profile(const Plane& plane, const Harmonics& pulse, Refinement& result) {
-  result.profile = to_bins(plane.total(), 1);
-  result.model = to_bins(pulse, 1);
-  const float baseline = baseline_of(result.model);
+  // Whitening would put a dip on each side of the pulse. So it is undone for the template, at a
+  // size that keeps its S/N, and evens out only the noise about that.
+  WeightedMean weight;
+  for (std::size_t i = 0; i < pulse.size(); ++i) weight.add(weights_[i], std::norm(pulse[i]));
+  const double usual = weight.mean() > 0 ? weight.mean() : std::ranges::max(weights_);
+  Harmonics profile = plane.total();
+  Harmonics plain = pulse;
+  plain.resize(profile.size());
+  for (std::size_t i = 0; i < profile.size(); ++i) {
+    profile[i] = (profile[i] - plain[i]) * std::sqrt(weights_[i]) + plain[i] * std::sqrt(usual);
+    plain[i] *= std::sqrt(usual);
+  }
+  result.profile = to_bins(std::move(profile), 1);
+  result.model = to_bins(std::move(plain), 1);
+  // A wide pulse fills half of the turn, and a sharp one rings, so it is the lower quartile.
+  std::vector<float> heights = result.model;
+  std::ranges::sort(heights);
+  const float baseline = heights[heights.size() / 4];
   for (float& value : result.profile) value -= baseline;
   for (float& value : result.model) value -= baseline;
 }
@@ -77,7 +93,9 @@ std::vector<float> Portraits::draw(const Plane& plane, Count most_rows) {
       // A row that has a gap at the pulse still has the noise of its other samples.
       share += std::max(plane.shares[i], plane.fills.empty() ? 0 : plane.fills[i]);
     }
-    const std::vector<float> row = to_bins(joined.total(), share);
+    Harmonics whitened = joined.total();
+    for (std::size_t i = 0; i < whitened.size(); ++i) whitened[i] *= std::sqrt(weights_[i]);
+    const std::vector<float> row = to_bins(std::move(whitened), share);
     const float baseline = baseline_of(row);
     for (const float value : row) image.push_back(value - baseline);
   }

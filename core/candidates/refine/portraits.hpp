@@ -5,11 +5,11 @@
 
 namespace pleat::refine {
 
-/// Draws a fit's profiles as Refinement stores them: whitened, in units of their noise, and with
-/// as few bins as show the pulse.
+/// Draws a fit's profiles as Refinement stores them: in units of their noise, and with as many bins
+/// as the S/N supports.
 class Portraits {
  public:
-  /// Keeps a reference to the fold.
+  /// Keeps references.
   Portraits(AlignedFold& fold, const PulseModel& model, std::span<const double> weights);
 
   /// Sets the profile and the model.
@@ -21,8 +21,9 @@ class Portraits {
   std::vector<float> to_bins(Harmonics profile, double noise_share);
 
   AlignedFold* fold_;
+  std::span<const double> weights_;
   Count bins_ = 0;
-  Harmonics response_;  // whitens, then averages over one stored bin
+  Harmonics response_;  // averages over one stored bin
 };
 
 /// The boxcar with the best S/N in the sum of the plane's rows.

@@ -9,6 +9,8 @@
 #include "base/maths/linear_algebra.hpp"
 #include "base/parallel.hpp"
 #include "candidates/refine/band_fit.hpp"
+#include "candidates/refine/fold_toas.hpp"
+#include "candidates/refine/measures.hpp"
 #include "candidates/refine/parts.hpp"
 #include "candidates/refine/portraits.hpp"
 #include "candidates/refine/snr_grid.hpp"
@@ -145,12 +147,16 @@ class PulseFitter {
     if (!(model_.match.snr > 0)) return std::nullopt;
     const double sigma = gaussian_deviate(model_.match.snr, filter(), noise_);
     fit_across_band();
-    return PulseFit{describe(),
+    MeasuredPulse pulse = measure();
+    Refinement result = describe(pulse.seen);
+    follow_up(pulse, result);
+    return PulseFit{std::move(result),
                     sigma,
                     best_boxcar(fold_, fold_.by_time({.ducy = model_.ducy}), noise_.weights),
                     best_boxcar(fold_, by_time_, noise_.weights).snr,
                     pulses_in_profile(harmonic_parts()),
-                    std::ranges::count(spectrum_, 0.0) > std::ssize(spectrum_) / 2};
+                    std::ranges::count(spectrum_, 0.0) > std::ssize(spectrum_) / 2,
+                    std::move(pulse.standard)};
   }
 
  private:
@@ -217,15 +223,21 @@ class PulseFitter {
     score(maximise(score, {std::log(narrowest()), std::log(kWidestDucy)}, 0.5));
   }
 
+  [[nodiscard]] Plane by_frequency() const {
+    return has_band_ ? fold_.by_frequency(model_) : Plane{{by_time_.total()}, {1}, {}, {0}};
+  }
+
+  /// Beyond the model's.
+  [[nodiscard]] Bounds<double> dms_within(const Plane& plane) const {
+    if (!has_band_ || options_->is_fixed) return {0, 0};
+    const double turn = 1 / (plane.places.front() - plane.places.back());  // of sweep
+    return {std::min(0.0, std::max(-plan_->guess.dm - model_.dm, -turn)), turn};
+  }
+
   /// The DM moves to where the template and the source's own spectrum put it.
   void fit_across_band() {
-    Plane plane{{by_time_.total()}, {1}, {}, {0}};
-    Bounds<double> dms{0, 0};
-    if (has_band_) plane = fold_.by_frequency(model_);
-    if (has_band_ && !options_->is_fixed) {
-      const double turn = 1 / (plane.places.front() - plane.places.back());  // of sweep
-      dms = {std::min(0.0, std::max(-plan_->guess.dm - model_.dm, -turn)), turn};
-    }
+    const Plane plane = by_frequency();
+    const Bounds<double> dms = dms_within(plane);
     spectrum_ = fitted_spectrum(parts_of(plane));
     band_ = fit_band(fold_, plane, model_, noise_.weights, spectrum_, dms, options_->is_rich);
     if (!has_band_ || options_->is_fixed) return;
@@ -420,7 +432,7 @@ class PulseFitter {
     }
   }
 
-  Refinement describe() {
+  Refinement describe(const Harmonics& pulse) {
     const Guess& guess = plan_->guess;
     const double phase = model_.match.phase + 0.5 / static_cast<double>(plan_->bins);
     Refinement result = timing_of(model_);
@@ -431,7 +443,7 @@ class PulseFitter {
     if (!options_->is_fixed) add_errors(result);
 
     Portraits portraits(fold_, model_, noise_.weights);
-    portraits.draw_profile(by_time_, band_.pulse, result);
+    portraits.draw_profile(by_time_, pulse, result);
     result.time_phase = portraits.draw(by_time_, options_->subints);
     std::vector<Part> subbands;
     std::vector<double> band_places;
@@ -458,6 +470,26 @@ class PulseFitter {
       trace_snr_grid(fold_, model_, filter(), by_time_.places, band_places, seen_width(), result);
     weigh_parts(parts_of(by_time_), subbands, result);
     return result;
+  }
+
+  [[nodiscard]] MeasuredPulse measure() const {
+    if (!options_->is_rich) return {.seen = band_.pulse, .peak = model_.match.phase};
+    const Plane plane = by_frequency();
+    return measure_pulse(fold_, plane, model_, noise_.weights, dms_within(plane), options_->sefd);
+  }
+
+  /// Adds what papers and other programs need.
+  void follow_up(const MeasuredPulse& pulse, Refinement& result) const {
+    result.measures = pulse.measures;
+
+    WeightedMean lag;
+    for (std::size_t f = 0; f < spectrum_.size(); ++f)
+      lag.add(fold_.cube().subbands[f].delay_per_dm, spectrum_[f]);
+    result.reference = at_lag(fold_.time_of(model_, pulse.peak, plan_->shape.duration() / 2),
+                              lag.mean(), fold_, model_);
+    if (options_->toas != nullptr)
+      result.toas =
+          time_parts(fold_, by_time_, model_, noise_.weights, lag.mean(), *options_->toas);
   }
 
   AlignedFold fold_;

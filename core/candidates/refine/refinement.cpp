@@ -316,6 +316,21 @@ void refine_candidates(Findings& findings, const Residual& residual, const Setti
   if (settings.sift.folds) put_in_order(findings.candidates);
 }
 
+void add_archives(Findings& findings, const Residual& residual, const Settings& settings) {
+  if (!settings.refine.archives) return;
+  const ScopedSpan span(residual.machine().timeline, "refine");
+  std::vector<Candidate*> others;
+  for (Candidate& own : findings.candidates) {
+    if (!own.refined || own.is_flagged() || findings.header(own.series).is_points()) continue;
+    if (!own.subtracted) {
+      others.push_back(&own);
+      continue;
+    }
+    refine::FoldFitter(findings, with_own_model(own, residual), settings).archive(std::array{&own});
+  }
+  refine::FoldFitter(findings, residual, settings).archive(others);
+}
+
 PulseTrain focus_on(PulseTrain train, Count series, const Findings& findings,
                     const Residual& residual, const Settings& settings, bool was_focused) {
   const refine::FoldFitter fitter(findings, residual, settings);
@@ -395,6 +410,13 @@ Candidate fold_candidate(const Findings& findings, const NamedFold& named, const
   refine::PulseFit best = second.fit.value_or(*first.fit);
   const refine::SearchedSpace space = scanned_space(first, residual.observation().is_filterbank());
   best.refinement.log10_false_alarm = refine::log10_false_alarm(best.sigma, {&space, 1});
+  if (named.toas.count > 0) {
+    ToaRequest request = named.toas;
+    if (request.standard.empty()) request.standard = std::move(best.standard);
+    if (!request.standard.empty())
+      best.refinement.toas = fitter.time(0, refine::guess_from(best.refinement), request);
+    best.refinement.standard = std::move(request.standard);
+  }
   return {.peak = first.fit->unrefined, .motion = motion, .refined = std::move(best.refinement)};
 }
 

@@ -11,6 +11,10 @@ namespace pleat {
 void refine_candidates(Findings& findings, const Residual& residual, const Settings& settings,
                        bool shown = true);
 
+/// If the settings ask, folds the unflagged candidates once more, and more finely. Those of points
+/// have their archives already.
+void add_archives(Findings& findings, const Residual& residual, const Settings& settings);
+
 /// Folds a source that may lie some way from its fit again and again, until it is in focus. Once
 /// will do if it `was_focused` in data that were less clean.
 PulseTrain focus_on(PulseTrain train, Count series, const Findings& findings,
@@ -20,6 +24,7 @@ struct NamedFold {
   double period = 0;  // seconds
   Motion motion;
   bool is_fixed = false;  // as in FitOptions
+  ToaRequest toas;
 };
 
 /// Throws an InputError if the series cannot be folded so.

@@ -4,16 +4,12 @@
 
 #include <array>
 #include <cmath>
-#include <mutex>
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
 
 namespace pleat {
 namespace {
-
-/// CFITSIO lets no threads share a handle, and is safe for separate ones only if built to be.
-std::mutex cfitsio_mutex;
 
 constexpr Count kCardBytes = 80;
 
@@ -53,12 +49,17 @@ struct FitsFile::Handle {
   fitsfile* file = nullptr;
 };
 
+std::mutex& cfitsio_mutex() {
+  static std::mutex mutex;
+  return mutex;
+}
+
 bool is_fits(const InputFile& file) {
   return file.head(9) == "SIMPLE  =";
 }
 
 FitsFile::FitsFile(std::string path) : path_(std::move(path)), handle_(std::make_unique<Handle>()) {
-  const std::lock_guard lock(cfitsio_mutex);
+  const std::lock_guard lock(cfitsio_mutex());
   // Even this call, which leaves brackets alone, would expand a leading ~ and drop leading spaces.
   const std::string plain = path_.starts_with('/') ? path_ : "./" + path_;
   int status = 0;
@@ -66,7 +67,7 @@ FitsFile::FitsFile(std::string path) : path_(std::move(path)), handle_(std::make
 }
 
 FitsFile::~FitsFile() {
-  const std::lock_guard lock(cfitsio_mutex);
+  const std::lock_guard lock(cfitsio_mutex());
   int status = 0;
   fits_close_file(handle_->file, &status);
 }
@@ -80,7 +81,7 @@ void FitsFile::check(int status, const std::string& what) const {
 
 Count FitsFile::move_to_table(std::string name) {
   const FitsPart last = parts(name).back();
-  const std::lock_guard lock(cfitsio_mutex);
+  const std::lock_guard lock(cfitsio_mutex());
   int status = lowercase(last.name) == lowercase(name) ? 0 : BAD_HDU_NUM;
   LONGLONG start = 0;
   fits_movnam_hdu(handle_->file, BINARY_TBL, name.data(), 0, &status);
@@ -90,7 +91,7 @@ Count FitsFile::move_to_table(std::string name) {
 }
 
 void FitsFile::move_to(const FitsPart& part) {
-  const std::lock_guard lock(cfitsio_mutex);
+  const std::lock_guard lock(cfitsio_mutex());
   int status = 0;
   check(fits_movabs_hdu(handle_->file, part.number, nullptr, &status),
         fmt::format("the {} table", part.name));
@@ -104,7 +105,7 @@ std::vector<FitsPart> FitsFile::parts(const std::string& last) {
     int status = 0;
     int type = 0;
     {
-      const std::lock_guard lock(cfitsio_mutex);
+      const std::lock_guard lock(cfitsio_mutex());
       fits_movabs_hdu(handle_->file, part.number, &type, &status);
       fits_get_hduaddrll(handle_->file, nullptr, nullptr, &end, &status);
       check(status, fmt::format("extension {}", parts.size()));
@@ -115,7 +116,7 @@ std::vector<FitsPart> FitsFile::parts(const std::string& last) {
     const int columns = type == IMAGE_HDU ? 0 : static_cast<int>(number("TFIELDS").value_or(0));
     for (int column = 1; column <= columns; ++column) {
       part.columns.push_back(lowercase(text(fmt::format("TTYPE{}", column))));
-      const std::lock_guard lock(cfitsio_mutex);
+      const std::lock_guard lock(cfitsio_mutex());
       int code = 0;
       LONGLONG count = 0;
       LONGLONG rows = 0;
@@ -132,7 +133,7 @@ std::vector<FitsPart> FitsFile::parts(const std::string& last) {
 }
 
 std::optional<double> FitsFile::number(const std::string& key) const {
-  const std::lock_guard lock(cfitsio_mutex);
+  const std::lock_guard lock(cfitsio_mutex());
   int status = 0;
   double value = 0;
   if (fits_read_key(handle_->file, TDOUBLE, key.c_str(), &value, nullptr, &status) != 0) return {};
@@ -140,7 +141,7 @@ std::optional<double> FitsFile::number(const std::string& key) const {
 }
 
 std::string FitsFile::text(const std::string& key) const {
-  const std::lock_guard lock(cfitsio_mutex);
+  const std::lock_guard lock(cfitsio_mutex());
   int status = 0;
   std::array<char, FLEN_VALUE> value{};
   if (fits_read_key(handle_->file, TSTRING, key.c_str(), value.data(), nullptr, &status) != 0)
@@ -149,7 +150,7 @@ std::string FitsFile::text(const std::string& key) const {
 }
 
 std::optional<FitsColumn> FitsFile::column(std::string name) const {
-  const std::lock_guard lock(cfitsio_mutex);
+  const std::lock_guard lock(cfitsio_mutex());
   int status = 0;
   FitsColumn found;
   if (fits_get_colnum(handle_->file, CASEINSEN, name.data(), &found.number, &status) ==
@@ -178,7 +179,7 @@ void FitsFile::read(const FitsColumn& column, Count row, std::span<double> value
 
 void FitsFile::read_as(int type, const FitsColumn& column, Count row, Count count,
                        void* values) const {
-  const std::lock_guard lock(cfitsio_mutex);
+  const std::lock_guard lock(cfitsio_mutex());
   int status = 0;
   // Looking for undefined values is slow, and only integers need it.
   double undefined = NAN;

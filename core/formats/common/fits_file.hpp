@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <span>
 #include <string>
@@ -9,6 +10,9 @@
 #include "base/files/input_file.hpp"
 
 namespace pleat {
+
+/// CFITSIO lets no threads share a handle, and is safe for separate ones only if built to be.
+std::mutex& cfitsio_mutex();
 
 bool is_fits(const InputFile& file);
 

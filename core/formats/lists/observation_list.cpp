@@ -72,7 +72,7 @@ std::string name_after_pattern(const std::filesystem::path& pattern) {
 
 std::vector<ListedObservation> read_observation_list(const std::string& path) {
   std::vector<ListedObservation> observations;
-  std::set<std::string> taken{"observations.csv", "search.journal"};
+  std::set<std::string> taken{"observations.csv", "search.journal", "candyjar"};
   TextLines lines(path);
   while (const auto text = lines.next()) {
     std::string line(*text);

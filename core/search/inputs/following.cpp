@@ -90,6 +90,32 @@ class Circumstances {
            (follows && can_follow_earth() ? 0 : kRoundTheSun.smearing(duration));
   }
 
+  /// As SeriesHeader::site.
+  [[nodiscard]] std::string site_code() const {
+    if (header_.barycentric == true) return std::string(kBarycentreCode);
+    if (header_.is_geocentric) return std::string(kGeocentreCode);
+    return is_topocentric_ && site_ ? site_->code : "";
+  }
+
+  void require_for_toas() const {
+    if (!is_dated_) throw InputError("has no date, which arrival times need");
+    if (!site_code().empty() || is_exact()) return;
+    throw InputError("cannot give arrival times, as {}", hindrance());
+  }
+
+  /// Its date must be exact.
+  void move_to_geocentre(std::span<Toa> toas) const {
+    const auto from = [&](const Site& site) {
+      return Barycentre(site, position_.value(), header_.mjd.value(), header_.shape.duration());
+    };
+    const Barycentre own = from(site_.value());
+    const Barycentre centre = from(Site());
+    for (Toa& toa : toas) {
+      const double at_barycentre = toa.time + own.delay(toa.time);
+      for (int round = 0; round < 2; ++round) toa.time = at_barycentre - centre.delay(toa.time);
+    }
+  }
+
   /// Why not.
   [[nodiscard]] std::string hindrance() const {
     if (is_local_) return "the ephemeris is in the frame of the data, and not barycentric";
@@ -146,6 +172,7 @@ class Follower {
 
   void follow(SeriesHeader& header) {
     const Circumstances known(header, settings_.site, model_);
+    header.site = known.site_code();
     if (model_ != nullptr) known.require_for_ephemeris();
     if (settings_.barycentre == true && header.barycentric != true && !known.is_exact())
       throw InputError("{}", known.hindrance());
@@ -251,6 +278,7 @@ void follow_source(Observation& observation, double finest_bin) {
   for (std::optional<SeriesHeader>& header : observation.inputs) {
     if (!header) continue;
     if (last != nullptr && is_recorded_alike(*last, *header, model_of(observation))) {
+      header->site = last->site;
       header->dating = last->dating;
       header->delays = last->delays;
       header->clock = last->clock;
@@ -272,6 +300,20 @@ double period_of_ephemeris(const Observation& observation) {
   const Circumstances known(header, observation.settings.site, model_of(observation));
   naming_file(header.path, [&] { known.require_for_ephemeris(); });
   return known.motion().apparent_period();
+}
+
+void require_toa_site(const Observation& observation) {
+  const SeriesHeader& header = observation.inputs.front().value();
+  const Circumstances known(header, observation.settings.site, model_of(observation));
+  naming_file(header.path, [&] { known.require_for_toas(); });
+}
+
+std::string place_toas(const Observation& observation, std::span<Toa> toas) {
+  const SeriesHeader& header = observation.inputs.front().value();
+  if (!header.site.empty()) return header.site;
+  log::info("timing programs have no name for this site, so the times are at the Earth's centre");
+  Circumstances(header, observation.settings.site, model_of(observation)).move_to_geocentre(toas);
+  return std::string(kGeocentreCode);
 }
 
 std::optional<Dating> dating_of(const SeriesHeader& header) {

@@ -15,6 +15,12 @@ void follow_source(Observation& observation, double finest_bin);
 /// series.
 double period_of_ephemeris(const Observation& observation);
 
+/// Throws an InputError unless timing programs can be told when and where the first series is from.
+void require_toa_site(const Observation& observation);
+
+/// Returns the code of the place that the times then hold at.
+std::string place_toas(const Observation& observation, std::span<Toa> toas);
+
 /// For results that were stored without one. Empty if the header says too little.
 std::optional<Dating> dating_of(const SeriesHeader& header);
 

@@ -155,7 +155,10 @@ void complete(Observation& observation, const ObserveOptions& how) {
   const SideFiles& files = how.side_files;
   const std::string name = std::filesystem::path(observation.files.front()).stem();
   for (std::optional<SeriesHeader>& header : observation.inputs) {
-    if (header) header->observation = name;
+    if (!header) continue;
+    header->observation = name;
+    if (observation.settings.refine.sefd && !(header->band.value_or(Band()).width() > 0))
+      throw InputError("{}: does not give its bandwidth, which --sefd needs", header->path);
   }
   if (how.purpose == Purpose::search) {
     if (!files.par.empty()) observation.ephemeris = without_spin(read_par_file(files.par));

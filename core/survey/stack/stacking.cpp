@@ -209,7 +209,8 @@ class Stack {
     if (epoch.header().is_points()) {
       const PointSeries series(epoch.observation, epoch.observation.groups.front().series.front());
       std::ranges::transform(chosen, all.begin(), [&](Count i) {
-        return series.fold(train_in(epoch, findings_.candidates[i]).train.period, {}, true).refined;
+        return series.fold({train_in(epoch, findings_.candidates[i]).train.period, {}, true})
+            .refined;
       });
       return all;
     }

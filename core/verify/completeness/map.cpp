@@ -41,8 +41,7 @@ std::string cell_html(const Map& map, const MapPoint& cell) {
 }  // namespace
 
 double flux_unit_of(const SeriesHeader& header, double sefd) {
-  const Band band = header.band.value_or(Band());
-  const double hertz = 1e6 * band.channel_width * static_cast<double>(band.channels);
+  const double hertz = 1e6 * header.band.value_or(Band()).width();
   if (!(hertz > 0))
     throw InputError("{}: does not give its bandwidth, which --sefd needs", header.path);
   return 1e3 * sefd / std::sqrt(2 * hertz * header.shape.tsamp);
