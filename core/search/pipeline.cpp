@@ -99,7 +99,7 @@ DataModel Pipeline::model(const Residual& loaded, const SourceFilter& leaves_in)
   DataModel found = take_first_look(
       loaded,
       [&](const Residual& own, const TrialFilter& wanted) { return run_round(own, wanted); },
-      job_.periodograms, leaves_in);
+      leaves_in);
   if (job_.store != nullptr) job_.store->keep(found);
   return found;
 }
@@ -116,17 +116,17 @@ Findings Pipeline::scan(const Residual& residual, const std::optional<Overview>&
   // It is the last round, so it need not repeat those of the same residual.
   Trials known = std::move(rounds_[checksum_of(residual)]);
   rounds_.clear();
-  if (job_.periodograms) known.clear();
   drop_mended(known, residual);
-  for (auto& [key, result] : known) {
-    if (is_wanted(key, residual.subtraction())) take(std::move(result));
+  if (job_.periodograms) {
+    scan_for_periodograms(residual, std::move(known));
+  } else {
+    for (auto& [key, result] : known) {
+      if (is_wanted(key, residual.subtraction())) take(std::move(result));
+    }
+    TrialQueue queue = queue_for(residual, known);
+    PeakDetector peaks;
+    run({residual, queue, {&peaks}, [&](TrialResult result) { take(std::move(result)); }}, 0);
   }
-
-  TrialQueue queue = queue_for([&](const TrialKey& key) {
-    return is_wanted(key, residual.subtraction()) && !known.contains(key);
-  });
-  PeakDetector peaks(job_.periodograms);
-  run({residual, queue, {&peaks}, [&](TrialResult result) { take(std::move(result)); }}, 0);
   job_.sinks.pop_back();
 
   Findings findings = collector.findings(job_.share && !job_.refines_share);
@@ -135,9 +135,42 @@ Findings Pipeline::scan(const Residual& residual, const std::optional<Overview>&
   return findings;
 }
 
+/// A periodogram shows the bright sources, but the peaks are those of the residual, as in any scan.
+/// So the trials are searched twice if there are such sources.
+void Pipeline::scan_for_periodograms(const Residual& residual, Trials known) {
+  const bool has_sources = !residual.subtraction().sources.empty();
+  if (has_sources) {
+    TrialQueue queue = queue_for(residual, known);
+    Trials found;
+    PeakDetector peaks;
+    const auto keep = [&](TrialResult result) {
+      const TrialKey key = result.key;
+      found.emplace(key, std::move(result));
+    };
+    run({residual, queue, {&peaks}, keep}, 2 * queue.work());
+    known.merge(found);
+  }
+
+  const auto take_both = [&](TrialResult shown) {
+    const auto searched = known.find(shown.key);
+    if (searched == known.end() || !shown.failure.empty()) return take(std::move(shown));
+    TrialResult& result = searched->second;
+    if (result.failure.empty()) result.periodograms = std::move(shown.periodograms);
+    if (!has_sources) {
+      result.overview = std::move(shown.overview);
+      result.noise = std::move(shown.noise);
+    }
+    take(std::move(result));
+  };
+  const Residual whole =
+      has_sources ? residual.without(residual.subtraction().without_sources()) : residual;
+  TrialQueue queue = queue_for(residual, {});
+  PeakDetector peaks(true);
+  run({whole, queue, {&peaks}, take_both}, 0);
+}
+
 void Pipeline::scan_with(const Residual& residual, const Detectors& detectors) {
-  TrialQueue queue =
-      queue_for([&](const TrialKey& key) { return is_wanted(key, residual.subtraction()); });
+  TrialQueue queue = queue_for(residual, {});
   run({residual, queue, detectors,
        [&](const TrialResult& result) {
          for (TrialSink* sink : job_.sinks) sink->take(result);
@@ -189,6 +222,13 @@ bool Pipeline::is_wanted(const TrialKey& key, const Subtraction& subtraction) co
 
 TrialQueue Pipeline::queue_for(TrialFilter wanted) const {
   return {observation_, std::move(wanted), std::ssize(machines_)};
+}
+
+/// The trials of a scan, but for those that are known.
+TrialQueue Pipeline::queue_for(const Residual& residual, const Trials& known) const {
+  return queue_for([&](const TrialKey& key) {
+    return is_wanted(key, residual.subtraction()) && !known.contains(key);
+  });
 }
 
 void Pipeline::run(TrialJob trials, double work) {

@@ -89,6 +89,8 @@ class Pipeline {
   void drop_searchers();
   [[nodiscard]] bool is_wanted(const TrialKey& key, const Subtraction& subtraction) const;
   [[nodiscard]] TrialQueue queue_for(TrialFilter wanted) const;
+  [[nodiscard]] TrialQueue queue_for(const Residual& residual, const Trials& known) const;
+  void scan_for_periodograms(const Residual& residual, Trials known);
   /// As part of `work` that is still to be done, as Plan::work counts it.
   void run(TrialJob trials, double work);
   std::vector<TrialResult> run_round(const Residual& residual, const TrialFilter& wanted);

@@ -8,7 +8,7 @@ import pytest
 
 from beams import Beam
 from filterbank_files import band, dispersed_train, write_filterbank
-from support import CPU, candidates
+from support import CPU, NARROW, candidates
 from untidy_beam import score
 from untidy_series import SAMPLES, TIME, TSAMP
 
@@ -119,3 +119,29 @@ def test_a_nuller_keeps_the_pulses_that_look_like_bursts(pleat):
     assert int(found["single_pulses"]) == len(on)
     assert float(found["empty_turns"]) == pytest.approx(10 / 16, abs=0.12)
     assert "flagged 0.00%" in run.stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "method", "backend"),
+    [
+        ("a.tim", "fourier", "cpu"),
+        ("a.tim", "ffa", "opencl"),
+        ("a.fil", "auto", "cpu"),
+    ],
+)
+def test_a_periodogram_shows_a_subtracted_source_and_changes_no_candidate(
+    pleat, name, method, backend
+):
+    dm = ("--dm", 40) if name == "a.fil" else ()
+    channels = ("--channels", 16) if dm else ()
+    flags = ("--samples", 8192, "--tsamp", 0.01, "--period", 0.7371, "--snr", 150)
+    pleat("simulate", "-o", name, *flags, *dm, *channels)
+    search = ("search", name, *NARROW, *dm, "--method", method, "--backend", backend)
+    pleat(*search, "-o", "without")
+    pleat(*search, "--periodogram", "-o", "with")
+    best = candidates("with")[0]
+    assert best["subtracted"] == "1"
+    assert candidates("with") == candidates("without")
+    with h5py.File("with/results.h5") as results:
+        highest = max(part["snr"][:].max() for part in results["periodogram/0"].values())
+    assert highest == pytest.approx(float(best["snr"]), rel=0.1)

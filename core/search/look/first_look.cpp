@@ -73,14 +73,14 @@ std::vector<Interval> times_of_transmitters(const Findings& findings, double tsa
 
 class Look {
  public:
-  Look(const Residual& loaded, const RoundRunner& run, bool keeps_sources)
+  Look(const Residual& loaded, const RoundRunner& run)
       : loaded_(loaded),
         run_(run),
         observation_(loaded.observation()),
         machine_(loaded.machine()),
         settings_(observation_.settings),
         suppresses_(suppresses(observation_)) {
-    if (settings_.subtracts() && !keeps_sources) least_subtracted_ = settings_.subtract.snr;
+    if (settings_.subtracts()) least_subtracted_ = settings_.subtract.snr;
     least_modelled_ =
         suppresses_ ? std::min(least_subtracted_, kShieldedStrength) : least_subtracted_;
     // What is decided must not depend on keys that a merge may change.
@@ -318,9 +318,9 @@ class Look {
 
 }  // namespace
 
-DataModel take_first_look(const Residual& loaded, const RoundRunner& run, bool keeps_sources,
+DataModel take_first_look(const Residual& loaded, const RoundRunner& run,
                           const SourceFilter& leaves_in) {
-  DataModel model = Look(loaded, run, keeps_sources).take(leaves_in);
+  DataModel model = Look(loaded, run).take(leaves_in);
   const Subtraction& found = model.subtraction;
   if (!found.interference.empty())
     log::info("suppressed undispersed interference in {} of the band's modes", found.modes());

@@ -8,9 +8,9 @@ namespace pleat {
 /// Searches those trials of a residual. Returns all that it has searched of that one, best first.
 using RoundRunner = std::function<std::vector<TrialResult>(const Residual&, const TrialFilter&)>;
 
-/// The sources that it `leaves_in`, or all with `keeps_sources`, are modelled only to shield them
-/// from what is done to interference.
-DataModel take_first_look(const Residual& loaded, const RoundRunner& run, bool keeps_sources,
+/// The sources that it `leaves_in` are modelled only to shield them from what is done to
+/// interference.
+DataModel take_first_look(const Residual& loaded, const RoundRunner& run,
                           const SourceFilter& leaves_in);
 
 /// Adds the host memory that it takes besides its trials and its folds.
