@@ -16,11 +16,16 @@ constexpr double kRedKnee = 5;  // Hz
 }  // namespace
 
 int bench(const Options& options) {
+  const bool has_method = options.workload != "direct" && options.workload != "dedisperse" &&
+                          options.workload != "bursts";
+  if (!has_method && !options.key_flags.empty())
+    throw InputError("--method does not apply to the workload {}", options.workload);
   const Session session(options.backend);
   Backend& backend = session.backend();
   const Settings own = session.configure([](Settings& /*settings*/) {}).settings;
   const Workload workload =
       make_workload(options.workload, own, options.samples, from_options(options));
+  refuse_idle_keys(options, workload.settings, backend.name());
   const Plan plan = make_plan(workload.settings, workload.shape);
   const bool adds = plan.is_direct() || workload.channelised;
   const std::string unit = workload.finds_bursts() ? "samples" : adds ? "additions" : "folded bins";
@@ -88,7 +93,7 @@ int bench(const Options& options) {
              workload.name, workload.shape.samples, backend.device(), timing.median * 1e3,
              timing.least * 1e3, timing.greatest * 1e3, timing.repeats, timing.batch);
   if (plain_ms && red_ms) {
-    fmt::print("with plain=true: {:.3f} ms; on red noise with its knee at {:g} Hz: {:.3f} ms\n",
+    fmt::print("with -c plain: {:.3f} ms; on red noise with its knee at {:g} Hz: {:.3f} ms\n",
                *plain_ms, kRedKnee, *red_ms);
   }
   fmt::print("{:.3g} {} a second; upload {:.3f} ms per series; set-up {} once\n", rate, unit,

@@ -28,6 +28,7 @@ struct FilterbankOptions {
 
 /// Everything that can be said on the command line. Each subcommand takes a part of it.
 struct Options {
+  std::string command;
   std::vector<std::string> files;
   InputOptions input;
   std::string output;
@@ -43,13 +44,12 @@ struct Options {
   /// Flags that stand for one config key each, in the order given.
   std::vector<KeyFlag> key_flags;
   std::vector<std::string> zap;
-  bool force = false;
   bool periodogram = false;
   bool profile = false;
   std::string observations;
   std::string shard;
   bool resume = false;
-  std::string series_format = "dat";  // that `dedisperse` writes
+  std::string series_format;  // of the files that `dedisperse` writes to a folder
 
   std::string workload;
   std::optional<Count> samples;
@@ -95,10 +95,6 @@ struct SearchOutcome {
   StoredResults results;
   std::vector<StageTime> stages;
 };
-
-/// Searches the files and writes the results, but prints no table.
-SearchOutcome search_and_store(const Options& options, Session& session,
-                               const Configured& configured);
 
 /// Parses the command line and runs the subcommand.
 int run_command_line(int argc, const char* const* argv);

@@ -7,7 +7,7 @@ namespace pleat::app {
 
 int completeness(const Options& options) {
   Session session(options.backend);
-  const Configured configured = session.configure(from_options(options));
+  const Configured configured = configure(session, options);
   const pleat::completeness::Map map =
       session.measure_completeness(options.inputs(), configured, destination_of(options),
                                    Watched().watchers(options), options.rounds, options.sefd);

@@ -18,6 +18,10 @@ namespace fs = std::filesystem;
 std::vector<std::string> series_paths(const Observation& observation, const Options& options) {
   const std::string extension = lowercase(fs::path(options.output).extension());
   if (extension == ".inf" || extension == ".dat" || extension == ".tim") {
+    if (!options.series_format.empty()) {
+      throw InputError("--output-format is for a folder; {} has the format that its name says",
+                       options.output);
+    }
     if (observation.inputs.size() == 1) return {options.output};
     throw InputError("{}: {} DMs need a folder, not one file", options.output,
                      observation.inputs.size());
@@ -45,6 +49,7 @@ int dedisperse(const Options& options) {
                             from_options(options)(own);
                           })
                           .settings;
+  refuse_idle_keys(options, settings, session.backend().name());
   const bool whitens = std::exchange(settings.clean.whiten, true);
   if (!is_channelised(options.files.front(), options.input)) {
     open_series(options.files.front(), options.input);

@@ -6,7 +6,7 @@ namespace pleat::app {
 
 int fold(const Options& options) {
   Session session(options.backend);
-  const Settings settings = session.configure(from_options(options)).settings;
+  const Settings settings = configure(session, options).settings;
   const Destination destination = destination_of(options);
   const Findings findings =
       session.fold(options.inputs(), settings, options.fold, destination).findings;

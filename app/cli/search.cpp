@@ -29,8 +29,6 @@ SearchOutcome outcome_of(const Destination& destination, StoredResults results,
   return {destination.folder, std::move(results), watched.timeline.stages()};
 }
 
-}  // namespace
-
 SearchOutcome search_and_store(const Options& options, Session& session,
                                const Configured& configured) {
   Destination destination = destination_of(options);
@@ -42,6 +40,8 @@ SearchOutcome search_and_store(const Options& options, Session& session,
       watched);
 }
 
+}  // namespace
+
 int search(const Options& options) {
   if (options.files.empty() && options.observations.empty()) {
     throw InputError("give the FILE to search, or --observations LIST");
@@ -51,7 +51,7 @@ int search(const Options& options) {
   Session session(request);
   keep_freed_memory(session);
   const Destination destination = destination_of(options);
-  const Configured configured = session.configure(from_options(options), destination);
+  const Configured configured = configure(session, options, destination);
   if (options.observations.empty())
     return print_outcome(options, search_and_store(options, session, configured));
 
@@ -75,7 +75,7 @@ int stack(const Options& options) {
   request.several = true;
   Session session(request);
   const Destination destination = destination_of(options);
-  const Configured configured = session.configure(from_options(options), destination);
+  const Configured configured = configure(session, options, destination);
   Watched watched;
   return print_outcome(
       options, outcome_of(destination,

@@ -2,8 +2,7 @@
 
 #include <set>
 
-#include "base/log.hpp"
-#include "config/config_keys.hpp"
+#include "config/key_uses.hpp"
 #include "printing.hpp"
 #include "setup.hpp"
 #include "verify/observation_check.hpp"
@@ -21,16 +20,15 @@ std::vector<std::string> unused_keys(const Observation& observation, const std::
   for (const ScheduledGroup& group : observation.groups) {
     for (const SearchedRange& range : group.described) idle.erase(method_name(range.method));
   }
-  const auto is_used = [&](const std::string& key) {
-    if (key.starts_with("cpu.")) return backend == "cpu";
-    if (!key.starts_with("opencl.")) return true;
-    return backend == "opencl" && std::ranges::none_of(idle, [&](const std::string& kernels) {
-             return key.starts_with("opencl." + kernels + ".");
+  const auto is_used = [&](const ConfigKey& key) {
+    return suits_backend(key.use.need, backend) &&
+           std::ranges::none_of(idle, [&](const std::string& kernels) {
+             return key.name.starts_with("opencl." + kernels + ".");
            });
   };
   std::vector<std::string> keys;
   for (const ConfigKey& key : config_keys()) {
-    if (!is_used(key.name) && key.get(settings) != key.get(Settings())) keys.push_back(key.name);
+    if (!is_used(key) && key.get(settings) != key.get(Settings())) keys.push_back(key.name);
   }
   return keys;
 }
@@ -40,7 +38,7 @@ std::vector<std::string> unused_keys(const Observation& observation, const std::
 int validate(const Options& options) {
   Session session(options.backend);
   Backend& backend = session.backend();
-  const Configured configured = session.configure(from_options(options));
+  const Configured configured = configure(session, options);
   const Observation observation = observe(options.inputs(), {configured.settings});
   const Validation validation = validate_observation(observation, backend, session.threads());
   const std::vector<std::string> unused = unused_keys(observation, backend.name());
@@ -60,11 +58,7 @@ int validate(const Options& options) {
     if (!unused.empty())
       fmt::print("not checked, as they were not used: {}\n", fmt::join(unused, ", "));
   }
-  if (!unused.empty() && !session.device())
-    log::warning("the {} back end does not use {}", backend.name(), fmt::join(unused, ", "));
-  if (!validation.passed()) return kFailure;
-  if (!options.output.empty()) search_and_store(options, session, configured);
-  return kSuccess;
+  return validation.passed() ? kSuccess : kFailure;
 }
 
 }  // namespace pleat::app

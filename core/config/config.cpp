@@ -248,13 +248,18 @@ void apply_config_text(Settings& settings, const std::string& text, const std::s
   });
 }
 
+std::string key_of_override(const std::string& assignment) {
+  return lowercase(std::string(trim(split(assignment, "=").front())));
+}
+
 void apply_override(Settings& settings, const std::string& assignment) {
   const std::size_t equals = assignment.find('=');
   if (equals == std::string::npos) throw InputError("--set {}: expected KEY=VALUE", assignment);
-  const std::string key = lowercase(std::string(trim(assignment.substr(0, equals))));
+  const std::string key = key_of_override(assignment);
   const std::string value = assignment.substr(equals + 1);
   if (key == "ranges") return apply_config_text(settings, "ranges: " + value, "--set ranges");
   naming_file("--set " + assignment, [&] {
+    refuse_retired_key(key);
     if (!migrate_keys({{key, value}}, settings).contains(key)) set_key(settings, key, value);
   });
 }
@@ -297,6 +302,7 @@ std::string config_text(const Settings& settings, std::string_view prefix) {
     for (const RangeSettings& range : settings.ranges) text += range_text(range);
   }
   for (const ConfigKey& key : config_keys()) {
+    if (key.use.part == Part::earlier && key.get(settings) == key.get({})) continue;
     if (key.name.starts_with(prefix)) text += fmt::format("{}: {}\n", key.name, key.get(settings));
   }
   return text;
@@ -313,6 +319,7 @@ TuningSpace load_tuning_space(const std::string& source) {
       space.workloads = scalars(value);
     } else if (key.starts_with("space.")) {
       const auto& axis = space.axes.emplace_back(TuningSpace::Axis{key.substr(6), scalars(value)});
+      refuse_retired_key(axis.key);
       Settings scratch;
       for (const std::string& one : axis.values) set_key(scratch, axis.key, one);
       if (!axis.key.starts_with("opencl.") || axis.values.empty()) {

@@ -18,6 +18,8 @@ void apply_config_text(Settings& settings, const std::string& text, const std::s
 
 /// From KEY=VALUE.
 void apply_override(Settings& settings, const std::string& assignment);
+/// In lower case.
+std::string key_of_override(const std::string& assignment);
 
 /// Where `pleat tune` leaves a device's settings. Empty if the user has no home.
 std::filesystem::path tuned_config_path(const std::string& device_name);

@@ -174,8 +174,8 @@ Numeric<Count> whole(double min, double max) {
 }
 
 template <typename Field, typename Codec>
-ConfigKey key(const char* name, Field field, const Codec& codec, char separator = ':') {
-  return {name,
+ConfigKey key(const char* name, KeyUse use, Field field, const Codec& codec, char separator = ':') {
+  return {name, use,
           [=](Settings& settings, std::string_view text) { field(settings) = codec.parse(text); },
           [=](const Settings& settings) { return codec.format(field(settings)); }, separator};
 }
@@ -205,109 +205,125 @@ Bounds<T> parse_bounds(std::string_view text, Bounds<double> allowed) {
 }  // namespace
 
 #define PLEAT_FIELD(member) ([](auto& settings) -> auto& { return settings.member; })
-#define PLEAT_KEY(member, codec) key(#member, PLEAT_FIELD(member), codec)
-#define PLEAT_MACHINE_KEY(field, kind) key(#field, PLEAT_FIELD(machine.field), kind)
+#define PLEAT_KEY(member, use, codec) key(#member, use, PLEAT_FIELD(member), codec)
+#define PLEAT_OPENCL_KEY(field, kind) \
+  key(#field, {Part::machine, Need::opencl}, PLEAT_FIELD(machine.field), kind)
 
 const std::vector<ConfigKey>& config_keys() {
+  constexpr KeyUse kInput{Part::input};
+  constexpr KeyUse kCleaning{Part::cleaning};
+  constexpr KeyUse kSpectra{Part::cleaning, Need::filterbank};
+  constexpr KeyUse kChannels{Part::input, Need::filterbank};
+  constexpr KeyUse kLook{Part::look};
+  constexpr KeyUse kModes{Part::look, Need::filterbank};
+  constexpr KeyUse kSeries{Part::series};
+  constexpr KeyUse kFrame{Part::frame};
+  constexpr KeyUse kScan{Part::scan};
+  constexpr KeyUse kTree{Part::scan, Need::tree};
+  constexpr KeyUse kDirect{Part::scan, Need::direct};
+  constexpr KeyUse kPower{Part::scan, Need::raw_power};
+  constexpr KeyUse kBursts{Part::bursts};
+  constexpr KeyUse kStack{Part::stack};
+  constexpr KeyUse kSifting{Part::sifting};
+  constexpr KeyUse kNaming{Part::naming};
+  constexpr KeyUse kFolding{Part::folding};
+  constexpr KeyUse kReport{Part::report};
+  constexpr KeyUse kMachine{Part::machine};
+  constexpr KeyUse kEarlier{Part::earlier};
   static const std::vector<ConfigKey> keys{
-      PLEAT_KEY(method, or_auto(Choice<Method>{{kMethodNames.begin(), kMethodNames.end()}})),
-      PLEAT_KEY(period_grid, (Choice<PeriodGrid>{{"tiered", "riptide"}})),
-      key("detrend.width", PLEAT_FIELD(detrend_width), or_auto(real(0, kHuge))),
-      PLEAT_KEY(dm, or_auto(Trials{{0, 1e6}})),
-      PLEAT_KEY(accel, or_auto(Trials{{-1e6, 1e6}})),
-      PLEAT_KEY(jerk, or_auto(Trials{{-1e6, 1e6}})),
-      PLEAT_KEY(orbit, or_auto(Orbits())),
-      PLEAT_KEY(step_smearing, real(0.01, 1000)),
-      PLEAT_KEY(barycentre, or_auto(Switch())),
-      key("site", PLEAT_FIELD(site), Place(), ','),
-      PLEAT_KEY(par, Path()),
-      PLEAT_KEY(reach.period, or_auto(real(1e-18, kHuge))),
-      PLEAT_KEY(reach.turns, real(2, 1e6)),
-      PLEAT_KEY(reach.dm, real(1, 1e5)),
-      PLEAT_KEY(stack.pdot, or_auto(Trials{{-1e-3, 1e-3}, 1e-30})),
-      PLEAT_KEY(dedisperse.decimation, or_auto(whole(1, 65536))),
-      PLEAT_KEY(dedisperse.subbands, or_auto(whole(1, 4096))),
-      PLEAT_KEY(dedisperse.spectral_index, or_auto(real(-6, 6))),
-      PLEAT_KEY(clean.bandpass, Switch()),
-      PLEAT_KEY(clean.flag_sigma, real(0, 1000)),
-      PLEAT_KEY(clean.block, or_auto(real(1e-9, 1e9))),
-      PLEAT_KEY(clean.zero_dm, Switch()),
-      key("clean.channels", PLEAT_FIELD(clean.channels), Channels(), ','),
-      PLEAT_KEY(clean.mask, Path()),
-      PLEAT_KEY(clean.mend, Switch()),
-      PLEAT_KEY(clean.mains, or_auto(real(0, 1e6))),
-      PLEAT_KEY(clean.mains_width, real(1e-6, 1e6)),
-      key("clean.zap", PLEAT_FIELD(clean.zap), Paths(), '\n'),
-      PLEAT_KEY(clean.whiten, Switch()),
-      PLEAT_KEY(subtract.snr, real(0, 1e9)),
-      PLEAT_KEY(subtract.modes, whole(0, 32)),
-      PLEAT_KEY(bursts.search, or_auto(Switch())),
-      PLEAT_KEY(bursts.max_width, real(1e-9, 1e6)),
-      PLEAT_KEY(score.scale, (Choice<Scale>{{"exact", "riptide"}})),
-      PLEAT_KEY(score.width_growth, real(1, 100)),
-      PLEAT_KEY(score.max_duty, or_auto(real(0, 0.5))),
-      PLEAT_KEY(threshold.snr_min, or_auto(real(0, kHuge))),
-      PLEAT_KEY(threshold.floor_sigma, real(0, 1000)),
-      PLEAT_KEY(threshold.peak_radius, real(0.01, 1000)),
-      PLEAT_KEY(sift.radius, real(0, 1e6)),
-      PLEAT_KEY(sift.sidelobes, Switch()),
-      PLEAT_KEY(sift.harmonics, Switch()),
-      PLEAT_KEY(sift.interference, Switch()),
-      PLEAT_KEY(sift.transients, Switch()),
-      PLEAT_KEY(sift.noise, Switch()),
-      PLEAT_KEY(sift.folds, Switch()),
-      PLEAT_KEY(sift.catalogue, Path()),
-      PLEAT_KEY(refine.candidates, or_auto(whole(0, 1e6))),
-      PLEAT_KEY(refine.subints, whole(4, 1024)),
-      PLEAT_KEY(refine.subbands, whole(2, 1024)),
-      PLEAT_KEY(refine.sefd, or_auto(real(1e-6, 1e12))),
-      PLEAT_KEY(refine.archives, Switch()),
-      PLEAT_KEY(report.candidates, whole(0, 1e6)),
-      PLEAT_KEY(direct.step, real(0.001, 1e6)),
-      PLEAT_KEY(direct.downsample, whole(1, 1e9)),
-      PLEAT_KEY(direct.noise, (Choice<NoiseModel>{{"gaussian", "power"}})),
-      PLEAT_KEY(direct.noise_mean, or_auto(real(1e-37, 1e37))),
-      PLEAT_KEY(direct.false_alarm, real(1e-200, 0.5)),
-      PLEAT_KEY(direct.max_additions, real(0, 1e30)),
-      key("memory.limit_mb", PLEAT_FIELD(machine.memory_mb), or_auto(whole(1, 1e12))),
-      PLEAT_MACHINE_KEY(cpu.precision, or_auto(Choice<Precision>{{"half", "single"}})),
-      PLEAT_MACHINE_KEY(opencl.batch, or_auto(whole(1, 4096))),
-      PLEAT_MACHINE_KEY(opencl.chunk_mb, or_auto(whole(1, 1e12))),
-      PLEAT_MACHINE_KEY(opencl.hit_capacity, whole(1, 1e9)),
-      PLEAT_MACHINE_KEY(opencl.queue, (Choice<QueueOrder>{{"in_order", "out_of_order"}})),
-      PLEAT_MACHINE_KEY(opencl.max_in_flight, whole(1, 65536)),
-      PLEAT_MACHINE_KEY(opencl.buffers,
-                        or_auto(Choice<BufferKind>{{"copied", "pinned", "mapped"}})),
-      PLEAT_MACHINE_KEY(opencl.spot_check, real(0, 1)),
-      PLEAT_MACHINE_KEY(opencl.ffa.precision, or_auto(Choice<Precision>{{"half", "single"}})),
-      PLEAT_MACHINE_KEY(opencl.ffa.kernel, (Choice<FfaKernel>{{"tiled", "general"}})),
-      PLEAT_MACHINE_KEY(opencl.ffa.pass_levels, whole(1, 8)),
-      PLEAT_MACHINE_KEY(opencl.ffa.first_pass_levels, whole(1, 8)),
-      PLEAT_MACHINE_KEY(opencl.ffa.local_levels, whole(1, 4)),
-      PLEAT_MACHINE_KEY(opencl.ffa.tile_rows, whole(2, 256)),
-      PLEAT_MACHINE_KEY(opencl.ffa.tile_bins, or_auto(whole(16, 2048))),
-      PLEAT_MACHINE_KEY(opencl.ffa.lanes, (PowerOfTwo{whole(8, 256)})),
-      PLEAT_MACHINE_KEY(opencl.ffa.teams, whole(1, 128)),
-      PLEAT_MACHINE_KEY(opencl.ffa.general_levels, whole(1, 3)),
-      PLEAT_MACHINE_KEY(opencl.ffa.instructions,
-                        (Choice<Instructions>{{"portable", "ptx", "ptx_sm90"}})),
-      PLEAT_MACHINE_KEY(opencl.ffa.fold_registers, or_auto(whole(32, 255))),
-      PLEAT_MACHINE_KEY(opencl.ffa.screen_registers, or_auto(whole(32, 255))),
-      PLEAT_MACHINE_KEY(opencl.fourier.precision, or_auto(Choice<Precision>{{"half", "single"}})),
-      PLEAT_MACHINE_KEY(opencl.fourier.instructions,
-                        or_auto(Choice<Instructions>{{"portable", "ptx"}})),
-      PLEAT_MACHINE_KEY(opencl.fourier.group, (PowerOfTwo{whole(16, 256)})),
-      PLEAT_MACHINE_KEY(opencl.fourier.registers, or_auto(whole(64, 255))),
-      PLEAT_MACHINE_KEY(opencl.direct.trials_per_launch, whole(1, 1e9)),
-      PLEAT_MACHINE_KEY(opencl.direct.levels_per_launch, whole(0, 1000)),
-      PLEAT_MACHINE_KEY(opencl.direct.vector_width, (PowerOfTwo{whole(1, 8)})),
-      PLEAT_MACHINE_KEY(opencl.direct.lanes, (PowerOfTwo{whole(1, 1024)})),
-      PLEAT_MACHINE_KEY(opencl.direct.teams, whole(1, 128)),
-      PLEAT_MACHINE_KEY(opencl.dedisperse.group, (PowerOfTwo{whole(8, 1024)})),
-      PLEAT_MACHINE_KEY(opencl.dedisperse.samples_per_item, whole(1, 32)),
-      PLEAT_MACHINE_KEY(opencl.dedisperse.local_kb, whole(1, 256)),
-      PLEAT_MACHINE_KEY(opencl.bursts.group, (PowerOfTwo{whole(8, 256)})),
-      PLEAT_MACHINE_KEY(opencl.bursts.staged, or_auto(Switch())),
+      PLEAT_KEY(method, kScan, or_auto(Choice<Method>{{kMethodNames.begin(), kMethodNames.end()}})),
+      PLEAT_KEY(period_grid, kScan, (Choice<PeriodGrid>{{"tiered", "riptide"}})),
+      key("detrend.width", kScan, PLEAT_FIELD(detrend_width), or_auto(real(0, kHuge))),
+      PLEAT_KEY(dm, kInput, or_auto(Trials{{0, 1e6}})),
+      PLEAT_KEY(accel, kFrame, or_auto(Trials{{-1e6, 1e6}})),
+      PLEAT_KEY(jerk, kFrame, or_auto(Trials{{-1e6, 1e6}})),
+      PLEAT_KEY(orbit, kScan, or_auto(Orbits())),
+      PLEAT_KEY(step_smearing, kSeries, real(0.01, 1000)),
+      PLEAT_KEY(barycentre, kFrame, or_auto(Switch())),
+      key("site", kFrame, PLEAT_FIELD(site), Place(), ','),
+      PLEAT_KEY(par, kFrame, Path()),
+      PLEAT_KEY(reach.period, kScan, or_auto(real(1e-18, kHuge))),
+      PLEAT_KEY(reach.turns, kEarlier, real(2, 1e6)),
+      PLEAT_KEY(reach.dm, kEarlier, real(1, 1e5)),
+      PLEAT_KEY(stack.pdot, kStack, or_auto(Trials{{-1e-3, 1e-3}, 1e-30})),
+      PLEAT_KEY(dedisperse.decimation, kSpectra, or_auto(whole(1, 65536))),
+      PLEAT_KEY(dedisperse.subbands, kSpectra, or_auto(whole(1, 4096))),
+      PLEAT_KEY(dedisperse.spectral_index, kSpectra, or_auto(real(-6, 6))),
+      PLEAT_KEY(clean.bandpass, kSpectra, Switch()),
+      PLEAT_KEY(clean.flag_sigma, kSpectra, real(0, 1000)),
+      PLEAT_KEY(clean.block, kSpectra, or_auto(real(1e-9, 1e9))),
+      PLEAT_KEY(clean.zero_dm, kSpectra, Switch()),
+      key("clean.channels", kChannels, PLEAT_FIELD(clean.channels), Channels(), ','),
+      PLEAT_KEY(clean.mask, kChannels, Path()),
+      PLEAT_KEY(clean.mend, kCleaning, Switch()),
+      PLEAT_KEY(clean.mains, kCleaning, or_auto(real(0, 1e6))),
+      PLEAT_KEY(clean.mains_width, kInput, real(1e-6, 1e6)),
+      key("clean.zap", kInput, PLEAT_FIELD(clean.zap), Paths(), '\n'),
+      PLEAT_KEY(clean.whiten, kSeries, Switch()),
+      PLEAT_KEY(subtract.snr, kLook, real(0, 1e9)),
+      PLEAT_KEY(subtract.modes, kModes, whole(0, 32)),
+      PLEAT_KEY(bursts.search, kBursts, or_auto(Switch())),
+      PLEAT_KEY(bursts.max_width, kBursts, real(1e-9, 1e6)),
+      PLEAT_KEY(score.scale, kScan, (Choice<Scale>{{"exact", "riptide"}})),
+      PLEAT_KEY(score.width_growth, kTree, real(1, 100)),
+      PLEAT_KEY(score.max_duty, kTree, or_auto(real(0, 0.5))),
+      PLEAT_KEY(threshold.snr_min, kScan, or_auto(real(0, kHuge))),
+      PLEAT_KEY(threshold.floor_sigma, kScan, real(0, 1000)),
+      PLEAT_KEY(threshold.peak_radius, kScan, real(0.01, 1000)),
+      PLEAT_KEY(sift.radius, kSifting, real(0, 1e6)),
+      PLEAT_KEY(sift.sidelobes, kSifting, Switch()),
+      PLEAT_KEY(sift.harmonics, kSifting, Switch()),
+      PLEAT_KEY(sift.interference, kSifting, Switch()),
+      PLEAT_KEY(sift.transients, kSifting, Switch()),
+      PLEAT_KEY(sift.noise, kSifting, Switch()),
+      PLEAT_KEY(sift.folds, kSifting, Switch()),
+      PLEAT_KEY(sift.catalogue, kNaming, Path()),
+      PLEAT_KEY(refine.candidates, kSifting, or_auto(whole(0, 1e6))),
+      PLEAT_KEY(refine.subints, kFolding, whole(4, 1024)),
+      PLEAT_KEY(refine.subbands, kFolding, whole(2, 1024)),
+      PLEAT_KEY(report.candidates, kReport, whole(0, 1e6)),
+      PLEAT_KEY(direct.step, kDirect, real(0.001, 1e6)),
+      PLEAT_KEY(direct.downsample, kDirect, whole(1, 1e9)),
+      PLEAT_KEY(direct.noise, kDirect, (Choice<NoiseModel>{{"gaussian", "power"}})),
+      PLEAT_KEY(direct.noise_mean, kPower, or_auto(real(1e-37, 1e37))),
+      PLEAT_KEY(direct.false_alarm, kPower, real(1e-200, 0.5)),
+      PLEAT_KEY(direct.max_additions, kDirect, real(0, 1e30)),
+      key("memory.limit_mb", kMachine, PLEAT_FIELD(machine.memory_mb), or_auto(whole(1, 1e12))),
+      key("cpu.precision", {Part::machine, Need::cpu}, PLEAT_FIELD(machine.cpu.precision),
+          or_auto(Choice<Precision>{{"half", "single"}})),
+      PLEAT_OPENCL_KEY(opencl.batch, or_auto(whole(1, 4096))),
+      PLEAT_OPENCL_KEY(opencl.chunk_mb, or_auto(whole(1, 1e12))),
+      PLEAT_OPENCL_KEY(opencl.hit_capacity, whole(1, 1e9)),
+      PLEAT_OPENCL_KEY(opencl.queue, (Choice<QueueOrder>{{"in_order", "out_of_order"}})),
+      PLEAT_OPENCL_KEY(opencl.max_in_flight, whole(1, 65536)),
+      PLEAT_OPENCL_KEY(opencl.buffers, or_auto(Choice<BufferKind>{{"copied", "pinned", "mapped"}})),
+      PLEAT_OPENCL_KEY(opencl.spot_check, real(0, 1)),
+      PLEAT_OPENCL_KEY(opencl.ffa.precision, or_auto(Choice<Precision>{{"half", "single"}})),
+      PLEAT_OPENCL_KEY(opencl.ffa.kernel, (Choice<FfaKernel>{{"tiled", "general"}})),
+      PLEAT_OPENCL_KEY(opencl.ffa.pass_levels, whole(1, 8)),
+      PLEAT_OPENCL_KEY(opencl.ffa.first_pass_levels, whole(1, 8)),
+      PLEAT_OPENCL_KEY(opencl.ffa.local_levels, whole(1, 4)),
+      PLEAT_OPENCL_KEY(opencl.ffa.tile_rows, whole(2, 256)),
+      PLEAT_OPENCL_KEY(opencl.ffa.tile_bins, or_auto(whole(16, 2048))),
+      PLEAT_OPENCL_KEY(opencl.ffa.lanes, (PowerOfTwo{whole(8, 256)})),
+      PLEAT_OPENCL_KEY(opencl.ffa.teams, whole(1, 128)),
+      PLEAT_OPENCL_KEY(opencl.ffa.instructions,
+                       (Choice<Instructions>{{"portable", "ptx", "ptx_sm90"}})),
+      PLEAT_OPENCL_KEY(opencl.ffa.fold_registers, or_auto(whole(32, 255))),
+      PLEAT_OPENCL_KEY(opencl.ffa.screen_registers, or_auto(whole(32, 255))),
+      PLEAT_OPENCL_KEY(opencl.fourier.precision, or_auto(Choice<Precision>{{"half", "single"}})),
+      PLEAT_OPENCL_KEY(opencl.fourier.group, (PowerOfTwo{whole(16, 256)})),
+      PLEAT_OPENCL_KEY(opencl.fourier.registers, or_auto(whole(64, 255))),
+      PLEAT_OPENCL_KEY(opencl.direct.trials_per_launch, whole(1, 1e9)),
+      PLEAT_OPENCL_KEY(opencl.direct.levels_per_launch, whole(0, 1000)),
+      PLEAT_OPENCL_KEY(opencl.direct.vector_width, (PowerOfTwo{whole(1, 8)})),
+      PLEAT_OPENCL_KEY(opencl.direct.lanes, (PowerOfTwo{whole(1, 1024)})),
+      PLEAT_OPENCL_KEY(opencl.direct.teams, whole(1, 128)),
+      PLEAT_OPENCL_KEY(opencl.dedisperse.group, (PowerOfTwo{whole(8, 1024)})),
+      PLEAT_OPENCL_KEY(opencl.dedisperse.samples_per_item, whole(1, 32)),
+      PLEAT_OPENCL_KEY(opencl.dedisperse.local_kb, whole(1, 256)),
+      PLEAT_OPENCL_KEY(opencl.bursts.group, (PowerOfTwo{whole(8, 256)})),
+      PLEAT_OPENCL_KEY(opencl.bursts.staged, or_auto(Switch())),
   };
   return keys;
 }
@@ -316,7 +332,7 @@ const ConfigKey& find_config_key(const std::string& name) {
   std::vector<std::string> valid{"ranges", "version"};
   for (const ConfigKey& key : config_keys()) {
     if (key.name == name) return key;
-    valid.push_back(key.name);
+    if (key.use.part != Part::earlier) valid.push_back(key.name);
   }
   refuse_unknown_key(name, valid);
 }

@@ -8,9 +8,36 @@
 
 namespace pleat {
 
+/// The part of the work that reads a key. key_uses.cpp says which commands do which parts.
+enum class Part {
+  input,     // choosing and making series from the user's data
+  cleaning,  // of any series, simulated ones too
+  look,
+  series,  // that are searched or written: the steps between them, and their whitening
+  frame,   // the source's motion, and ours
+  scan,
+  bursts,
+  stack,
+  sifting,
+  naming,
+  folding,
+  report,
+  machine,
+  earlier,  // only the stored settings of a run that an earlier release began
+};
+
+/// What else must be so for a key to do anything.
+enum class Need { nothing, filterbank, tree, direct, raw_power, opencl, cpu };
+
+struct KeyUse {
+  Part part;
+  Need need = Need::nothing;
+};
+
 /// A setting that holds one value.
 struct ConfigKey {
   std::string name;
+  KeyUse use;
   /// Throws an InputError that says what the value may be.
   std::function<void(Settings&, std::string_view)> set;
   /// As YAML.

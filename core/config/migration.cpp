@@ -6,6 +6,29 @@
 #include "config/config_keys.hpp"
 
 namespace pleat {
+namespace {
+
+struct RetiredKey {
+  const char* name;
+  const char* step;
+  bool is_passed_over;  // in a config, as it changed results only by rounding
+};
+
+constexpr RetiredKey kRetiredKeys[] = {
+    {"opencl.ffa.general_levels", "set opencl.ffa.pass_levels, which that kernel follows up to 3",
+     true},
+    {"opencl.fourier.instructions",
+     "leave it out, or set opencl.fourier.precision=single to do without assembly code", true},
+    {"reach.turns", "give the longest period with --period MIN:MAX", false},
+    {"reach.dm", "give the highest DM with --dm 0:MAX", false}};
+
+}  // namespace
+
+void refuse_retired_key(const std::string& name) {
+  for (const RetiredKey& key : kRetiredKeys) {
+    if (name == key.name) throw InputError("the key {} has been removed; {}", name, key.step);
+  }
+}
 
 std::set<std::string> migrate_keys(const std::map<std::string, std::string>& given,
                                    Settings& settings) {
@@ -13,6 +36,9 @@ std::set<std::string> migrate_keys(const std::map<std::string, std::string>& giv
     return given.contains(key) && lowercase(std::string(trim(given.at(key)))) == word;
   };
   std::set<std::string> done{"plain"};
+  for (const RetiredKey& key : kRetiredKeys) {
+    if (key.is_passed_over) done.insert(key.name);
+  }
   for (const char* key : {"clean.mend", "clean.whiten"}) {
     if (is(key, "auto")) done.insert(key);
   }
@@ -44,7 +70,7 @@ Settings stored_settings(const std::string& text) {
       text.find("\nperiod_grid: ") == std::string::npos)
     apply_config(settings, "plain");  // the only search of 0.1.0
   settings.barycentre = false;
-  settings.reach = {.turns = 3, .dm = 1000};
+  if (text.find("\nreach.period: ") == std::string::npos) settings.reach = {.turns = 3, .dm = 1000};
   settings.dedisperse.spectral_index = 0;
   settings.bursts.search = false;
   apply_config_text(settings, text, "the saved settings");

@@ -10,6 +10,9 @@
 // score.scale=riptide implied, in place of the keys of that preset.
 namespace pleat {
 
+/// Throws an InputError that gives the upgrade step, if only configs may still have this key.
+void refuse_retired_key(const std::string& name);
+
 /// Is given the keys of a config, in lower case, before any is applied. Sets what they implied, and
 /// returns those that are then to be passed over.
 std::set<std::string> migrate_keys(const std::map<std::string, std::string>& given,

@@ -145,17 +145,17 @@ struct FfaKernelSettings {
   std::optional<Count> tile_bins;
   Count lanes = 32;
   Count teams = 8;
-  Count general_levels = 3;
   Instructions instructions = Instructions::portable;
   std::optional<Count> fold_registers;
   std::optional<Count> screen_registers;
 
+  /// In a pass of the general kernel, whose registers hold no more than three.
+  [[nodiscard]] Count general_levels() const { return pass_levels < 3 ? pass_levels : 3; }
   friend bool operator==(const FfaKernelSettings&, const FfaKernelSettings&) = default;
 };
 
 struct FourierKernelSettings {
   std::optional<Precision> precision;
-  std::optional<Instructions> instructions;
   Count group = 128;
   std::optional<Count> registers;
 
@@ -223,8 +223,9 @@ struct MachineSettings {
 /// How far a search goes where no range is given.
 struct ReachSettings {
   std::optional<double> period;  // seconds: the shortest. If absent, what the search can afford
-  double turns = 2;              // of the longest period, in the observation
-  double dm = 3000;              // pc/cm^3
+  // These differ only in runs that an earlier release began.
+  double turns = 2;  // of the longest period, in the observation
+  double dm = 3000;  // pc/cm^3
 };
 
 struct Settings {

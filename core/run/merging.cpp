@@ -4,8 +4,8 @@
 
 #include "base/log.hpp"
 #include "base/parallel.hpp"
-#include "base/text.hpp"
 #include "config/config.hpp"
+#include "config/key_uses.hpp"
 #include "formats/joining.hpp"
 #include "formats/readers.hpp"
 #include "formats/series/samples.hpp"
@@ -42,13 +42,9 @@ void require_read_alike(const SeriesHeader& saved, const SeriesHeader& now) {
 
 Settings with_merge_overrides(Settings settings, const std::vector<std::string>& overrides) {
   for (const std::string& assignment : overrides) {
+    naming_file("--set " + assignment,
+                [&] { require_read_by("merge", key_of_override(assignment)); });
     apply_override(settings, assignment);
-    const std::string section = lowercase(std::string(split(assignment, ".=").front()));
-    if (section != "sift" && section != "refine" && section != "report") {
-      throw InputError(
-          "--set {}: the search is done, so only sift, refine and report keys can be set",
-          assignment);
-    }
   }
   return settings;
 }

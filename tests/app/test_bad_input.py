@@ -126,13 +126,13 @@ def test_very_long_direct_search_is_refused_with_advice(refused):
     with Path("long.bin").open("wb") as file:
         file.truncate(1 << 24)
     flags = (*raw("int8"), "--method", "direct", *CPU)
-    refused("long.bin", *flags, naming=["long.bin", "direct.downsample", "--force"])
+    refused("long.bin", *flags, naming=["long.bin", "direct.downsample", "direct.max_additions=0"])
 
 
-def test_force_lifts_the_limit_on_a_direct_search(pleat, refused, series):
+def test_the_limit_on_a_direct_search_can_be_lifted(pleat, refused, series):
     flags = ("--method", "direct", "--period", "0.6:0.9", "--set", "direct.max_additions=1e6", *CPU)
-    refused(series, *flags, naming=[series, "--force"])
-    pleat("search", series, *flags, "--force", "-o", "out")
+    refused(series, *flags, naming=[series, "direct.max_additions=0"])
+    pleat("search", series, *flags, "--set", "direct.max_additions=0", "-o", "out")
     assert_ranked_first()
 
 

@@ -1,4 +1,4 @@
-"""Every name that 0.1.0 gave to users and their scripts is still there."""
+"""Every name that 0.1.0 gave to users and their scripts is still there, or says why not."""
 
 import json
 import os
@@ -15,6 +15,22 @@ from support import CPU, REPOSITORY, TIMEOUT
 
 HERE = Path(__file__).parent
 NAMES = json.loads((HERE / "0.1.0/interface.json").read_text())
+# What the changelog has an upgrade step for, with words of the refusal that must give that step.
+FORCE = {"--force": "direct.max_additions=0"}
+OTHERS = "it is for search"
+REMOVED_FLAGS = {
+    "pleat search": FORCE,
+    "pleat plan": FORCE,
+    "pleat validate": FORCE
+    | dict.fromkeys(["-o", "--output", "--overwrite", "--periodogram", "--profile"], "pleat search")
+    | {"--catalogue": OTHERS},
+    "pleat info": {"--invert": OTHERS},
+    "pleat fold": {"--whiten": OTHERS},
+    "pleat dedisperse": dict.fromkeys(
+        ["--format", "--tsamp", "--time-unit", "--column", "--dataset"], OTHERS
+    ),
+}
+REMOVED_KEYS = {"opencl.ffa.general_levels": "opencl.ffa.pass_levels"}
 
 
 def key_paths(value, prefix=""):
@@ -65,15 +81,24 @@ def assert_starts_with_its_columns(path):
 def test_commands_keep_their_flags(pleat, command):
     usage = pleat(*command.split()[1:], "--help").stdout
     assert f"{command} [OPTIONS]" in usage
-    assert set(NAMES["flags"][command].split()) <= flag_names(usage)
+    removed = REMOVED_FLAGS.get(command, {})
+    kept = {name for name in NAMES["flags"][command].split() if name.split("=")[0] not in removed}
+    assert kept <= flag_names(usage)
+    for flag, step in removed.items():
+        assert step in pleat(command.split()[1], "inputs/dm10.inf", flag, status=2).stderr
 
 
 def test_config_keys_take_their_values(pleat):
     """Each value is checked as it is set, and the first of a key's values is set last."""
     settings = [
-        f"--set={key}={value}" for key, values in NAMES["keys"].items() for value in values[::-1]
+        f"--set={key}={value}"
+        for key, values in NAMES["keys"].items()
+        if key not in REMOVED_KEYS
+        for value in values[::-1]
     ]
     pleat("plan", "inputs/dm10.inf", *CPU, *settings)
+    for key, step in REMOVED_KEYS.items():
+        assert step in pleat("plan", "inputs/dm10.inf", f"--set={key}=1", status=2).stderr
 
 
 @pytest.mark.parametrize("preset", NAMES["presets"])

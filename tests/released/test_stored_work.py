@@ -303,6 +303,8 @@ def assert_in_force(config, folder):
         if key == "ranges":
             for new, old in zip(in_force[key], value, strict=True):
                 assert old.items() <= new.items()
+        elif key == "opencl.ffa.general_levels":
+            assert min(in_force["opencl.ffa.pass_levels"], 3) == value
         elif key != "version":
             assert in_force[key] == value, key
 
@@ -388,8 +390,9 @@ def test_subtracted_sources_and_sealed_results(pleat, monkeypatch):
 def test_a_search_with_no_ranges_keeps_the_reach_that_it_began_with(pleat):
     """Earlier releases stopped at a third of the observation, and stored no key for that."""
     flags = ("search", "inputs/dm10.inf", "--set", "refine.candidates=0", *CPU)
+    Path("earlier.yaml").write_text("reach.turns: 3")
     for shard in range(2):
-        pleat(*flags, "--set", "reach.turns=3", "--shard", f"{shard}/2", "-o", f"shard{shard}")
+        pleat(*flags, "-c", "earlier.yaml", "--shard", f"{shard}/2", "-o", f"shard{shard}")
         path = Path(f"shard{shard}/search.journal")
         journal = bytearray(path.read_bytes())
         # Comments of the same length take the place of the keys.

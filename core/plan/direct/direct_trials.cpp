@@ -17,7 +17,7 @@ void refuse_if_too_long(double trials, const Stage& stage, const DirectSettings&
     throw InputError(
         "the direct search would take {:.2g} additions, over the limit of {:.2g}. Its cost grows "
         "with the square of the length: set direct.downsample={:.0f} or more, narrow --period, or "
-        "use --method ffa. --force runs it anyway",
+        "use --method ffa. --set direct.max_additions=0 runs it anyway",
         additions, settings.max_additions, std::ceil(factor));
   }
   if (trials > kMaxTrials) {

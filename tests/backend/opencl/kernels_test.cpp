@@ -109,8 +109,8 @@ TEST_F(Opencl, FfaAgreesUnderEveryHostStrategy) {
 
 TEST_F(Opencl, FfaAgreesThroughTheGeneralKernel) {
   const Oracle oracle = one_transform(249, 131);
-  EXPECT_TRUE(agrees(oracle, {"opencl.ffa.kernel=general", "opencl.ffa.general_levels=1"}));
-  EXPECT_TRUE(agrees(oracle, {"opencl.ffa.kernel=general", "opencl.ffa.general_levels=3"}));
+  EXPECT_TRUE(agrees(oracle, {"opencl.ffa.kernel=general", "opencl.ffa.pass_levels=1"}));
+  EXPECT_TRUE(agrees(oracle, {"opencl.ffa.kernel=general", "opencl.ffa.pass_levels=3"}));
 }
 
 TEST_F(Opencl, FfaAgreesWithOtherTiles) {

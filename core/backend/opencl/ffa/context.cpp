@@ -62,7 +62,7 @@ ProgramSpec FfaContext::tile_program(const char* file, Precision of_words, const
 ProgramSpec FfaContext::general_program(Precision of_words) const {
   ProgramSpec spec = word_program({"ffa/tree.cl", "ffa/general.cl"}, of_words,
                                   has_half_instructions(settings.instructions, device.info()));
-  return spec.define("GROUP", group).define("GENERAL_LEVELS", settings.general_levels);
+  return spec.define("GROUP", group).define("GENERAL_LEVELS", settings.general_levels());
 }
 
 ProgramSpec FfaContext::score_program(Precision of_words) const {

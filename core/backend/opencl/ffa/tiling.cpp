@@ -105,7 +105,7 @@ TileShape Tiling::shape(Count bins) const {
 
 std::vector<int> Tiling::passes(Count rows, Count bins) const {
   const bool tiled = bins >= least_tiled_bins();
-  const Count most = tiled ? settings_.pass_levels : settings_.general_levels;
+  const Count most = tiled ? settings_.pass_levels : settings_.general_levels();
   // The tiled kernel always sums local_levels, which only the first pass can fall short of.
   const Count least = tiled ? settings_.local_levels : 1;
   const Count levels = ceil_log2(rows);

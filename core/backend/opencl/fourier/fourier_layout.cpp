@@ -11,9 +11,8 @@ namespace {
 constexpr double kHalfGain = 0x1p-8;
 constexpr double kHalfLimit = 600;
 
-bool uses_half_instructions(const Plan& plan, const DeviceInfo& device) {
-  return has_half_instructions(plan.machine.opencl.fourier.instructions.value_or(Instructions::ptx),
-                               device);
+bool uses_half_instructions(const DeviceInfo& device) {
+  return has_half_instructions(Instructions::ptx, device);
 }
 
 }  // namespace
@@ -30,21 +29,18 @@ FourierLayout::FourierLayout(const Plan& plan, const Usage& usage) : reach(spect
 
 Precision fourier_precision(const Plan& plan, const DeviceInfo& device) {
   const FourierKernelSettings& settings = plan.machine.opencl.fourier;
-  if (device.nvidia_generation == 0 &&
-      (settings.registers || settings.instructions == Instructions::ptx)) {
-    throw LimitError("opencl.fourier.instructions and registers are for NVIDIA GPUs, not {}",
-                     device.name);
+  if (device.nvidia_generation == 0 && settings.registers) {
+    throw LimitError("opencl.fourier.registers is for NVIDIA GPUs, not {}", device.name);
   }
-  return settings.precision.value_or(uses_half_instructions(plan, device) ? Precision::half
-                                                                          : Precision::single);
+  return settings.precision.value_or(uses_half_instructions(device) ? Precision::half
+                                                                    : Precision::single);
 }
 
 ProgramSpec fourier_program(std::vector<std::string> files, const Plan& plan,
                             const DeviceInfo& device) {
   const Precision precision = fourier_precision(plan, device);
   const bool is_half = precision == Precision::half;
-  ProgramSpec spec =
-      word_program(std::move(files), precision, uses_half_instructions(plan, device));
+  ProgramSpec spec = word_program(std::move(files), precision, uses_half_instructions(device));
   return spec.define("POSITION_BITS", kPositionBits)
       .define("WORD_GAIN", fmt::format("{:e}f", is_half ? kHalfGain : 1))
       .define("WORD_LIMIT", fmt::format("{:e}f", is_half ? kHalfLimit : 1e30));
