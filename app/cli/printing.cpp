@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 namespace pleat::app {
 namespace {
@@ -23,9 +24,31 @@ void print_json(const Json& json) {
 
 std::string duration_text(double seconds) {
   if (seconds < 0.9995) return fmt::format("{:.3g} ms", seconds * 1e3);
-  if (seconds < 120) return fmt::format("{:.3g} s", seconds);
-  if (seconds < 7200) return fmt::format("{:.3g} min", seconds / 60);
-  return fmt::format("{:.3g} h", seconds / 3600);
+  if (seconds < 59.95) return fmt::format("{:.3g} s", seconds);
+  struct Units {
+    double small;  // seconds
+    Count in_large;
+    Count most;  // of the small ones
+    const char* small_name;
+    const char* large_name;
+  };
+  constexpr Units kUnits[] = {
+      {1, 60, 3600, "s", "min"}, {60, 60, 48 * 60, "min", "h"}, {3600, 24, 100 * 24, "h", "days"}};
+  for (const Units& units : kUnits) {
+    if (std::round(seconds / units.small) >= static_cast<double>(units.most)) continue;
+    const Count count = std::llround(seconds / units.small);
+    const std::string large = fmt::format("{} {}", count / units.in_large, units.large_name);
+    const Count rest = count % units.in_large;
+    return rest == 0 ? large : fmt::format("{} {} {}", large, rest, units.small_name);
+  }
+  const double days = seconds / 86400;
+  return days < 730 ? fmt::format("{:.0f} days", days) : fmt::format("{:.0f} years", days / 365.25);
+}
+
+std::string size_text(Count bytes) {
+  const Count mebibytes = ceil_div(bytes, kMebibyte);
+  if (mebibytes < 1024) return fmt::format("{} MiB", mebibytes);
+  return fmt::format("{:.1f} GiB", static_cast<double>(mebibytes) / 1024);
 }
 
 Json stages_json(const std::vector<StageTime>& stages) {

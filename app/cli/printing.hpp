@@ -16,8 +16,10 @@ Json or_null(const std::optional<T>& value) {
   return value ? Json(*value) : Json();
 }
 
-/// Such as 4.2 ms, 31 s or 2.5 h.
+/// Such as 4.2 ms, 31 s or 2 h 10 min.
 std::string duration_text(double seconds);
+/// Such as 63 MiB or 2.5 GiB.
+std::string size_text(Count bytes);
 
 Json stages_json(const std::vector<StageTime>& stages);
 void print_stages(const std::vector<StageTime>& stages);

@@ -23,6 +23,24 @@ constexpr double kFittingSeconds = 0.85;
 /// Of the store, besides the scan's, if there is a bright source.
 constexpr double kOtherPasses = 18;
 
+/// Samples a second through the ladder of bursts, by `pleat bench --workload bursts`: for each
+/// thread of a Xeon, and on an H100.
+constexpr double kHostLadderRate = 5e8;
+constexpr double kDeviceLadderRate = 3.8e11;
+
+/// A series climbs the ladder once, under however many motions it is searched.
+double ladder_seconds(const Observation& observation, const Machine& machine) {
+  if (!observation.bursts) return 0;
+  double samples = 0;
+  for (const RangeGroup& group : observation.groups) {
+    if (!group.is_points())
+      samples +=
+          static_cast<double>(group.shape.samples) * static_cast<double>(group.series.size());
+  }
+  return samples / (machine.backend.capacity().is_host ? kHostLadderRate * machine.threads
+                                                       : kDeviceLadderRate);
+}
+
 /// All but the folding of its series. Those take `banks` fillings.
 double filterbank_seconds(const Observation& observation, const Machine& machine, bool is_whole,
                           double banks) {
@@ -58,7 +76,7 @@ Estimate estimate_search(const Observation& observation, const Machine& machine,
     };
 
     PeakDetector peaks(periodograms);
-    const bool subtracts = observation.settings.subtracts() && !periodograms;
+    const bool subtracts = observation.settings.subtracts();
     Count searcher_bytes = 0;
     double banks = 0;
     Count trials = 0;
@@ -100,6 +118,7 @@ Estimate estimate_search(const Observation& observation, const Machine& machine,
 
     std::ranges::sort(in_lanes, std::greater());
     if (lanes > 1) note(residual.ledger, std::reduce(in_lanes.begin(), in_lanes.begin() + lanes));
+    estimate.seconds += ladder_seconds(observation, machine);
     // Series are read while others are searched.
     if (observation.is_filterbank())
       estimate.seconds += filterbank_seconds(observation, machine, residual.is_whole, banks);

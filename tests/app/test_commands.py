@@ -1,5 +1,6 @@
 """plan, devices, validate, bench and tune."""
 
+import re
 from pathlib import Path
 
 import h5py
@@ -46,6 +47,39 @@ def test_plan_counts_the_trials_that_search_makes(pleat, series):
     with h5py.File("out/results.h5") as results:
         made = sum(len(grid["periods"]) for grid in results["periodogram/0"].values())
     assert plan["trials"] == made
+
+
+def test_plan_says_what_would_shorten_a_long_search(pleat, series):
+    assert pleat.json("plan", series, *CPU)["shorter"] == []
+    pleat("simulate", "-o", "beam.fil", "--samples", 1 << 16, "--channels", 8, "--tsamp", 2.5e-4)
+    long = ("plan", "beam.fil", *CPU, "--threads", 1, "--set", "clean.mains=0")
+    asked = {"--dm": "0:1000:0.25", "--accel": "-6e4:6e4"}
+
+    def plan(flags):
+        return pleat.json(*long, *(word for pair in flags.items() for word in pair))
+
+    whole = plan(asked)
+    savings = whole["shorter"]
+    assert {"--period", "--dm", "--accel", "--set"} <= {own["flags"].split()[0] for own in savings}
+    for own in savings:
+        seconds = plan(asked | dict([own["flags"].split()]))["estimated_seconds"]
+        assert own["estimated_seconds"] == pytest.approx(seconds)
+        assert own["share_saved"] == pytest.approx(1 - seconds / whole["estimated_seconds"])
+    text = pleat(*long, *(word for pair in asked.items() for word in pair)).stdout
+    time = re.search(r"about (\d+) (min|h)(?: (\d+) (s|min))?\n", text)
+    unit = {"min": 1, "h": 60}[time[2]]
+    assert (60 * int(time[1]) + int(time[3] or 0)) * unit == pytest.approx(
+        whole["estimated_seconds"], abs=unit / 2
+    )
+    assert all(own["flags"] in text for own in savings)
+
+
+def test_plan_counts_the_time_for_bursts(pleat, series):
+    seconds = [
+        pleat.json("plan", series, *CPU, "--set", f"bursts.search={word}")["estimated_seconds"]
+        for word in ("false", "true")
+    ]
+    assert seconds[0] < seconds[1]
 
 
 def test_direct_cost_grows_with_the_square_of_the_length(pleat, series):
