@@ -145,3 +145,14 @@ def test_a_periodogram_shows_a_subtracted_source_and_changes_no_candidate(
     with h5py.File("with/results.h5") as results:
         highest = max(part["snr"][:].max() for part in results["periodogram/0"].values())
     assert highest == pytest.approx(float(best["snr"]), rel=0.1)
+
+
+def test_a_periodogram_leaves_the_first_looks_trials_as_they_are(pleat):
+    """Among so many DMs the scan skips the conditioning that the first look does."""
+    pleat("simulate", "-o", "a.fil", "--samples", 16384, "--channels", 32)
+    low = ("--snr-min", 4.5, "--set", "threshold.floor_sigma=0", "--set", "refine.candidates=0")
+    search = ("search", "a.fil", *NARROW, "--dm", "0:700:5", *low, *CPU)
+    pleat(*search, "-o", "without")
+    pleat(*search, "--periodogram", "-o", "with")
+    assert len(candidates("with")) > 3
+    assert candidates("with") == candidates("without")
