@@ -26,6 +26,13 @@ void add_profile_flag(const Flags& flags) {
       .toggle("--profile", flags.options.profile, "Time each stage, and write profile.json");
 }
 
+void add_follow_up_flags(const Flags& flags) {
+  flags.key("--archives", "refine.archives", nullptr,
+            "Write each unflagged candidate's fold as PSRFITS");
+  flags.key("--sefd", "refine.sefd", "JY",
+            "System equivalent flux density, to give flux densities");
+}
+
 void add_workload_flags(const Flags& flags) {
   flags.value("--samples", flags.options.samples, "N", "Series length, in place of the workload's")
       ->check(within(16, 1e12));
@@ -38,6 +45,7 @@ void declare_search(const Flags& flags) {
   add_folder_flags(flags, kNewFolder);
   add_search_flags(flags, true);
   const Flags outputs = flags.under(Heading::outputs);
+  add_follow_up_flags(outputs);
   outputs.toggle("--periodogram", options.periodogram, "Keep every S/N in results.h5");
   add_profile_flag(flags);
   add_list_flags(flags);
@@ -50,6 +58,7 @@ void declare_search(const Flags& flags) {
 void declare_plan(const Flags& flags) {
   flags.files("FILE", "The files of one observation")->required();
   add_search_flags(flags);
+  add_follow_up_flags(flags.under(Heading::outputs));
   flags.under(Heading::outputs)
       .toggle("--periodogram", flags.options.periodogram, "Count the memory for every S/N");
 }
@@ -64,7 +73,7 @@ void declare_fold(const Flags& flags) {
   flags.files("FILE", "A series, or the parts of a filterbank")->required();
   add_folder_flags(flags, kNewFolder);
   flags
-      .value("--period", options.fold_period, "PERIOD",
+      .value("--period", options.fold.period, "PERIOD",
              "At the middle of the data, in seconds or as in 3.3d")
       ->transform([](const std::string& text) {
         return parse_time(text) ? fmt::format("{}", parse_time(text).value_or(0)) : text;
@@ -74,26 +83,36 @@ void declare_fold(const Flags& flags) {
   flags.key("--dm", "dm", "DM", "To fold a filterbank at, in pc/cm^3");
   flags.key("--accel", "accel", "ACCEL", "In m/s^2");
   flags.key("--jerk", "jerk", "JERK", "In m/s^3");
-  flags.toggle("--fixed", options.is_fixed, "Fit no period, DM or motion");
+  flags.toggle("--fixed", options.fold.is_fixed, "Fit no period, DM or motion");
+  const Flags outputs = flags.under(Heading::outputs);
+  outputs.value("--toas", options.fold.toas, "N", "Write so many arrival times to toas.tim")
+      ->check(within(1, kMostToas));
+  outputs
+      .value("--template", options.fold.template_file, "FILE",
+             "To time with, such as an earlier epoch's template.txt")
+      ->needs("--toas");
+  add_follow_up_flags(outputs);
   add_cleaning_flags(flags);
   add_settings_flags(flags);
   add_input_flags(flags);
 }
 
 void declare_report(const Flags& flags) {
-  CLI::App& reporting = flags.command;
   Options& options = flags.options;
   flags.files("RESULTS", "A results.h5, or its folder")->expected(1);
-  reporting
-      .add_option_function<std::string>(
-          "--png", [&](const std::string& folder) { options.pictures = folder; },
-          "Draw a picture of each candidate, into DIR or else png/ beside the results")
-      ->type_name("[DIR]")
-      ->expected(0, 1)
-      ->group(name_of(Heading::outputs));
-  flags.value("-o,--output", options.output, "FILE", "To write (default: report.html beside it)")
-      ->excludes("--png");
-  flags.toggle("--overwrite", options.overwrite, "Replace that file");
+  flags.value("-o,--output", options.output, "FILE", "To write (default: report.html beside it)");
+  for (const std::string format : {"png", "pdf", "svg"}) {
+    const std::string help =
+        fmt::format("Draw each candidate, into DIR or else {}/ beside the results", format);
+    const auto set = [&options, format](const std::string& folder) {
+      options.pictures[format] = folder;
+    };
+    flags.under(Heading::outputs)
+        .parsed(("--" + format).c_str(), set, "[DIR]", help.c_str())
+        ->expected(0, 1)
+        ->excludes("--output");
+  }
+  flags.toggle("--overwrite", options.overwrite, "Replace that file, or those pictures");
   add_set_flag(flags, "Such as report.candidates=5000");
 }
 
@@ -126,6 +145,8 @@ void declare_shortlist(const Flags& flags) {
       .value("--beam-width", options.beam_width, "ARCMIN",
              "At half power, if the telescope is no known dish")
       ->check(within(1e-6, 1e4));
+  flags.under(Heading::outputs)
+      .toggle("--candyjar", options.candyjar, "Also write a table and pictures for CandyJar");
 }
 
 void declare_stack(const Flags& flags) {
@@ -276,7 +297,7 @@ constexpr Subcommand kSubcommands[] = {
     {kSearching, "info", "Show a file's header", info, declare_info},
     {kFollowing, "fold", "Fold at one period or with an ephemeris, and refine it", fold,
      declare_fold},
-    {kFollowing, "report", "Make report.html again from results.h5", report, declare_report},
+    {kFollowing, "report", "Draw pictures, or make report.html again", report, declare_report},
     {kFollowing, "dedisperse", "Write a filterbank's dedispersed series", dedisperse,
      declare_dedisperse},
     {kSurveys, "shortlist", "Join the results of many beams into one list", shortlist,

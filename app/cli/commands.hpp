@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -58,9 +59,10 @@ struct Options {
   bool restart = false;
 
   FoldWishes fold;
-  std::vector<std::string> marks;       // files
-  std::optional<double> beam_width;     // arcminutes
-  std::optional<std::string> pictures;  // a folder, which may be left unsaid
+  std::vector<std::string> marks;    // files
+  std::optional<double> beam_width;  // arcminutes
+  bool candyjar = false;
+  std::map<std::string, std::string> pictures;  // by format: a folder, which may be left unsaid
   std::optional<Count> rounds;
   std::optional<double> sefd;  // Jy
 

@@ -1,5 +1,8 @@
 #include "results/report/report.hpp"
 
+#include <numeric>
+#include <utility>
+
 #include "base/errors.hpp"
 #include "base/log.hpp"
 #include "base/parallel.hpp"
@@ -20,33 +23,22 @@ Count report_limit(const std::string& stored_settings, const std::vector<std::st
     if (line.starts_with(kKey)) apply_config_text(settings, std::string(line), "results.h5");
   }
   if (settings.report.candidates == 0) settings.report = {};
-  for (const std::string& assignment : overrides) {
-    apply_override(settings, assignment);
-    if (lowercase(std::string(split(assignment, "=").front())) != kKey) {
-      throw InputError("--set {}: only {} applies to a report; the rest need a new search",
-                       assignment, kKey);
-    }
-  }
+  for (const std::string& assignment : overrides) apply_override(settings, assignment);
   if (settings.report.candidates == 0) throw InputError("--set {}: must be at least 1", kKey);
   return settings.report.candidates;
 }
 
-void draw_pictures(const Findings& findings, const std::filesystem::path& folder, Count limit,
-                   bool overwrite) {
-  NumberedFiles names = picture_files();
+void draw_pictures(const Findings& findings, const std::string& format,
+                   const std::filesystem::path& folder, Count limit, bool overwrite) {
+  NumberedFiles names = picture_files(format);
   names.folder.clear();
   const FolderLock lock(folder, {&names.prefix, 1});
   FileSet files(folder, {.numbered = {names}}, overwrite);
-  const Count count = std::min(limit, std::ssize(findings.candidates));
-  for (Count first = 0; first < count; first += default_threads()) {
-    std::vector<std::string> pictures(std::min<Count>(default_threads(), count - first));
-    parallel_for(std::ssize(pictures), default_threads(),
-                 [&](Count i, int) { pictures[i] = candidate_picture(findings, first + i); });
-    for (Count i = 0; i < std::ssize(pictures); ++i)
-      files.add(names.name(first + i + 1), pictures[i]);
-  }
+  std::vector<Count> indices(std::min(limit, std::ssize(findings.candidates)));
+  std::iota(indices.begin(), indices.end(), 0);
+  add_pictures(findings, indices, {picture_format(format)}, names, default_threads(), files);
   files.publish();
-  log::info("{} pictures are in {}", count, folder.string());
+  log::info("{} pictures are in {}", indices.size(), folder.string());
 }
 
 }  // namespace
@@ -54,22 +46,25 @@ void draw_pictures(const Findings& findings, const std::filesystem::path& folder
 int report(const Options& options) {
   namespace fs = std::filesystem;
   std::error_code ignored;
+  std::map<std::string, std::string> pictures = options.pictures;
+  fs::path results = options.files.empty() ? "" : options.files.front();
   // In `report --png DIR`, that is the folder of the results.
-  fs::path results = options.files.empty() ? options.pictures.value_or("") : options.files.front();
+  const auto is_named = [](const auto& own) { return !own.second.empty(); };
+  if (results.empty() && std::ranges::count_if(pictures, is_named) == 1)
+    results = std::exchange(std::ranges::find_if(pictures, is_named)->second, "");
   if (results.empty()) throw InputError("give the RESULTS to report on");
   if (fs::is_directory(results, ignored)) results /= "results.h5";
   const StoredResults stored = read_results(results);
   const Count limit = report_limit(stored.provenance.settings, options.overrides);
   // What lies beside a results.h5 was made from it, and can be made again.
   const bool owns_folder = results.filename() == "results.h5";
-  if (options.pictures) {
-    const bool is_named = !options.files.empty() && !options.pictures->empty();
+  for (const auto& [format, folder] : pictures) {
     draw_pictures(
-        stored.findings,
-        is_named ? fs::path(*options.pictures) : results.parent_path() / picture_files().folder,
-        limit, options.overwrite || (!is_named && owns_folder));
-    return kSuccess;
+        stored.findings, format,
+        folder.empty() ? results.parent_path() / picture_files(format).folder : fs::path(folder),
+        limit, options.overwrite || (folder.empty() && owns_folder));
   }
+  if (!pictures.empty()) return kSuccess;
 
   const fs::path usual = results.parent_path() / "report.html";
   fs::path path = options.output.empty() ? usual : fs::path(options.output);

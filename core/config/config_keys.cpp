@@ -227,6 +227,7 @@ const std::vector<ConfigKey>& config_keys() {
   constexpr KeyUse kSifting{Part::sifting};
   constexpr KeyUse kNaming{Part::naming};
   constexpr KeyUse kFolding{Part::folding};
+  constexpr KeyUse kFollowUp{Part::follow_up};
   constexpr KeyUse kReport{Part::report};
   constexpr KeyUse kMachine{Part::machine};
   constexpr KeyUse kEarlier{Part::earlier};
@@ -281,6 +282,8 @@ const std::vector<ConfigKey>& config_keys() {
       PLEAT_KEY(refine.candidates, kSifting, or_auto(whole(0, 1e6))),
       PLEAT_KEY(refine.subints, kFolding, whole(4, 1024)),
       PLEAT_KEY(refine.subbands, kFolding, whole(2, 1024)),
+      PLEAT_KEY(refine.sefd, kFollowUp, or_auto(real(1e-6, 1e12))),
+      PLEAT_KEY(refine.archives, kFollowUp, Switch()),
       PLEAT_KEY(report.candidates, kReport, whole(0, 1e6)),
       PLEAT_KEY(direct.step, kDirect, real(0.001, 1e6)),
       PLEAT_KEY(direct.downsample, kDirect, whole(1, 1e9)),

@@ -21,6 +21,7 @@ enum class Part {
   sifting,
   naming,
   folding,
+  follow_up,  // of one observation's candidates
   report,
   machine,
   earlier,  // only the stored settings of a run that an earlier release began

@@ -18,8 +18,8 @@ struct CommandParts {
 
 const std::vector<CommandParts>& command_parts() {
   using enum Part;
-  static const std::vector search{input,  cleaning, look,   series,  frame,  scan,
-                                  bursts, sifting,  naming, folding, report, machine};
+  static const std::vector search{input,   cleaning, look,    series,    frame,  scan,   bursts,
+                                  sifting, naming,   folding, follow_up, report, machine};
   // The first look of `fold` and `dedisperse` is a scan too, but not one that their users steer.
   static const std::vector<CommandParts> commands{
       {"search", search},
@@ -29,9 +29,9 @@ const std::vector<CommandParts>& command_parts() {
         machine}},
       {"completeness", {input, cleaning, look, series, frame, scan, sifting, folding, machine}},
       {"validate", {input, cleaning, series, frame, scan, bursts, machine}},
-      {"fold", {input, cleaning, look, frame, folding, report, machine}},
+      {"fold", {input, cleaning, look, frame, folding, follow_up, report, machine}},
       {"dedisperse", {input, cleaning, look, series, machine}},
-      {"merge", {sifting, naming, folding, report}},
+      {"merge", {sifting, naming, folding, follow_up, report}},
       {"report", {report}},
       {"bench", {cleaning, series, scan, bursts, machine}},
       {"tune", {cleaning, series, scan, bursts, machine}}};

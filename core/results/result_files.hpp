@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+
 #include "base/files/file_set.hpp"
 
 // The names in a results folder.
@@ -15,6 +17,10 @@ constexpr std::string_view kEarlierJournalFile = "earlier.journal";
 constexpr std::string_view kStackSumsFile = "stack.sums";
 /// Of a list of observations.
 constexpr std::string_view kSummaryFile = "observations.csv";
+constexpr std::string_view kCandyJarTable = "candyjar/candidates.csv";
+
+/// Each is also the name of its folder.
+constexpr std::array<std::string_view, 3> kPictureFormats{"png", "pdf", "svg"};
 
 /// By rank.
 inline NumberedFiles par_files() {
@@ -23,8 +29,15 @@ inline NumberedFiles par_files() {
 inline NumberedFiles archive_files() {
   return {"archives", "cand", ".ar"};
 }
-inline NumberedFiles picture_files() {
-  return {"png", "cand", ".png"};
+inline NumberedFiles picture_files(std::string_view format) {
+  return {std::string(format), "cand", "." + std::string(format)};
+}
+inline NumberedFiles candyjar_pictures() {
+  return {"candyjar", "cand", ".png"};
+}
+/// By pointing.
+inline NumberedFiles candyjar_metafiles() {
+  return {"candyjar", "pointing", ".meta"};
 }
 /// The folds of a short list's report, which is named `page` without its ending.
 inline NumberedFiles report_parts(const std::string& page) {
@@ -34,11 +47,16 @@ inline NumberedFiles report_parts(const std::string& page) {
 /// Those of a search, a fold, a stack, a short list and a completeness map. A folder holds one of
 /// these at a time, so each replaces all that the others left.
 inline FileNames result_files() {
-  return {{std::string(kCandidatesFile), "results.h5", "candidates.candfile", "prepfold.txt",
-           "report.html", "profile.json", "recurring.zaplist", "completeness.csv",
-           std::string(kBurstsFile), "bursts.singlepulse", "fetch.csv", "toas.tim", "template.txt",
-           std::string(kStackSumsFile)},
-          {par_files(), archive_files(), picture_files(), report_parts("report")}};
+  FileNames names{
+      {std::string(kCandidatesFile), "results.h5", "candidates.candfile", "prepfold.txt",
+       "report.html", "profile.json", "recurring.zaplist", "completeness.csv",
+       std::string(kBurstsFile), "bursts.singlepulse", "fetch.csv", "toas.tim", "template.txt",
+       std::string(kStackSumsFile), std::string(kCandyJarTable)},
+      {par_files(), archive_files(), report_parts("report"), candyjar_pictures(),
+       candyjar_metafiles()}};
+  for (const std::string_view format : kPictureFormats)
+    names.numbered.push_back(picture_files(format));
+  return names;
 }
 
 /// With the summary of a list, which only a short list of its observations may lie beside.
