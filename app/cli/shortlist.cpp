@@ -9,6 +9,7 @@ namespace pleat::app {
 int shortlist(const Options& options) {
   ShortlistRequest request{options.files, options.output, options.overwrite, options.marks};
   if (options.beam_width) request.beam_width = *options.beam_width / 60;
+  request.candyjar = options.candyjar;
   request.threads = options.backend.threads;
   const Findings findings = make_shortlist(request).findings;
   log::info("{} observations gave {} rows in {}; results are in {}", findings.members.size(),

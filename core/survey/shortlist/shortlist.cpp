@@ -13,6 +13,7 @@
 #include "results/ephemeris.hpp"
 #include "results/report/report.hpp"
 #include "run/journal.hpp"
+#include "survey/beams.hpp"
 #include "survey/shortlist/joined_bursts.hpp"
 
 namespace pleat {
@@ -81,6 +82,18 @@ class ListMaker {
         text += fmt::format("{:.9g} {:.3g}\n", k * frequency, 2 * k * frequency_tolerance(best));
     }
     return text;
+  }
+
+  [[nodiscard]] BeamLayout layout(std::optional<double> beam_width) {
+    BeamLayout layout;
+    for (Count beam = 0; beam < std::ssize(all_.beams); ++beam) {
+      const double known = beam_width.value_or(all_.beams[beam].width);
+      const double spacing = sky_.spacing_around(beam);
+      layout.pointings.push_back(sky_.pointing_of(beam));
+      layout.widths.push_back(known > 0 ? known : spacing > 0 ? spacing : kUsualBeamWidth);
+    }
+    for (const Count i : order_) layout.beams.push_back(best_of(signals_[i]).beam);
+    return layout;
   }
 
   Findings findings() && {
@@ -196,6 +209,7 @@ Shortlist join_results(const ShortlistRequest& request,
                              request.beam_width);
   list.lost_marks = maker.mark(reviews);
   list.zap_list = maker.zap_list();
+  list.layout = maker.layout(request.beam_width);
   list.results.findings = std::move(maker).findings();
   return list;
 }
@@ -215,6 +229,8 @@ StoredResults make_shortlist(const ShortlistRequest& request) {
   const FolderLock lock(request.folder, result_files().single);
   FileSet files(request.folder, result_files(), request.overwrite);
   Shortlist list = join_results(request, shortlist::read_reviews(request.marks));
+  if (request.candyjar)
+    shortlist::add_candyjar(list.results.findings, list.layout, request.threads, files);
   publish_shortlist(list, files);
   return std::move(list.results);
 }

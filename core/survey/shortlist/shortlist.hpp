@@ -2,6 +2,7 @@
 
 #include "results/result_files.hpp"
 #include "results/results_h5.hpp"
+#include "survey/shortlist/candyjar.hpp"
 #include "survey/shortlist/reviews.hpp"
 
 namespace pleat {
@@ -13,12 +14,14 @@ struct ShortlistRequest {
   std::vector<std::string> marks;    // files
   std::optional<double> beam_width;  // degrees
   int threads = 1;
+  bool candyjar = false;  // its files are written too
 };
 
 struct Shortlist {
   StoredResults results;
   std::string zap_list;
   Count lost_marks = 0;
+  shortlist::BeamLayout layout;
 };
 
 /// Joins the candidates of many searches into one list. `reviews` stand for the request's marks.
