@@ -144,7 +144,9 @@ def test_spectra_and_plots(package, searcher):
     pytest.importorskip("matplotlib").use("agg")
     figure = results.plot()
     labels = [axes.get_ylabel() for axes in figure.axes]
-    assert labels[2:] == ["Frequency (MHz)", "S/N"]
+    assert {"Time (s)", "Frequency (MHz)", "S/N"} <= set(labels)
+    phases, profile = figure.axes[0].lines[-1].get_data()
+    assert phases[np.argmax(profile)] % 1 < 0.06
     figure.savefig("candidate.png", dpi=30)
     periods, snr = searcher.periodogram(spectra, dm=40, **RANGE).plot().lines[0].get_data()
     assert periods[np.argmax(snr)] == pytest.approx(PERIOD, abs=1e-3)

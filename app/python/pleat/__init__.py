@@ -1,15 +1,27 @@
 """Finds periodic signals by folding at millions of trial periods.
 
 >>> results = pleat.search(samples, tsamp=0.001, period=(0.5, 5))
->>> results.candidates[0]["period"]
+>>> print(results)
+>>> results.draw("best.pdf")
 
 Messages go to the logger named "pleat".
 """
 
 from ._data import Series, Spectra
+from ._folders import info, merge, shortlist
 from ._native import version as __version__
 from ._results import Periodogram, Results, load
-from ._searcher import Searcher, fold, periodogram, search
+from ._searcher import (
+    Searcher,
+    completeness,
+    dedisperse,
+    fold,
+    periodogram,
+    search,
+    search_list,
+    stack,
+)
+from ._table import Table
 
 __all__ = [
     "Periodogram",
@@ -17,9 +29,17 @@ __all__ = [
     "Searcher",
     "Series",
     "Spectra",
+    "Table",
     "__version__",
+    "completeness",
+    "dedisperse",
     "fold",
+    "info",
     "load",
+    "merge",
     "periodogram",
     "search",
+    "search_list",
+    "shortlist",
+    "stack",
 ]

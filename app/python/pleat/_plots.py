@@ -1,10 +1,31 @@
 """Imported only when something is drawn, as matplotlib is optional."""
 
+import math
+from typing import Any
+
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+from matplotlib.ticker import FormatStrFormatter, LogLocator, MaxNLocator, NullFormatter
 from numpy.typing import NDArray
+
+_GAP = "#cfe3f3"
+_ROUND = [1, 2, 5, 10]  # steps between ticks
+# Over the plot, so that it hides no data.
+_KEY: dict[str, Any] = {
+    "loc": "lower right",
+    "bbox_to_anchor": (1, 1),
+    "frameon": False,
+    "borderaxespad": 0,
+}
+_STYLES: dict[str, dict[str, Any]] = {
+    "measured": {"color": "black", "linewidth": 0.7},
+    "fitted": {"color": "#d55e00", "linewidth": 1.3},
+    "expected": {"color": "#d55e00", "linewidth": 1.3, "linestyle": "--"},
+    "dots": {"color": "#0072b2", "linestyle": "", "marker": "o", "markersize": 3.5},
+}
 
 
 def plot_periodogram(
@@ -12,41 +33,53 @@ def plot_periodogram(
 ) -> Axes:
     if axes is None:
         axes = plt.figure(figsize=(10, 4), layout="constrained").add_subplot()
-    axes.plot(periods, snr, linewidth=0.6)
-    axes.set(xlabel="Period (s)", ylabel="S/N", xscale="log")
+    axes.plot(periods, snr, **_STYLES["measured"])
+    axes.set(xlabel="Period (s)", ylabel="S/N")
+    axes.margins(x=0)
+    axes.yaxis.set_major_locator(MaxNLocator("auto", steps=_ROUND))
+    # Under a decade, a logarithmic axis may have no round tick.
+    if (decades := math.log10(periods[-1] / periods[0])) >= 1:
+        axes.set_xscale("log")
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if decades < 4 else (1,)))
+        axes.xaxis.set_major_formatter(FormatStrFormatter("%g"))
+        axes.xaxis.set_minor_formatter(NullFormatter())
     return axes
 
 
-def plot_fold(candidate: np.void, fold: dict[str, NDArray[np.float32]]) -> Figure:
-    names = [name for name in ("profile", "time_phase", "frequency_phase", "dms") if name in fold]
-    figure = plt.figure(figsize=(10, 3.5 * ((len(names) + 1) // 2)), layout="constrained")
-    figure.suptitle(
-        f"Candidate {candidate['rank']}: period {candidate['refined_period']:.9g} s, "
-        f"DM {candidate['refined_dm']:.4g}, S/N {candidate['refined_snr']:.1f}"
-    )
-    panels: dict[str, Axes] = {
-        name: figure.add_subplot((len(names) + 1) // 2, 2, place)
-        for place, name in enumerate(names, 1)
-    }
+def _draw_panel(figure: Figure, axes: Axes, panel: dict[str, Any]) -> None:
+    if "map" in panel:
+        x_edges, y_edges, values, white, black = panel["map"]
+        shades = plt.get_cmap("gray_r" if white < black else "gray").with_extremes(bad=_GAP)
+        cells = values.reshape(len(y_edges) - 1, -1)
+        low, high = sorted((white, black))
+        mesh = axes.pcolormesh(
+            x_edges, y_edges, cells, cmap=shades, vmin=low, vmax=high, rasterized=True
+        )
+        ticks = MaxNLocator(5, steps=_ROUND)
+        figure.colorbar(mesh, ax=axes, pad=0.02, ticks=ticks).ax.set_title("S/N", fontsize="medium")
+        if np.isnan(values).any():
+            axes.legend(handles=[Patch(color=_GAP, label="no data")], **_KEY)
+    for style, name, xs, ys in panel["curves"]:
+        axes.plot(xs, ys, label=name, **_STYLES[style])
+    if len(panel["curves"]) > 1:
+        axes.legend(ncols=2, **_KEY)
+    for name, axis in (("x", axes.xaxis), ("y", axes.yaxis)):
+        label, low, high, counts = panel[name]
+        axes.set(**{f"{name}label": label, f"{name}lim": (low, high)})
+        axis.set_major_locator(MaxNLocator("auto", steps=_ROUND, integer=counts))
 
-    # Two turns, so that no pulse is cut in half.
-    bins = len(fold["profile"])
-    phases = (np.arange(2 * bins) + 0.5) / bins
-    panels["profile"].step(phases, np.tile(fold["profile"], 2), where="mid", label="data")
-    panels["profile"].plot(phases, np.tile(fold["model"], 2), label="template")
-    panels["profile"].set(xlabel="Phase (turns)", ylabel="Amplitude (sigma)", xlim=(0, 2))
-    panels["profile"].legend()
 
-    def draw_plane(name: str, heights: NDArray[np.floating], label: str) -> None:
-        panels[name].pcolormesh(phases, heights, np.tile(fold[name], 2), rasterized=True)
-        panels[name].set(xlabel="Phase (turns)", ylabel=label)
-
-    if "time_phase" in panels:
-        parts = len(fold["time_phase"])
-        draw_plane("time_phase", (np.arange(parts) + 0.5) / parts, "Share of the observation")
-    if "frequency_phase" in panels:
-        draw_plane("frequency_phase", fold["subband_frequencies"], "Frequency (MHz)")
-    if "dms" in panels:
-        panels["dms"].plot(fold["dms"], fold["dm_snrs"])
-        panels["dms"].set(xlabel="DM (pc/cm$^3$)", ylabel="S/N")
+def plot_candidate(title: str, numbers: list[str], panels: list[dict[str, Any]]) -> Figure:
+    rows = math.ceil(len(panels) / 3)
+    figure = plt.figure(figsize=(11, 0.8 + 3.2 * rows), layout="constrained")
+    lines = ["     ".join(numbers[first : first + 4]) for first in range(0, len(numbers), 4)]
+    # A catalogue's name is no formula, whatever it holds.
+    figure.suptitle("\n".join([title, *lines]), fontsize=11, parse_math=False)
+    grid = figure.add_gridspec(rows, 6)
+    for row in range(rows):
+        own = panels[row * len(panels) // rows : (row + 1) * len(panels) // rows]
+        width = 6 // len(own)
+        for place, panel in enumerate(own):
+            axes = figure.add_subplot(grid[row, place * width : (place + 1) * width])
+            _draw_panel(figure, axes, panel)
     return figure

@@ -12,18 +12,11 @@ from numpy.typing import NDArray
 
 from . import _native
 from ._data import FilePath, existing
+from ._table import Table, table_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
-
-
-def _table(columns: dict[str, NDArray[Any]]) -> NDArray[np.void]:
-    rows = len(next(iter(columns.values())))
-    table = np.empty(rows, [(name, c.dtype) for name, c in columns.items()])
-    for name, column in columns.items():
-        table[name] = column
-    return table
 
 
 class Results:
@@ -33,17 +26,25 @@ class Results:
         self._found = found
 
     def __repr__(self) -> str:
-        return f"<pleat.Results: {len(self.candidates)} candidates>"
+        return "\n\n".join(f"{title}\n{own._text(rows)}" for title, own, rows in self._shown())
+
+    def _repr_html_(self) -> str:
+        return "".join(f"<h4>{title}</h4>{own._html(rows)}" for title, own, rows in self._shown())
+
+    def _shown(self) -> list[tuple[str, Table, int]]:
+        """Each table's title, and how many of its rows sum it up."""
+        bursts = [("Bursts", self.bursts, 5)] if len(self.bursts) else []
+        return [("Candidates", self.candidates, 10), *bursts]
 
     @cached_property
-    def candidates(self) -> NDArray[np.void]:
+    def candidates(self) -> Table:
         """Best first, with the columns of candidates.csv. An absent value is NaN, 0 or ""."""
-        return _table(self._found.candidates())
+        return table_of(self._found.candidates())
 
     @cached_property
-    def peaks(self) -> NDArray[np.void]:
+    def peaks(self) -> Table:
         """Every peak, before sifting."""
-        return _table(self._found.peaks())
+        return table_of(self._found.peaks())
 
     @cached_property
     def folds(self) -> dict[int, dict[str, NDArray[np.float32]]]:
@@ -51,9 +52,9 @@ class Results:
         return self._found.folds()
 
     @cached_property
-    def bursts(self) -> NDArray[np.void]:
+    def bursts(self) -> Table:
         """Single pulses, with the columns of bursts.csv. Empty if none were searched for."""
-        return _table(self._found.bursts())
+        return table_of(self._found.bursts())
 
     @cached_property
     def burst_views(self) -> dict[int, dict[str, Any]]:
@@ -61,25 +62,21 @@ class Results:
         return self._found.burst_views()
 
     @cached_property
-    def conditions(self) -> NDArray[np.void]:
+    def conditions(self) -> Table:
         """What conditioning found in each series, and did to it. Empty after a plain search."""
-        return _table(self._found.conditions())
+        return table_of(self._found.conditions())
 
     @cached_property
-    def noise(self) -> NDArray[np.void]:
+    def noise(self) -> Table:
         """The noise spectrum of the series with the best peak: freq (Hz), power and model."""
-        return _table(self._found.noise())
+        return table_of(self._found.noise())
 
     @cached_property
-    def lines(self) -> NDArray[np.void]:
+    def lines(self) -> Table:
         """The removed lines: freq_min and freq_max (Hz), and whether each was found or named."""
         kinds = [(self._found.lines(), False), (self._found.found_lines(), True)]
-        return np.concatenate(
-            [
-                _table(ends | {"found": np.full(len(ends["freq_min"]), found)})
-                for ends, found in kinds
-            ]
-        )
+        parts = [ends | {"found": np.full(len(ends["freq_min"]), found)} for ends, found in kinds]
+        return table_of({name: np.concatenate([own[name] for own in parts]) for name in parts[0]})
 
     @cached_property
     def flag_map(self) -> dict[str, Any] | None:
@@ -109,13 +106,19 @@ class Results:
         marker.parent.mkdir(parents=True, exist_ok=True)
         self._found.save(os.fsencode(folder), overwrite)
 
+    def draw(self, file: FilePath, rank: int = 1) -> None:
+        """Writes a candidate's picture, as `pleat report` does, into a .png, .pdf or .svg."""
+        if not 1 <= rank <= len(self.candidates):
+            raise ValueError(f"there is no candidate of rank {rank}")
+        Path(file).write_bytes(self._found.picture(rank - 1, Path(file).suffix[1:].lower()))
+
     def plot(self, rank: int = 1) -> "Figure":
-        """Draws a refined candidate's profile, and its planes and DM curve. Needs matplotlib."""
-        from ._plots import plot_fold
+        """The panels of that picture, for a refined candidate, in a figure. Needs matplotlib."""
+        from ._plots import plot_candidate
 
         if rank not in self.folds:
             raise ValueError(f"no candidate of rank {rank} was refined; see refine.candidates")
-        return plot_fold(self.candidates[rank - 1], self.folds[rank])
+        return plot_candidate(*self._found.picture_parts(rank - 1))
 
 
 def load(path: FilePath) -> Results:

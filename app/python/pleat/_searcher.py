@@ -1,95 +1,30 @@
-"""Searches, periodograms and folds."""
+"""The calls that need a device."""
 
-import json
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from pathlib import Path
-from typing import Any, Literal, TypedDict, TypeVar, Unpack
+from typing import Literal, TypeVar, Unpack
 
 import numpy as np
 
 from . import _native
-from ._data import Data, FilePath, attach, existing
+from ._data import Data, FilePath, Series, listed
+from ._options import (
+    CompletenessOptions,
+    DedisperseOptions,
+    FoldOptions,
+    ListOptions,
+    OutputOptions,
+    SearchOptions,
+    StackOptions,
+    request_for,
+)
+from ._reading import Time, seconds
 from ._results import Periodogram, Results
+from ._table import Table, table_of
 
 _Outcome = TypeVar("_Outcome")
-_Trials = float | tuple[float, float] | tuple[float, float, float]
-
-
-class FoldOptions(TypedDict, total=False):
-    tsamp: float | None  # seconds; for an array, or a file that does not say
-    dm: _Trials | None  # pc/cm^3: one value, (min, max) or (min, max, step)
-    accel: _Trials | None  # m/s^2, likewise
-    jerk: _Trials | None  # m/s^3, likewise
-    config: FilePath | Sequence[FilePath] | None  # presets' names, or config files
-    settings: Mapping[str, object] | None  # config keys, such as {"clean.mains": 50}
-
-
-class SearchOptions(FoldOptions, total=False):
-    period: tuple[float, float] | None  # seconds
-    bins: tuple[int, int] | None
-    orbit: tuple[float, float, float] | None  # shortest and longest (s), and largest (lt-s)
-    snr_min: float | None
-
-
-class OutputOptions(SearchOptions, total=False):
-    output: FilePath | None  # a folder; work is saved there as it is done, and then the results
-    resume: bool  # goes on from the work that it holds, if any
-    overwrite: bool  # replaces what it holds
-
-
-def _assignment(key: str, value: Any) -> bytes:
-    if key == "ranges" and not isinstance(value, str):
-        text = json.dumps(value, default=lambda numbers: numbers.tolist())
-    elif isinstance(value, list | tuple | range | np.ndarray):
-        text = {"clean.channels": ",", "clean.zap": "\n"}.get(key, ":").join(map(str, value))
-    else:
-        text = "auto" if value is None else str(value)
-    return os.fsencode(f"{key}={text}")
-
-
-def _request(
-    data: Data,
-    *,
-    tsamp: float | None = None,
-    period: tuple[float, float] | None = None,
-    bins: tuple[int, int] | None = None,
-    dm: _Trials | None = None,
-    accel: _Trials | None = None,
-    jerk: _Trials | None = None,
-    orbit: tuple[float, float, float] | None = None,
-    snr_min: float | None = None,
-    config: FilePath | Sequence[FilePath] | None = None,
-    settings: Mapping[str, object] | None = None,
-    output: FilePath | None = None,
-    resume: bool = False,
-    overwrite: bool = False,
-) -> _native.Request:
-    def given(values: Mapping[str, object]) -> dict[str, object]:
-        return {key: value for key, value in values.items() if value is not None}
-
-    trials = {"dm": dm, "accel": accel, "jerk": jerk, "orbit": orbit}
-    keys = dict(settings or {}) | given({**trials, "threshold.snr_min": snr_min})
-    if one_range := given({"period": period, "bins": bins}):
-        keys["ranges"] = [one_range]
-    sources = [config] if isinstance(config, str | os.PathLike) else config or []
-    # Presets' names have no suffix.
-    configs = [existing(name) if Path(name).suffix else os.fsencode(name) for name in sources]
-    request = _native.Request(configs, [_assignment(*item) for item in keys.items()])
-    attach(request, data, tsamp)
-    if resume and overwrite:
-        raise ValueError("give resume or overwrite, not both")
-    if output is not None:
-        request.set_output(os.fsencode(output), resume, overwrite)
-    elif resume or overwrite:
-        raise ValueError("resume and overwrite need an output folder")
-    return request
-
-
-def _refuse_others(call: str, options: Mapping[str, object], known: frozenset[str]) -> None:
-    if unknown := options.keys() - known:
-        raise TypeError(f"{call}() takes no argument {min(unknown)!r}")
+_Epochs = Sequence[FilePath | Sequence[FilePath]]
 
 
 class Searcher:
@@ -119,20 +54,70 @@ class Searcher:
 
     def search(self, data: Data, **options: Unpack[OutputOptions]) -> Results:
         """Searches one observation: a series, its DM trials, or a filterbank."""
-        request = _request(data, **options)
+        request = request_for("search", OutputOptions, data, options)
         return Results(self._run(request, request.search))
+
+    def search_list(
+        self, observations: FilePath, output: FilePath, **options: Unpack[ListOptions]
+    ) -> Table:
+        """Searches each line of that file, and says how it went. load(output) is the short list."""
+        request = request_for("search_list", ListOptions, os.fspath(observations), options, output)
+        return table_of(self._run(request, request.search_list))
 
     def periodogram(self, data: Data, **options: Unpack[SearchOptions]) -> Periodogram:
         """Every S/N of one series, at one DM and one acceleration."""
-        _refuse_others("periodogram", options, SearchOptions.__optional_keys__)
-        request = _request(data, **options)
+        request = request_for("periodogram", SearchOptions, data, options)
         return Periodogram._joined(self._run(request, request.periodograms))
 
-    def fold(self, data: Data, period: float, **options: Unpack[FoldOptions]) -> Results:
-        """One refined candidate near `period`, in seconds at the middle of the data."""
-        _refuse_others("fold", options, FoldOptions.__optional_keys__)
-        request = _request(data, **options)
-        return Results(self._run(request, lambda session: request.fold(session, period)))
+    def fold(
+        self,
+        data: Data,
+        period: Time | None = None,
+        *,
+        fixed: bool = False,
+        **options: Unpack[FoldOptions],
+    ) -> Results:
+        """One refined candidate near `period`, at the middle of the data, or else that of `par`.
+
+        With `fixed`, no period, DM or motion is fitted.
+        """
+        request = request_for("fold", FoldOptions, data, options)
+        named = None if period is None else seconds(period)
+        return Results(self._run(request, lambda session: request.fold(session, named, fixed)))
+
+    def stack(self, epochs: _Epochs, output: FilePath, **options: Unpack[StackOptions]) -> Results:
+        """Adds up the evidence of several epochs, each of which is a file or a list of them."""
+        if isinstance(epochs, str | os.PathLike) or not (parts := list(map(listed, epochs))):
+            raise TypeError("give a list with the file, or the files, of each epoch")
+        files = [os.fspath(path) for own in parts for path in own]
+        request = request_for("stack", StackOptions, files, options, output)
+        sizes = [len(own) for own in parts]
+        return Results(self._run(request, lambda session: request.stack(session, sizes)))
+
+    def dedisperse(
+        self, data: Data, *, whiten: bool = False, **options: Unpack[DedisperseOptions]
+    ) -> list[Series]:
+        """A filterbank's cleaned series, by rising DM. Red noise is left in unless `whiten`."""
+        request = request_for("dedisperse", DedisperseOptions, data, options)
+        made = self._run(request, lambda session: request.dedisperse(session, whiten))
+        return [Series(*own) for own in made]
+
+    def completeness(
+        self,
+        data: Data,
+        output: FilePath,
+        *,
+        rounds: int | None = None,
+        sefd: float | None = None,
+        **options: Unpack[CompletenessOptions],
+    ) -> Table:
+        """What a search would find, with the columns of completeness.csv. `sefd` is in Jy."""
+        if rounds is not None and not 1 <= rounds <= 10_000:
+            raise ValueError(f"rounds is {rounds}; it must be from 1 to 10000")
+        if sefd is not None and not 1e-6 <= sefd <= 1e12:
+            raise ValueError(f"the sefd is {sefd}; it must be from 1e-6 to 1e12 Jy")
+        request = request_for("completeness", CompletenessOptions, data, options, output)
+        return table_of(self._run(request, lambda own: request.completeness(own, rounds, sefd)))
 
     def _run(
         self, request: _native.Request, work: Callable[[_native.Session], _Outcome]
@@ -165,6 +150,37 @@ def periodogram(data: Data, **options: Unpack[SearchOptions]) -> Periodogram:
     return _shared_searcher().periodogram(data, **options)
 
 
-def fold(data: Data, period: float, **options: Unpack[FoldOptions]) -> Results:
+def fold(
+    data: Data, period: Time | None = None, *, fixed: bool = False, **options: Unpack[FoldOptions]
+) -> Results:
     """Searcher.fold, on the same device as search."""
-    return _shared_searcher().fold(data, period, **options)
+    return _shared_searcher().fold(data, period, fixed=fixed, **options)
+
+
+def search_list(observations: FilePath, output: FilePath, **options: Unpack[ListOptions]) -> Table:
+    """Searcher.search_list, on the same device as search."""
+    return _shared_searcher().search_list(observations, output, **options)
+
+
+def stack(epochs: _Epochs, output: FilePath, **options: Unpack[StackOptions]) -> Results:
+    """Searcher.stack, on the same device as search."""
+    return _shared_searcher().stack(epochs, output, **options)
+
+
+def dedisperse(
+    data: Data, *, whiten: bool = False, **options: Unpack[DedisperseOptions]
+) -> list[Series]:
+    """Searcher.dedisperse, on the same device as search."""
+    return _shared_searcher().dedisperse(data, whiten=whiten, **options)
+
+
+def completeness(
+    data: Data,
+    output: FilePath,
+    *,
+    rounds: int | None = None,
+    sefd: float | None = None,
+    **options: Unpack[CompletenessOptions],
+) -> Table:
+    """Searcher.completeness, on the same device as search."""
+    return _shared_searcher().completeness(data, output, rounds=rounds, sefd=sefd, **options)
