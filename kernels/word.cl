@@ -1,5 +1,6 @@
 // A word of the workspace holds one series' value in single precision, or two series' in half. The
-// words of one or two series make a plane. docs/precision.md says why half precision is enough.
+// words of one or two series make a plane. docs/developers/precision.md says why half precision is
+// enough.
 //
 // Set by the host:
 //   HALF      1 for half precision

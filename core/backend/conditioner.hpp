@@ -23,7 +23,8 @@ struct Conditioned {
   bool was_fit = false;
 };
 
-/// Makes series fit to be searched, where they lie. docs/conditioning.md gives the method.
+/// Makes series fit to be searched, where they lie. docs/developers/conditioning.md gives the
+/// method.
 class Conditioner {
  public:
   /// It works on `places` series at once, on the host if there is no back end. Throws an InputError

@@ -5,7 +5,7 @@
 
 namespace pleat {
 
-/// Makes every verdict of a search or a stack. docs/candidates.md gives the rules.
+/// Makes every verdict of a search or a stack. docs/developers/sifting.md gives the rules.
 class Judge {
  public:
   /// Keeps references.

@@ -6,7 +6,8 @@
 
 namespace pleat {
 
-/// What conditioning found in one series, and did to it. docs/conditioning.md explains each.
+/// What conditioning found in one series, and did to it. docs/developers/conditioning.md explains
+/// each.
 struct Condition {
   Count outliers = 0;  // spikes, bursts and fill values that were left out
   Count runs = 0;      // constant ones that were left out

@@ -7,7 +7,7 @@
 
 #include "model/results.hpp"
 
-// Every default is defined here. docs/configuration.md explains each setting.
+// Every default is defined here. docs/reference.md explains each setting.
 namespace pleat {
 
 enum class Method { ffa, direct, fourier, points };

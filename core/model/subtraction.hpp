@@ -5,8 +5,8 @@
 
 #include "model/findings.hpp"
 
-// What is taken out of the data before they are searched in full. docs/subtraction.md has the
-// method.
+// What is taken out of the data before they are searched in full. docs/developers/subtraction.md
+// has the method.
 namespace pleat {
 
 /// Where a source's pulses lie.

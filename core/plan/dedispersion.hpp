@@ -8,8 +8,8 @@
 
 // Cleaned spectra are averaged in time and kept in a store with a row for each channel, highest
 // frequency first. Series are summed from it in two levels: channels into sub-bands, which
-// neighbouring DMs share, and sub-bands into series. docs/dedispersion.md has the budget that keeps
-// the loss of S/N under 2%.
+// neighbouring DMs share, and sub-bands into series. docs/developers/planning.md has the budget
+// that keeps the loss of S/N under 2%.
 namespace pleat {
 
 /// The most S/N that delays and decimation may cost the narrowest pulse, against brute force.

@@ -8,7 +8,7 @@
 #include "base/numbers.hpp"
 
 // Red noise lifts the S/N of long periods and wide boxcars, so each width has a threshold that
-// varies with frequency. docs/mathematics.md defines it.
+// varies with frequency. docs/developers/mathematics.md defines it.
 namespace pleat {
 
 constexpr Count kFloorMaxSegments = 16;

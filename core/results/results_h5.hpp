@@ -31,7 +31,7 @@ struct MotionIndex {
   Motion motion;
 };
 
-/// Writes results.h5, which docs/output.md describes. Failures are RunErrors that name the file.
+/// Writes results.h5, which docs/reference.md describes. Failures are RunErrors that name the file.
 class ResultsWriter {
  public:
   explicit ResultsWriter(OutputFile& file);

@@ -2,7 +2,7 @@
 // and every coadd level in its scratch, thresholding each bin as it is made. The teams of a group
 // take neighbouring trials, and share each stretch of the series through local memory.
 //
-// Set by the host (see opencl.direct in docs/configuration.md):
+// Set by the host (see opencl.direct in docs/developers/tuning.md):
 //   LANES, TEAMS  a group is TEAMS teams of LANES work-items; LANES is a power of two
 //   VECTOR        neighbouring bins in each load: 1, 2, 4 or 8
 //   IN_LOCAL      1 if the scratch is local memory, 0 if it is global

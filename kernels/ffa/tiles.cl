@@ -10,7 +10,7 @@
 //
 // A group works out its recipe once, and follows it for up to PLANES planes.
 //
-// Set by the host (see opencl.ffa in docs/configuration.md):
+// Set by the host (see opencl.ffa in docs/developers/tuning.md):
 //   LANES, TEAMS      a group is TEAMS teams of LANES work-items; a team works on one profile
 //   PLANES            most planes that a group takes
 //   RUN               bins that a work-item holds

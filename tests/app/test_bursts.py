@@ -385,7 +385,7 @@ def test_burst_in_two_beams_far_apart_is_interference_unless_one_is_faint(pleat)
 
 @pytest.mark.usefixtures("package")
 def test_the_manuals_example_finds_its_source():
-    manual = (REPOSITORY / "docs/bursts.md").read_text()
+    manual = (REPOSITORY / "docs/candidates.md").read_text()
     exec(re.search(r"python\n(.*?)```", manual, re.DOTALL)[1], {})
     assert_only_source(1.6373, rel=1e-4, folder="rrat")
     assert len(unflagged_bursts("rrat")) == 6

@@ -9,7 +9,6 @@ import subprocess
 import time
 from contextlib import suppress
 from pathlib import Path
-from types import SimpleNamespace
 
 import h5py
 import numpy as np
@@ -97,9 +96,10 @@ def test_names_reach_no_text_raw(pleat, name, shown):
 
 def test_the_manuals_recipe_for_a_table_gives_text(pleat, series):
     pleat("search", series, *NARROW, *CPU, "-o", ".")
-    recipe = re.search(r"python\n(.*?)```", (REPOSITORY / "docs/output.md").read_text(), re.DOTALL)
-    names = {"h5py": h5py, "pandas": SimpleNamespace(DataFrame=dict)}
-    exec(recipe[1].replace("import h5py, pandas", ""), names)
+    manual = (REPOSITORY / "docs/reference.md").read_text()
+    recipe = re.search(r"python\n(.*?)```", manual, re.DOTALL)
+    names = {}
+    exec(recipe[1], names)
     assert names["candidates"]["flags"][0] == ""
     assert names["candidates"]["snr"][0] > 20
 

@@ -33,7 +33,7 @@ def assert_same_periodogram(found, expected, backend):
     np.testing.assert_array_equal(found["bins"], expected["bins"])
     np.testing.assert_array_equal(found["widths"], expected["widths"])
     np.testing.assert_allclose(found["periods"], expected["periods"], rtol=1e-12)
-    rounding = 0 if backend == CPU else 2e-3  # what docs/precision.md allows any device
+    rounding = 0 if backend == CPU else 2e-3  # what docs/developers/precision.md allows any device
     np.testing.assert_allclose(found["snr"], expected["snr"], rtol=1e-4, atol=rounding)
 
 

@@ -71,7 +71,7 @@ def contents(folder):
 
 
 def records(journal):
-    """The kind and the end of each, read as docs/stored-formats.md describes."""
+    """The kind and the end of each, read as docs/developers/stored-formats.md describes."""
     assert journal.startswith(b"pleat journal 2\n")
     end = 16
     while end < len(journal):

@@ -1,6 +1,6 @@
 """Measure whether the refined errors and the false-alarm chance mean what they say.
 
-Everything is seeded. docs/sensitivity.md explains the method.
+Everything is seeded. docs/developers/sensitivity.md explains the method.
 """
 
 import argparse

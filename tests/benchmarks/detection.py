@@ -1,6 +1,6 @@
 """Count the faint pulsars that each method finds, when all have the same rate of false alarms.
 
-Everything is seeded. docs/sensitivity.md explains the method.
+Everything is seeded. docs/developers/sensitivity.md explains the method.
 """
 
 import argparse

@@ -1,6 +1,6 @@
 """Measure how much S/N pleat and riptide recover with their defaults, and what else they report.
 
-Everything is seeded. docs/sensitivity.md explains the method.
+Everything is seeded. docs/developers/sensitivity.md explains the method.
 """
 
 import argparse

@@ -4,7 +4,7 @@
 
 #include <random>
 
-// The cases are worked from the rules in docs/shortlist.md.
+// The cases are worked from the rules in docs/developers/shortlist.md.
 namespace pleat::test {
 namespace {
 

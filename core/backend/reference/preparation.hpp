@@ -6,7 +6,8 @@
 #include "plan/plan.hpp"
 #include "timing/source_clock.hpp"
 
-// The reference: scalar, in double precision, and written to be read beside docs/mathematics.md.
+// The reference: scalar, in double precision, and written to be read beside
+// docs/developers/mathematics.md.
 namespace pleat::reference {
 
 using Series = std::vector<double>;

@@ -1,7 +1,7 @@
 #pragma once
 
 // The one scale on which explanations of the data are compared: the natural logarithm of a ratio of
-// likelihoods. docs/evidence.md gives the method.
+// likelihoods. docs/developers/evidence.md gives the method.
 
 #include <algorithm>
 #include <cmath>

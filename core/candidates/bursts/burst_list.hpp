@@ -9,7 +9,7 @@ namespace pleat {
 std::vector<Burst> bursts_at_risk(std::vector<BurstHit> hits, const Residual& residual);
 
 /// Turns the findings' hits into bursts, once the candidates have their verdicts. It may add
-/// candidates, and change their ranks. docs/bursts.md has the method.
+/// candidates, and change their ranks. docs/developers/bursts.md has the method.
 void list_bursts(Findings& findings, const Residual& residual);
 
 }  // namespace pleat

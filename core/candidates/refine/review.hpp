@@ -4,7 +4,7 @@
 
 #include "candidates/refine/pulse_view.hpp"
 
-// Which rows are one source's, once they are folded. docs/candidates.md gives the rules.
+// Which rows are one source's, once they are folded. docs/developers/sifting.md gives the rules.
 namespace pleat::refine {
 
 /// Gives the candidate at `place` the peak at `ratio` of its frequency: the search's if it has one,

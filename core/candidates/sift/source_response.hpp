@@ -5,7 +5,7 @@
 
 namespace pleat {
 
-/// What a pulse train leaves in folds at other periods, DMs and motions. docs/candidates.md
+/// What a pulse train leaves in folds at other periods, DMs and motions. docs/developers/sifting.md
 /// gives the model.
 class SourceResponse {
  public:

@@ -4,7 +4,8 @@
 
 #include "model/settings.hpp"
 
-// Narrow bands of interference, which are fitted and subtracted. docs/lines.md gives the method.
+// Narrow bands of interference, which are fitted and subtracted. docs/developers/conditioning.md
+// gives the method.
 namespace pleat {
 
 /// Where the lines appear in samples taken at `rate` Hz.

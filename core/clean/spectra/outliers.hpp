@@ -6,7 +6,8 @@
 
 #include "model/cleaning.hpp"
 
-// How far cells and channels stand out, in standard deviations. docs/flagging.md has the rules.
+// How far cells and channels stand out, in standard deviations. docs/developers/flagging.md has the
+// rules.
 namespace pleat {
 
 constexpr double kMedianError = 1.2533;  // the standard error of a median over that of a mean

@@ -3,7 +3,7 @@
 #include "clean/spectra/row_set.hpp"
 #include "plan/store_layout.hpp"
 
-// Interference that reaches all channels at once. docs/subtraction.md has the method.
+// Interference that reaches all channels at once. docs/developers/subtraction.md has the method.
 namespace pleat {
 
 /// Whether there are enough channels and spectra to tell it from noise.

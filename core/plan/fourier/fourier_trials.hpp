@@ -9,7 +9,8 @@
 
 // A profile is the inverse FFT of the series' amplitudes at a trial's harmonics. The screen takes
 // the greatest bin of every trial under a few Gaussian templates, one for each level. Polishing
-// then climbs from the best of those on a finer lattice. docs/fourier.md gives the method.
+// then climbs from the best of those on a finer lattice. docs/developers/fourier.md gives the
+// method.
 namespace pleat {
 
 constexpr Bounds<Count> kFourierBins{8, 1024};

@@ -6,8 +6,8 @@
 
 #include "base/files/input_file.hpp"
 
-// The framing of a journal, which docs/stored-formats.md describes. A record is whole or it is not
-// there.
+// The framing of a journal, which docs/developers/stored-formats.md describes. A record is whole or
+// it is not there.
 namespace pleat {
 
 class RecordReader {

@@ -23,7 +23,7 @@ struct Decisions {
   std::optional<Cleaning> cleaning;
 };
 
-/// What a journal holds. docs/stored-formats.md describes each.
+/// What a journal holds. docs/developers/stored-formats.md describes each.
 using JournalRecord = std::variant<RunIdentity, Cleaning, RoundTrial, Decisions, TrialResult,
                                    EpochStart, ObservationRow, Finished>;
 

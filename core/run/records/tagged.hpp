@@ -11,8 +11,8 @@
 namespace pleat::records {
 
 // Structs to and from CBOR, with a name on every field. A reader passes over fields that it does
-// not know, and leaves those that are absent at their defaults. docs/stored-formats.md has the
-// rules.
+// not know, and leaves those that are absent at their defaults. docs/developers/stored-formats.md
+// has the rules.
 //
 // A struct T takes part through list_fields(field, Of<T>), which calls field(name, &T::member).
 

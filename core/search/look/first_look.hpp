@@ -2,7 +2,8 @@
 
 #include "search/pipeline.hpp"
 
-// Before the scan, a few of its trials show what is bright. docs/subtraction.md has the method.
+// Before the scan, a few of its trials show what is bright. docs/developers/subtraction.md has the
+// method.
 namespace pleat {
 
 /// Searches those trials of a residual. Returns all that it has searched of that one, best first.

@@ -13,7 +13,7 @@ struct Signal {
   bool is_in_one_place = false;  // of the sky, as the other beams show for an undispersed one
 };
 
-/// By the S/N of their best sightings. docs/shortlist.md gives the rules.
+/// By the S/N of their best sightings. docs/developers/shortlist.md gives the rules.
 std::vector<Signal> match(const std::deque<Sighting>& sightings, const Sky& sky);
 
 /// Hz, from a sighting's frequency, within which others of it lie.

@@ -4,7 +4,7 @@
 
 #include "survey/stack/grid.hpp"
 
-// The grid of an unfinished stack, in the file that docs/stored-formats.md describes.
+// The grid of an unfinished stack, in the file that docs/developers/stored-formats.md describes.
 namespace pleat::stack {
 
 /// Replaces the file at once. The grid has been gathered, and holds the first `epochs`.

@@ -5,8 +5,8 @@
 
 namespace pleat::opencl {
 
-// When the tree's sums are kept in half precision, and what that costs. docs/precision.md derives
-// it.
+// When the tree's sums are kept in half precision, and what that costs.
+// docs/developers/precision.md derives it.
 
 /// The most that half precision rounds a value by, as a share of it.
 constexpr double kHalfRounding = 0x1p-11;
