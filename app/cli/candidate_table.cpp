@@ -55,6 +55,19 @@ void print_dip(const Refinement& refined, const SeriesHeader& header, const Time
       header.mjd ? fmt::format(" (MJD {:.5f})", *header.mjd + after_start / kSecondsInDay) : "");
 }
 
+void print_measures(const PulseMeasures& own) {
+  const TimeUnit& unit = readable_unit(own.w50.value);
+  const auto time = [&](const char* name, const Measurement& seconds) {
+    return measured(name, {seconds.value / unit.seconds, seconds.error / unit.seconds},
+                    fmt::format(" {}", unit.symbol).c_str());
+  };
+  const std::string all = time("W50", own.w50) + time("W10", own.w10) +
+                          time("scattering time", own.scatter_time) +
+                          measured("spectral index", own.spectral_index, "") +
+                          measured("flux density", own.flux, " mJy");
+  if (!all.empty()) fmt::print("its pulse:{}\n", all.substr(1));
+}
+
 }  // namespace
 
 void print_candidates(const Findings& findings) {
@@ -116,8 +129,11 @@ void print_candidates(const Findings& findings) {
         measured("DM", best->dm, best->dm_is_unconstrained() ? " (unconstrained)" : ""),
         measured("acceleration", best->accel, " m/s^2"), measured("jerk", best->jerk, " m/s^3"),
         measured("orbit of", best->orbit_period, " s"), measured("x", best->orbit_size, " lt-s"));
-    if (!std::isnan(best->duration))
+    if (std::isnan(best->duration)) {
+      print_measures(best->measures);
+    } else {
       print_dip(*best, findings.header(candidates[shown.front()].series), unit);
+    }
     if (findings.kind == FindingsOf::stack)
       fmt::print("its S/N in each epoch: {:.1f}\n", fmt::join(best->subint_snrs, " "));
   }

@@ -60,9 +60,10 @@ class Request {
                           watchers());
   }
 
-  StoredResults fold(Session& session, std::optional<double> period, bool is_fixed) const {
-    return session.fold(inputs_, session.configure(configure_).settings, period, destination_,
-                        is_fixed);
+  StoredResults fold(Session& session, std::optional<double> period, bool is_fixed, Count toas,
+                     std::string template_file) const {
+    return session.fold(inputs_, session.configure(configure_).settings,
+                        {period, is_fixed, toas, std::move(template_file)}, destination_);
   }
 
   /// Its one file is the list.

@@ -227,7 +227,7 @@ const std::vector<ConfigKey>& config_keys() {
   constexpr KeyUse kSifting{Part::sifting};
   constexpr KeyUse kNaming{Part::naming};
   constexpr KeyUse kFolding{Part::folding};
-  constexpr KeyUse kFollowUp{Part::follow_up};
+  constexpr KeyUse kFollowUp{Part::follow_up, Need::refinement};
   constexpr KeyUse kReport{Part::report};
   constexpr KeyUse kMachine{Part::machine};
   constexpr KeyUse kEarlier{Part::earlier};

@@ -28,7 +28,7 @@ enum class Part {
 };
 
 /// What else must be so for a key to do anything.
-enum class Need { nothing, filterbank, tree, direct, raw_power, opencl, cpu };
+enum class Need { nothing, filterbank, tree, direct, raw_power, refinement, opencl, cpu };
 
 struct KeyUse {
   Part part;

@@ -71,6 +71,7 @@ std::optional<std::string_view> lacking_method(Need need, const Settings& settin
   if (need == Need::direct && !is_direct) return "--method direct";
   if (need == Need::raw_power && !(is_direct && settings.direct.noise == NoiseModel::power))
     return "--method direct with direct.noise=power";
+  if (need == Need::refinement && settings.refine.candidates == 0) return "refinement";
   return std::nullopt;
 }
 

@@ -1,5 +1,6 @@
 #include "pulses/cube.hpp"
 
+#include <array>
 #include <bit>
 #include <numeric>
 
@@ -28,6 +29,13 @@ Count power_of_two_below(double value) {
   return static_cast<Count>(std::bit_floor(static_cast<std::uint64_t>(value)));
 }
 
+/// Whether the coadds fall on the same few phases in every turn, as they do at round periods.
+bool keeps_step(double coadds_in_turn, double turns) {
+  return std::ranges::any_of(std::array{1, 2, 3, 4}, [&](double repeat) {
+    return std::abs(std::remainder(repeat * coadds_in_turn, 1)) * turns < 2 * repeat;
+  });
+}
+
 }  // namespace
 
 double FoldPlan::turns_at(double time) const {
@@ -50,6 +58,11 @@ FoldPlan plan_fold(const Guess& guess, const Shape& shape, Count samples, double
 
   const Count coadds = samples / plan.decimation;
   const double turns = plan.turns_at(static_cast<double>(coadds) * plan.coadd_seconds());
+  // Rounding phases to bins then does not average out, and would show in a bright pulse's shape.
+  if (keeps_step(per_turn / static_cast<double>(plan.decimation), turns)) {
+    plan.bins = std::max(plan.bins, power_of_two_above(std::clamp(guess.snr / guess.ducy, 1.0,
+                                                                  2 * kCoaddsPerTurn.max)));
+  }
   // Two pulses in one sub-integration say nothing of the period, so a few get one each.
   const double phase = guess.phase - std::floor(guess.phase);
   const auto pulses = turns < 2 ? 1 : static_cast<Count>(std::ceil(turns - phase));

@@ -47,7 +47,14 @@ class _RangeOptions(_TimingOptions, total=False):
     catalogue: FilePath | None  # of known pulsars
 
 
-class FoldOptions(_MotionOptions, total=False):
+class _FollowUpOptions(_MotionOptions, total=False):
+    archives: bool | None  # PSRFITS folds, among the files that are saved
+    sefd: float | None  # Jy, to give flux densities
+
+
+class FoldOptions(_FollowUpOptions, total=False):
+    toas: int | None  # so many arrival times, among the files that are saved
+    template: FilePath | None  # that they are measured with
     output: FilePath | None  # a folder for the results
     overwrite: bool  # replaces what it holds
 
@@ -60,7 +67,7 @@ class CompletenessOptions(SearchOptions, total=False):
     overwrite: bool
 
 
-class ListOptions(CompletenessOptions, total=False):
+class ListOptions(CompletenessOptions, _FollowUpOptions, total=False):
     resume: bool  # goes on from the work that the folder holds, if any
     shard: tuple[int, int] | None  # does part I of N, from 0, for merge() to join
 
@@ -92,6 +99,8 @@ _KEYS = {
     "zap": "clean.zap",
     "mask": "clean.mask",
     "flag_channels": "clean.channels",
+    "archives": "refine.archives",
+    "sefd": "refine.sefd",
 }
 _FILES = ("par", "catalogue", "zap", "mask")  # those that name some
 _SEPARATORS = {"clean.channels": ",", "site": ",", "clean.zap": "\n"}  # for the rest, a colon

@@ -8,7 +8,7 @@ from typing import Literal, TypeVar, Unpack
 import numpy as np
 
 from . import _native
-from ._data import Data, FilePath, Series, listed
+from ._data import Data, FilePath, Series, existing, listed
 from ._options import (
     CompletenessOptions,
     DedisperseOptions,
@@ -83,7 +83,9 @@ class Searcher:
         """
         request = request_for("fold", FoldOptions, data, options)
         named = None if period is None else seconds(period)
-        return Results(self._run(request, lambda session: request.fold(session, named, fixed)))
+        template = options.get("template")
+        wishes = (named, fixed, options.get("toas") or 0, existing(template) if template else b"")
+        return Results(self._run(request, lambda session: request.fold(session, *wishes)))
 
     def stack(self, epochs: _Epochs, output: FilePath, **options: Unpack[StackOptions]) -> Results:
         """Adds up the evidence of several epochs, each of which is a file or a list of them."""

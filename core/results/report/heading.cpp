@@ -74,6 +74,11 @@ std::vector<std::string> numbers_of(const Findings& findings, const Candidate& o
     numbers.push_back(fmt::format("Duty cycle {}%",
                                   value_text({100 * best.ducy.value, 100 * best.ducy.error}, 2)));
   }
+  const PulseMeasures& measures = best.measures;
+  if (measures.w50.value > 0) numbers.push_back("W50 " + time_text(measures.w50, 3));
+  if (measures.scatter_time.value > 0)
+    numbers.push_back("Scattering time " + time_text(measures.scatter_time, 3));
+  add("Flux density", measures.flux, "mJy");
   if (is_stack && best.accel.value != 0) {
     const double pdot = best.accel.value * best.period.value / kSpeedOfLight;
     numbers.push_back("Period derivative " + value_text({pdot}, 3));

@@ -28,6 +28,7 @@ function numbersOf(candidate) {
     ["False alarm", probabilityText(refined.log10_false_alarm), "in all trials"],
     ...dipNumbers(candidate),
     ...pulseNumbers(candidate),
+    ...paperNumbers(candidate),
   ];
 }
 
@@ -38,6 +39,17 @@ function dipNumbers({ depth, duration, epoch }) {
     ...(depth > 0 ? [["Depth (%)", brief(100 * depth, 3), "of the usual level"]] : []),
     [`Duration (${unit.name})`, brief(duration / unit.seconds, 3), "of the best box"],
     [`Epoch (${periodUnit.name})`, brief(epoch / periodUnit.seconds, 10), "on the file's time axis"],
+  ];
+}
+
+function paperNumbers(candidate) {
+  const row = (key, name, scale, remark) => {
+    const measured = { value: candidate[key], error: candidate[`${key}_err`] };
+    return measured.error > 0 ? [[name, measuredText(measured, scale), remark]] : [];
+  };
+  return [
+    ...row("scatter_time", "Scattering (ms)", 1e3, "in the middle of the band"),
+    ...row("flux", "Flux density (mJy)", 1, "mean over the band"),
   ];
 }
 
