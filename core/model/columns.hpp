@@ -271,8 +271,9 @@ void list_candidate_columns(auto&& add, const Findings& findings) {
   for_paper("scatter_time", "scatter_time_err", &PulseMeasures::scatter_time);
   for_paper("spectral_index", "spectral_index_err", &PulseMeasures::spectral_index);
   for_paper("flux", "flux_err", &PulseMeasures::flux);
-  derived({"band_centre", "{:.9g}", kAdded},
-          [](const Row&, const SeriesHeader& own) { return own.band ? own.band->middle() : NAN; });
+  derived({"band_centre", "{:.9g}", kAdded}, [](const Row&, const SeriesHeader& own) {
+    return own.band && own.band->middle() > 0 ? own.band->middle() : NAN;
+  });
   add_member<Row>(add, {"reference_time", "{}", kAdded | Column::kStoredOnly}, &Row::refined,
                   &Refinement::reference, &Toa::time);
   add_member<Row>(add, {"reference_frequency", "{}", kAdded | Column::kStoredOnly}, &Row::refined,

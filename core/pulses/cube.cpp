@@ -58,11 +58,12 @@ FoldPlan plan_fold(const Guess& guess, const Shape& shape, Count samples, double
 
   const Count coadds = samples / plan.decimation;
   const double turns = plan.turns_at(static_cast<double>(coadds) * plan.coadd_seconds());
-  // Rounding phases to bins then does not average out, and would show in a bright pulse's shape.
-  if (keeps_step(per_turn / static_cast<double>(plan.decimation), turns)) {
-    plan.bins = std::max(plan.bins, power_of_two_above(std::clamp(guess.snr / guess.ducy, 1.0,
-                                                                  2 * kCoaddsPerTurn.max)));
-  }
+  // Rounding phases to bins then does not average out. It changes the pulse by an S/N of about half
+  // of `fine` over the bins.
+  const double fine = std::min(guess.snr / guess.ducy, 4 * kCoaddsPerTurn.max);
+  if (fine > 4 * static_cast<double>(plan.bins) &&
+      keeps_step(per_turn / static_cast<double>(plan.decimation), turns))
+    plan.bins = power_of_two_above(fine / 2);
   // Two pulses in one sub-integration say nothing of the period, so a few get one each.
   const double phase = guess.phase - std::floor(guess.phase);
   const auto pulses = turns < 2 ? 1 : static_cast<Count>(std::ceil(turns - phase));

@@ -94,7 +94,8 @@ std::string archive_bytes(const Findings& findings, const Candidate& candidate) 
                 {"NBITS", Count{1}},
                 {"NCHAN", channels},
                 {"CHAN_BW", header.band.value_or(Band()).width() / static_cast<double>(channels)},
-                {"DM", refined.dm.value},
+                // PSRCHIVE would dedisperse at a frequency of 0.
+                {"DM", archive_centre(header) > 0 ? refined.dm.value : 0.0},
                 {"RM", 0.0},
                 {"NSBLK", Count{1}},
                 {"TDIM8", fmt::format("({},{},1)", archive.bins, channels)}},

@@ -38,7 +38,7 @@ def read(pleat):
     """The sample time and the samples."""
 
     def run(path, *flags):
-        tsamp = pleat.json("info", path, *flags)["tsamp"]
+        tsamp = pleat.json("info", path, *(own for own in flags if own != "--invert"))["tsamp"]
         pleat("simulate", "--inject", path, *flags, "--period", 3 * tsamp, *COPY)
         return tsamp, np.fromfile("copy.dat", "<f4")
 

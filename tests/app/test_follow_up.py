@@ -347,6 +347,16 @@ def test_a_search_archives_its_unflagged_candidates_and_so_does_a_merge(pleat):
     assert not list(Path("out").glob("archives/*"))
 
 
+def test_a_very_bright_pulsars_archive_has_it_put_back(pleat):
+    record(RadioPulsar(0.9), 1000, replace(SMALL, samples=1 << 13))
+    pleat("search", "obs.fil", "--period", "0.5:2", "--dm", "40:80", "--archives", "-o", "out")
+    row = candidates()[0]
+    profile, _ = dedispersed("out/archives/cand1.ar")
+    assert row["subtracted"] == "1"
+    snr = np.linalg.norm(profile) / profile[len(profile) // 2 :].std()
+    assert snr == pytest.approx(float(row["refined_snr"]), rel=0.3)
+
+
 @pytest.mark.skipif(not shutil.which("pdv"), reason="PSRCHIVE is not on the PATH")
 def test_psrchive_dedisperses_an_archive_alike(pleat):
     fold(pleat, record(RadioPulsar(), 50), "--archives")

@@ -136,9 +136,9 @@ TEST(HandOff, TheTableKeepsSearchedAndRefinedValuesApart) {
   EXPECT_EQ(text.substr(text.find('\n') + 1),
             "1,0.4999,2.00040008002,30,300,20.000,5,0.02,0.01,,known,a.inf,250,,\"'=B1, new\",7,"
             "barycentric,0.5,1e-06,30,,299.79246,2,21.000,0.02,0.25,-88.00,,,,,,,0"
-            ",0.4999,,0.5,0,,,,0,,,,,,,,,,,,,,,,,,\n"
+            ",0.4999,,0.5,0,,,,0,,,,,,,,,,,,,,,,,,,,,,,,,,,,,\n"
             "2,1,1,30,0,14.000,2,0.008,0.004,1,harmonic,a.inf,250,1/"
-            "2,,1,barycentric,,,,,,,,,,,,,,,,,0,1,,,0,,,,,,,,,,,,,,,,,,,,,,\n");
+            "2,,1,barycentric,,,,,,,,,,,,,,,,,0,1,,,0,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,\n");
 }
 
 TEST(HandOff, ARecedingPulsarSlowsDownInTheCandfile) {

@@ -35,8 +35,8 @@ bool is_patchy(const FoldJob& job) {
 /// A series is one sub-band, which has all the channels that it was made of.
 void place_in_band(const SeriesHeader& header, Cube& cube) {
   cube.top_lag = dispersion_lag(header, 1);
-  if (!header.band) return;
-  const Band& band = *header.band;
+  if (!(header.band.value_or(Band()).lowest > 0)) return;
+  const Band& band = header.band.value();
   cube.middle_lag = delay_per_dm(band.middle(), HUGE_VAL) - cube.top_lag;
   if (Subband& own = cube.subbands.front(); own.frequency == 0)
     own.delay_per_dm = delay_per_dm(std::sqrt(band.lowest * band.highest), HUGE_VAL) - cube.top_lag;

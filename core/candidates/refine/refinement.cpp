@@ -307,9 +307,14 @@ void refine_candidates(Findings& findings, const Residual& residual, const Setti
   const auto others = std::ranges::stable_partition(
       chosen, [&](Count i) { return findings.candidates[i].subtracted; });
   Refiner refiner(findings, settings, residual.machine().threads, shown);
-  for (auto own = chosen.begin(); own != others.begin(); ++own)
-    refiner.run({own, 1}, with_own_model(findings.candidates[*own], residual),
-                own + 1 == chosen.end());
+  for (auto own = chosen.begin(); own != others.begin(); ++own) {
+    const Residual with_own = with_own_model(findings.candidates[*own], residual);
+    refiner.run({own, 1}, with_own, own + 1 == chosen.end());
+    // Its peak, which names its model, may not outlast refinement.
+    if (Candidate* source = &findings.candidates[*own];
+        shown && settings.refine.archives && source->refined)
+      refine::FoldFitter(findings, with_own, settings).archive({&source, 1});
+  }
   refiner.run(others, residual, true);
   refiner.run_companions(residual);
   if (shown) refiner.rescore_sources();
@@ -321,12 +326,7 @@ void add_archives(Findings& findings, const Residual& residual, const Settings& 
   const ScopedSpan span(residual.machine().timeline, "refine");
   std::vector<Candidate*> others;
   for (Candidate& own : findings.candidates) {
-    if (!own.refined || own.is_flagged() || findings.header(own.series).is_points()) continue;
-    if (!own.subtracted) {
-      others.push_back(&own);
-      continue;
-    }
-    refine::FoldFitter(findings, with_own_model(own, residual), settings).archive(std::array{&own});
+    if (own.refined && !own.refined->archive && !own.is_flagged()) others.push_back(&own);
   }
   refine::FoldFitter(findings, residual, settings).archive(others);
 }

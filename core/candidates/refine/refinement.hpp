@@ -11,8 +11,8 @@ namespace pleat {
 void refine_candidates(Findings& findings, const Residual& residual, const Settings& settings,
                        bool shown = true);
 
-/// If the settings ask, folds the unflagged candidates once more, and more finely. Those of points
-/// have their archives already.
+/// If the settings ask, folds the unflagged candidates once more, and more finely. Those of points,
+/// and subtracted sources, have their archives already.
 void add_archives(Findings& findings, const Residual& residual, const Settings& settings);
 
 /// Folds a source that may lie some way from its fit again and again, until it is in focus. Once
