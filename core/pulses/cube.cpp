@@ -89,6 +89,16 @@ Cube::Cube(FoldPlan fold_plan, std::vector<Subband> bands)
       counts(plan.subints() * plan.bins),
       times(counts.size()) {}
 
+Cube Cube::outline() const {
+  FoldPlan empty = plan;
+  empty.starts = {0};
+  Cube own(std::move(empty), subbands);
+  own.top_lag = top_lag;
+  own.middle_lag = middle_lag;
+  own.own_scale = own_scale;
+  return own;
+}
+
 Count Cube::bytes(const FoldPlan& plan, Count subbands) {
   return (bytes_of<double>(subbands + 6) + bytes_of<float>(subbands)) * plan.subints() * plan.bins;
 }
@@ -123,7 +133,7 @@ void tally_coadds(Cube& cube) {
   });
 }
 
-void remove_baseline(Cube& cube) {
+void remove_baseline(Cube& cube, Level level) {
   const FoldPlan& plan = cube.plan;
   const Count bins = plan.bins;
   const Count first_off =
@@ -161,7 +171,9 @@ void remove_baseline(Cube& cube) {
     for (Count s = 0; s < plan.subints(); ++s) {
       if (counts[s].whole == 0) continue;
       const double slope = slope_at(sums, s);
-      const double offset = (sums[s].whole - slope * times[s].whole) / counts[s].whole;
+      const auto part = level == Level::off_pulse && counts[s].off_pulse > 0 ? &Totals::off_pulse
+                                                                             : &Totals::whole;
+      const double offset = (sums[s].*part - slope * times[s].*part) / counts[s].*part;
       const std::span<double> row = cube.row(s, f);
       for (Count b = 0; b < bins; ++b) {
         row[b] -= offset * cube.counts[s * bins + b] + slope * cube.times[s * bins + b];

@@ -102,6 +102,8 @@ struct Subband {
 /// Sums by sub-integration, sub-band and phase bin. A series is one sub-band.
 struct Cube {
   Cube(FoldPlan fold_plan, std::vector<Subband> bands);
+  /// Its plan and its band, with no sums.
+  [[nodiscard]] Cube outline() const;
   /// The memory that a cube takes, with its fit.
   static Count bytes(const FoldPlan& plan, Count subbands);
 
@@ -141,8 +143,12 @@ Cube fold_series(std::span<const float> samples, const FoldPlan& plan);
 /// For coadds that are all whole.
 void tally_coadds(Cube& cube);
 
-/// Takes each profile's mean off it, and the ramp that a drifting baseline folds into. The drift
+/// Where a profile's level is taken. The whole turn has less noise, but only the half opposite the
+/// pulse leaves no step where a turn is unfinished.
+enum class Level { whole_turn, off_pulse };
+
+/// Takes each profile's level off it, and the ramp that a drifting baseline folds into. The drift
 /// is measured away from the pulse, which therefore keeps its shape however bright it is.
-void remove_baseline(Cube& cube);
+void remove_baseline(Cube& cube, Level level);
 
 }  // namespace pleat

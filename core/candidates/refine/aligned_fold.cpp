@@ -40,13 +40,13 @@ Harmonics Plane::total() const {
   return sum;
 }
 
-AlignedFold::AlignedFold(Cube& cube, Freedom freedom)
+AlignedFold::AlignedFold(Cube& cube, Freedom freedom, Level level)
     : cube_(&cube),
       axes_(cube.plan.guess.motion, freedom, cube.plan.shape.duration()),
       transformer_(cube.plan.bins),
       subband_shares_(cube.subbands.size()) {
   const FoldPlan& plan = cube.plan;
-  remove_baseline(cube);
+  remove_baseline(cube, level);
   // The transforms are in single precision, whatever the data's unit.
   std::vector<double> sizes(cube.subbands.size(), std::numeric_limits<double>::min());
   in_parts(std::ssize(sizes), [&](Count f) {
@@ -78,6 +78,13 @@ AlignedFold::AlignedFold(Cube& cube, Freedom freedom)
         boxcar_response(static_cast<double>(k) * plan.coadd_seconds() / plan.guess.period));
   }
 }
+
+AlignedFold::AlignedFold(const AlignedFold& other, const Cube& outline)
+    : cube_(&outline),
+      axes_(other.axes_),
+      transformer_(other.transformer_),
+      blur_(other.blur_),
+      unit_(other.unit_) {}
 
 const std::complex<float>* AlignedFold::profile(Count subint, Count subband) const {
   return &profiles_[subband][subint * cube_->plan.harmonics];

@@ -36,7 +36,9 @@ struct Plane {
 class AlignedFold {
  public:
   /// Uses up the cube's sums, and keeps a reference to it.
-  AlignedFold(Cube& cube, Freedom freedom);
+  AlignedFold(Cube& cube, Freedom freedom, Level level = Level::whole_turn);
+  /// With no profiles, on the outline of the other's cube.
+  AlignedFold(const AlignedFold& other, const Cube& outline);
 
   [[nodiscard]] const Cube& cube() const { return *cube_; }
   [[nodiscard]] const MotionAxes& axes() const { return axes_; }

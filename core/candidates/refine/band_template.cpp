@@ -5,6 +5,7 @@
 
 #include "base/maths/likelihood.hpp"
 #include "base/maths/linear_algebra.hpp"
+#include "base/parallel.hpp"
 
 namespace pleat::refine {
 namespace {
@@ -264,12 +265,18 @@ Fitted BandFitter::with_tail(const Fitted& plain) const {
   return fitted(values);
 }
 
+Fitted BandFitter::best_from(std::span<const Values> starts) const {
+  std::vector<Fitted> fits(starts.size());
+  in_parts(std::ssize(starts), [&](Count i) { fits[i] = fitted(starts[i]); });
+  return std::ranges::max(fits, {}, [](const Fitted& own) { return own.normal.gain; });
+}
+
 Fitted BandFitter::with_split(const Fitted& fewer) const {
-  Fitted best = fewer;
   // Parts that one Gaussian passes for differ from it by a small part of its gain.
   if (!setup_.splits || gaussians_in(fewer.values) == kMostGaussians ||
       !is_shown(fewer.normal.gain / 10, kSplitTrials))
-    return best;
+    return fewer;
+  std::vector<Values> starts;
   for (Count first = kPhase; first < std::ssize(fewer.values); first += kOfGaussian) {
     Values values = fewer.values;
     const double width = values[first + 1];
@@ -279,29 +286,26 @@ Fitted BandFitter::with_split(const Fitted& fewer) const {
     values[first + 2] /= 2;
     values.insert(values.end(),
                   {values[first] + 0.6 * width, values[first + 1], values[first + 2]});
-    if (Fitted own = fitted(values); own.normal.gain > best.normal.gain) best = std::move(own);
+    starts.push_back(std::move(values));
   }
-  return best;
+  return starts.empty() ? fewer : best_from(starts);
 }
 
 Fitted BandFitter::pruned(Fitted fit) const {
   while (gaussians_in(fit.values) > (fit.values[kTail] > 0 ? 1 : 2)) {
-    std::optional<Fitted> best;
-    const auto consider = [&](const Values& values) {
-      Fitted own = fitted(values);
-      if (!best || own.normal.gain > best->normal.gain) best = std::move(own);
-    };
+    std::vector<Values> starts;
     Values untailed = fit.values;
     untailed[kTail] = 0;
     for (Count first = kPhase; first < std::ssize(fit.values); first += kOfGaussian) {
       untailed[first] += 0.7 * fit.values[kTail];
       Values fewer = fit.values;
       fewer.erase(fewer.begin() + first, fewer.begin() + first + kOfGaussian);
-      consider(fewer);
+      starts.push_back(std::move(fewer));
     }
-    if (fit.values[kTail] > 0) consider(untailed);
-    if (is_shown(fit.normal.gain - best.value().normal.gain, kTailTrials)) break;
-    fit = std::move(best.value());
+    if (fit.values[kTail] > 0) starts.push_back(std::move(untailed));
+    Fitted best = best_from(starts);
+    if (is_shown(fit.normal.gain - best.normal.gain, kTailTrials)) break;
+    fit = std::move(best);
   }
   return fit;
 }

@@ -92,6 +92,7 @@ class BandFitter {
   /// Of the rows, without the sweep of the DM, each weighted by its signal over its noise.
   [[nodiscard]] Harmonics matched_sum(std::span<const Harmonics> rows, const Values& values) const;
   [[nodiscard]] Fitted with_tail(const Fitted& plain) const;
+  [[nodiscard]] Fitted best_from(std::span<const Values> starts) const;
   /// The best with one of its Gaussians as two.
   [[nodiscard]] Fitted with_split(const Fitted& fewer) const;
   /// Without the parts that later ones have left nothing to explain.

@@ -22,7 +22,7 @@ Count archive_bins(const FoldPlan& plan, double ducy) {
 
 Archive archive_of(Cube& cube, const Refinement& refined, const RefineSettings& settings) {
   const FoldPlan& plan = cube.plan;
-  AlignedFold fold(cube, Freedom::none);
+  AlignedFold fold(cube, Freedom::none, Level::off_pulse);
   const PulseModel model{.dm = refined.dm.value - plan.guess.dm,
                          .ducy = refined.ducy.value,
                          .match = {.phase = refined.phase}};

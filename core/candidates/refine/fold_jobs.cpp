@@ -52,7 +52,6 @@ FoldJob FoldFitter::plan(Count series, const Guess& guess, FitOptions options) c
       std::min({reach, kLongestReach, kLargestChange * shape.duration() / guess.period});
   options.subints = settings_.refine.subints;
   options.subbands = settings_.refine.subbands;
-  options.sefd = settings_.refine.sefd;
   Count subints =
       std::max(options.subints, options.width_unknown && !options.is_fixed ? kNamedSubints : 0);
   if (options.toas != nullptr)

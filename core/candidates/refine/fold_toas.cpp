@@ -42,11 +42,18 @@ double jitter_of(const Plane& plane, const Filter& filter, double phase, double 
   return shown_variance(squares.mean() * draws, draws);
 }
 
+/// `near` is a share of the way through the data.
+Toa toa_of(double phase, double near, double lag, const AlignedFold& fold,
+           const PulseModel& model) {
+  const Cube& cube = fold.cube();
+  const double at_top = fold.time_of(model, phase, near * cube.plan.shape.duration());
+  return {at_top + (cube.plan.guess.dm + model.dm) * lag, frequency_of_delay(cube.top_lag + lag)};
+}
+
 }  // namespace
 
-Toa at_lag(double time, double lag, const AlignedFold& fold, const PulseModel& model) {
-  const Cube& cube = fold.cube();
-  return {time + (cube.plan.guess.dm + model.dm) * lag, frequency_of_delay(cube.top_lag + lag)};
+Toa reference_of(double phase, double lag, const AlignedFold& fold, const PulseModel& model) {
+  return toa_of(phase, 0.5, lag, fold, model);
 }
 
 std::vector<Toa> time_parts(const AlignedFold& fold, const Plane& plane, const PulseModel& model,
@@ -93,8 +100,7 @@ std::vector<Toa> time_parts(const AlignedFold& fold, const Plane& plane, const P
     Harmonics profile = joined.total();
     for (auto& harmonic : profile) harmonic /= std::sqrt(place.count);
     const Match match = fold.transformer().match(profile, filter);
-    Toa& toa = toas.emplace_back(at_lag(
-        fold.time_of(model, match.phase, place.mean() * plan.shape.duration()), lag, fold, model));
+    Toa& toa = toas.emplace_back(toa_of(match.phase, place.mean(), lag, fold, model));
     toa.snr = match.snr;
     // Choosing the phase and the height adds 2 to the square of the S/N.
     toa.error = error / std::sqrt(std::max(match.snr * match.snr - 2, 1.0));

@@ -5,9 +5,10 @@
 
 namespace pleat::refine {
 
-/// Moves a time in the top channel to the frequency that lags that by `lag` seconds for each
-/// pc/cm^3. At the middle of the signal, it does not depend on the DM that was taken.
-Toa at_lag(double time, double lag, const AlignedFold& fold, const PulseModel& model);
+/// Of a peak at `phase`, in the turn nearest the middle of the data. It is at the frequency that
+/// lags the top channel by `lag` seconds for each pc/cm^3. If that is the middle of the signal, the
+/// time does not depend on the DM that was taken.
+Toa reference_of(double phase, double lag, const AlignedFold& fold, const PulseModel& model);
 
 /// One for each of equal runs of the sub-integrations that have data, or as many as there are of
 /// those. `plane` is by time, and `lag` as above.

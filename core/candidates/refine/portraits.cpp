@@ -38,7 +38,8 @@ float baseline_of(std::span<const float> profile) {
 
 }  // namespace
 
-Portraits::Portraits(AlignedFold& fold, const PulseModel& model, std::span<const double> weights)
+Portraits::Portraits(const AlignedFold& fold, const PulseModel& model,
+                     std::span<const double> weights)
     : fold_(&fold), weights_(weights) {
   const FoldPlan& plan = fold.cube().plan;
   const double across_pulse = std::max(1.5, std::pow(model.match.snr / kBinSnr, 2));
@@ -58,13 +59,12 @@ std::vector<float> Portraits::to_bins(Harmonics profile, double noise_share) {
   return stored;
 }
 
-void Portraits::draw_profile(const Plane& plane, const Harmonics& pulse, Refinement& result) {
+void Portraits::draw_profile(Harmonics profile, const Harmonics& pulse, Refinement& result) {
   // Whitening would put a dip on each side of the pulse. So it is undone for the template, at a
   // size that keeps its S/N, and evens out only the noise about that.
   WeightedMean weight;
   for (std::size_t i = 0; i < pulse.size(); ++i) weight.add(weights_[i], std::norm(pulse[i]));
   const double usual = weight.mean() > 0 ? weight.mean() : std::ranges::max(weights_);
-  Harmonics profile = plane.total();
   Harmonics plain = pulse;
   plain.resize(profile.size());
   for (std::size_t i = 0; i < profile.size(); ++i) {

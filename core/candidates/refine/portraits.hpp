@@ -10,17 +10,17 @@ namespace pleat::refine {
 class Portraits {
  public:
   /// Keeps references.
-  Portraits(AlignedFold& fold, const PulseModel& model, std::span<const double> weights);
+  Portraits(const AlignedFold& fold, const PulseModel& model, std::span<const double> weights);
 
   /// Sets the profile and the model.
-  void draw_profile(const Plane& plane, const Harmonics& pulse, Refinement& result);
+  void draw_profile(Harmonics profile, const Harmonics& pulse, Refinement& result);
   /// Joins neighbouring rows if there are more than `most_rows`.
   std::vector<float> draw(const Plane& plane, Count most_rows);
 
  private:
   std::vector<float> to_bins(Harmonics profile, double noise_share);
 
-  AlignedFold* fold_;
+  const AlignedFold* fold_;
   std::span<const double> weights_;
   Count bins_ = 0;
   Harmonics response_;  // averages over one stored bin

@@ -10,7 +10,7 @@
 #include "base/parallel.hpp"
 #include "candidates/refine/band_fit.hpp"
 #include "candidates/refine/fold_toas.hpp"
-#include "candidates/refine/measures.hpp"
+#include "candidates/refine/kept_fold.hpp"
 #include "candidates/refine/parts.hpp"
 #include "candidates/refine/portraits.hpp"
 #include "candidates/refine/snr_grid.hpp"
@@ -147,16 +147,15 @@ class PulseFitter {
     if (!(model_.match.snr > 0)) return std::nullopt;
     const double sigma = gaussian_deviate(model_.match.snr, filter(), noise_);
     fit_across_band();
-    MeasuredPulse pulse = measure();
-    Refinement result = describe(pulse.seen);
-    follow_up(pulse, result);
+    Refinement result = describe();
+    std::shared_ptr<const KeptFold> kept = follow_up(result);
     return PulseFit{std::move(result),
                     sigma,
                     best_boxcar(fold_, fold_.by_time({.ducy = model_.ducy}), noise_.weights),
                     best_boxcar(fold_, by_time_, noise_.weights).snr,
                     pulses_in_profile(harmonic_parts()),
                     std::ranges::count(spectrum_, 0.0) > std::ssize(spectrum_) / 2,
-                    std::move(pulse.standard)};
+                    std::move(kept)};
   }
 
  private:
@@ -432,7 +431,7 @@ class PulseFitter {
     }
   }
 
-  Refinement describe(const Harmonics& pulse) {
+  Refinement describe() {
     const Guess& guess = plan_->guess;
     const double phase = model_.match.phase + 0.5 / static_cast<double>(plan_->bins);
     Refinement result = timing_of(model_);
@@ -443,7 +442,7 @@ class PulseFitter {
     if (!options_->is_fixed) add_errors(result);
 
     Portraits portraits(fold_, model_, noise_.weights);
-    portraits.draw_profile(by_time_, pulse, result);
+    portraits.draw_profile(by_time_.total(), band_.pulse, result);
     result.time_phase = portraits.draw(by_time_, options_->subints);
     std::vector<Part> subbands;
     std::vector<double> band_places;
@@ -472,24 +471,22 @@ class PulseFitter {
     return result;
   }
 
-  [[nodiscard]] MeasuredPulse measure() const {
-    if (!options_->is_rich) return {.seen = band_.pulse, .peak = model_.match.phase};
-    const Plane plane = by_frequency();
-    return measure_pulse(fold_, plane, model_, noise_.weights, dms_within(plane), options_->sefd);
-  }
-
-  /// Adds what papers and other programs need.
-  void follow_up(const MeasuredPulse& pulse, Refinement& result) const {
-    result.measures = pulse.measures;
-
+  /// Adds the arrival times. Returns what it takes to measure the pulse, if the fit is shown.
+  std::shared_ptr<const KeptFold> follow_up(Refinement& result) const {
     WeightedMean lag;
     for (std::size_t f = 0; f < spectrum_.size(); ++f)
       lag.add(fold_.cube().subbands[f].delay_per_dm, spectrum_[f]);
-    result.reference = at_lag(fold_.time_of(model_, pulse.peak, plan_->shape.duration() / 2),
-                              lag.mean(), fold_, model_);
-    if (options_->toas != nullptr)
+    result.reference = reference_of(model_.match.phase, lag.mean(), fold_, model_);
+    if (options_->toas != nullptr) {
       result.toas =
           time_parts(fold_, by_time_, model_, noise_.weights, lag.mean(), *options_->toas);
+    }
+    if (!options_->is_shown) return nullptr;
+    Plane plane = by_frequency();
+    const Bounds<double> dms = dms_within(plane);
+    return std::make_shared<KeptFold>(
+        fold_, KeptFold::Sums{std::move(plane), by_time_.total(), model_, noise_.weights, dms,
+                              lag.mean()});
   }
 
   AlignedFold fold_;

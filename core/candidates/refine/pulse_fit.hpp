@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 
 #include "model/candidate.hpp"
@@ -8,6 +9,8 @@
 #include "timing/motion_axes.hpp"
 
 namespace pleat::refine {
+
+class KeptFold;
 
 struct FitOptions {
   Freedom freedom = Freedom::none;
@@ -19,18 +22,17 @@ struct FitOptions {
   std::span<const Bounds<double>> lines;  // Hz; filtered out of the data
   bool is_rich = false;                   // the template may have several Gaussians, and a tail
   bool is_shown = false;                  // S/N is then traced against period and DM
-  std::optional<double> sefd;             // Jy
   const ToaRequest* toas = nullptr;       // with its standard
 };
 
 struct PulseFit {
-  Refinement refinement;         // without its false-alarm chance
-  double sigma = 0;              // its significance in one trial, as a Gaussian deviate
-  Peak unrefined;                // the best boxcar at the values that were folded at
-  float boxcar_snr = 0;          // that of the best at the fitted values
-  Count pulses_in_profile = 1;   // evenly spaced ones, that it may have
-  bool is_patchy = false;        // most of the band shows no signal
-  std::vector<double> standard;  // if the template is rich
+  Refinement refinement;                 // without its false-alarm chance
+  double sigma = 0;                      // its significance in one trial, as a Gaussian deviate
+  Peak unrefined;                        // the best boxcar at the values that were folded at
+  float boxcar_snr = 0;                  // that of the best at the fitted values
+  Count pulses_in_profile = 1;           // evenly spaced ones, that it may have
+  bool is_patchy = false;                // most of the band shows no signal
+  std::shared_ptr<const KeptFold> kept;  // if it is shown
 };
 
 /// Fits the period, the template and, where there are several sub-bands, the DM. Nothing comes of

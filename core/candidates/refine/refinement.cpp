@@ -10,6 +10,7 @@
 #include "candidates/order.hpp"
 #include "candidates/refine/companion.hpp"
 #include "candidates/refine/false_alarm.hpp"
+#include "candidates/refine/kept_fold.hpp"
 #include "candidates/refine/review.hpp"
 #include "timing/source_clock.hpp"
 
@@ -99,6 +100,18 @@ class Refiner {
     for (const auto& [place, boxcar] : boxcars_) rescore(findings_.candidates[place], boxcar);
   }
 
+  /// Once the verdicts are in.
+  void measure_sources() {
+    std::vector<std::pair<Count, std::shared_ptr<const refine::KeptFold>>> sources;
+    for (auto& own : kept_) {
+      if (own.second && findings_.candidates[own.first].standing() < 2) sources.emplace_back(own);
+    }
+    parallel_jobs(std::ssize(sources), threads_, [&](Count i) {
+      const auto& [place, fold] = sources[i];
+      fold->measure(findings_.candidates[place].refined.value(), settings_.refine.sefd);
+    });
+  }
+
   /// `places` rise. With `is_last`, no more will follow but for companions.
   void run(std::span<const Count> places, const Residual& residual, bool is_last) {
     const refine::FoldFitter fitter(findings_, residual, settings_);
@@ -117,8 +130,7 @@ class Refiner {
       const std::span batch = places.first(jobs.size());
       places = places.subspan(jobs.size());
       if (!settings_.sift.folds) {
-        for (std::size_t i = 0; i < jobs.size(); ++i)
-          keep_fit(jobs[i], findings_.candidates[batch[i]]);
+        for (std::size_t i = 0; i < jobs.size(); ++i) keep_fit(jobs[i], batch[i]);
       } else {
         review(batch, jobs, fitter, is_last && places.empty());
       }
@@ -163,8 +175,10 @@ class Refiner {
     return peak;
   }
 
-  void keep_fit(FoldJob& job, Candidate& candidate) const {
+  void keep_fit(FoldJob& job, Count place) {
     if (!job.fit) return;
+    kept_[place] = job.fit->kept;
+    Candidate& candidate = findings_.candidates[place];
     Refinement& refined = candidate.refined.emplace(std::move(job.fit->refinement));
     refined.log10_false_alarm = refine::log10_false_alarm(job.fit->sigma, spaces_);
     if (refined.dms.empty() && candidate.snr_by_dm.size() > 1) {
@@ -206,7 +220,7 @@ class Refiner {
       Candidate& candidate = findings_.candidates[places[i]];
       if (!view) candidate.verdict = judge_.without_fit(candidate);
       if (!view || settled_.contains(places[i])) continue;
-      keep_fit(jobs[i], candidate);
+      keep_fit(jobs[i], places[i]);
       echoes_.test(findings_.candidates, places[i], *view);
       // The catalogue has already said which period a known pulsar has.
       if (!candidate.harmonic && !candidate.refined.value().vanishes &&
@@ -256,7 +270,7 @@ class Refiner {
         settled_.insert(repeat);
       job = std::move(other);
       view = std::move(next);
-      keep_fit(job, candidate);
+      keep_fit(job, place);
       echoes_.test(findings_.candidates, place, view);
       if (candidate.harmonic || candidate.refined.value().vanishes) return;
     }
@@ -270,6 +284,7 @@ class Refiner {
   refine::EchoSifter echoes_;
   Judge judge_;
   std::map<Count, float> boxcars_;  // by the place of a source: the best S/N in its fold
+  std::map<Count, std::shared_ptr<const refine::KeptFold>> kept_;  // by place
   std::vector<Candidate> companions_;
   std::set<Count> settled_;  // places of repeats, which need no test
 };
@@ -318,6 +333,7 @@ void refine_candidates(Findings& findings, const Residual& residual, const Setti
   refiner.run(others, residual, true);
   refiner.run_companions(residual);
   if (shown) refiner.rescore_sources();
+  refiner.measure_sources();
   if (settings.sift.folds) put_in_order(findings.candidates);
 }
 
@@ -410,12 +426,14 @@ Candidate fold_candidate(const Findings& findings, const NamedFold& named, const
   refine::PulseFit best = second.fit.value_or(*first.fit);
   const refine::SearchedSpace space = scanned_space(first, residual.observation().is_filterbank());
   best.refinement.log10_false_alarm = refine::log10_false_alarm(best.sigma, {&space, 1});
-  if (named.toas.count > 0) {
-    ToaRequest request = named.toas;
-    if (request.standard.empty()) request.standard = std::move(best.standard);
-    if (!request.standard.empty())
-      best.refinement.toas = fitter.time(0, refine::guess_from(best.refinement), request);
-    best.refinement.standard = std::move(request.standard);
+  ToaRequest toas = named.toas;
+  parallel_jobs(1, residual.machine().threads, [&](Count) {
+    std::vector<double> standard = best.kept->measure(best.refinement, settings.refine.sefd);
+    if (toas.standard.empty()) toas.standard = std::move(standard);
+  });
+  if (toas.count > 0) {
+    best.refinement.toas = fitter.time(0, refine::guess_from(best.refinement), toas);
+    best.refinement.standard = std::move(toas.standard);
   }
   return {.peak = first.fit->unrefined, .motion = motion, .refined = std::move(best.refinement)};
 }
