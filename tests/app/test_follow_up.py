@@ -81,6 +81,12 @@ def test_two_thirds_lie_within_one_error(pleat, tmp_path):
     assert 0.55 < np.mean(np.abs(pulls) < 1) < 0.8
 
 
+def test_the_flux_error_covers_scintles_that_were_flagged(pleat):
+    pulsar = record(RadioPulsar(scintles=(*[1] * 10, 6, *[0.5] * 21)), 100)
+    assert "with 1 of 32 channels" in fold(pleat, pulsar, "--sefd", SEFD).stderr
+    assert abs(pull(candidates()[0], "flux", pulsar.flux)) < 3.5
+
+
 def test_a_tail_that_is_alike_across_the_band_is_no_scattering(pleat):
     pulsar = record(RadioPulsar(scatter_time=0.02, tail_index=0), 100)
     fold(pleat, pulsar)

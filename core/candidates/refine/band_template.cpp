@@ -12,7 +12,7 @@ namespace {
 
 constexpr Count kMostGaussians = 4;
 constexpr double kTailTrials = 10;
-constexpr double kSplitTrials = 3;  // for each Gaussian
+constexpr double kSplitTrials = 20;  // for each Gaussian, whose halves are then free to wander
 constexpr int kMostSteps = 20;
 
 using Complex = std::complex<double>;

@@ -118,7 +118,9 @@ class PulseGauge {
       information += std::pow(flux_of(values, f), 2) / all[f].variance;
     }
     const double more = std::max(variance / (fitted * fitted) - 1 / information, 0.0);
-    flux = {flux.value * sum / fitted, std::hypot(flux.error, flux.value * std::sqrt(more))};
+    const double unseen = unseen_flux(all) / (sum / static_cast<double>(all.size()));
+    flux = {flux.value * sum / fitted, std::hypot(flux.error, flux.value * std::sqrt(more),
+                                                  flux.value * sum / fitted * unseen)};
   }
 
   [[nodiscard]] MeasuredPulse describe(const Fitted& fit, std::optional<double> sefd) const {
@@ -165,6 +167,26 @@ class PulseGauge {
     return spectrum_[f] * std::exp(values[kIndex] * fitter_.log_frequency(f)) / signal;
   }
 
+  /// The brightest scintles of a very bright pulsar look like interference. So this is what the
+  /// flagged channels would add to the mean, if they were as bright as the brightest that are left.
+  [[nodiscard]] double unseen_flux(std::span<const SubbandFlux> fluxes) const {
+    constexpr double kNoticed = 0.005;  // of a channel's variance; flagging may see twice that
+    std::vector<double> channels;       // in proportion to those that are used
+    double own = 0;
+    for (Count f = 0; f < std::ssize(gains_); ++f) {
+      channels.push_back(subband(f).gain / weight_of(f));
+      if (gains_[f] > 0) own = std::max(own, 1 - std::pow(gains_[f] / subband(f).gain, 2));
+    }
+    if (own < kNoticed) return 0;
+    const double used = std::reduce(channels.begin(), channels.end()) /
+                        (std::ranges::max(channels) * static_cast<double>(channels.size()));
+    return (1 - used) * std::ranges::max(fluxes, {}, &SubbandFlux::flux).flux;
+  }
+
+  [[nodiscard]] double weight_of(Count f) const {
+    return pulses::weight_at(subband(f).frequency, fold_->cube().plan.spectral_index);
+  }
+
   [[nodiscard]] BandSetup setup(Bounds<double> dms, double tail_index) const {
     BandSetup own{.dms = dms, .tail_index = tail_index, .sharpest = kOneCoadd, .splits = true};
     WeightedMean spread;
@@ -184,9 +206,7 @@ class PulseGauge {
     values[kDm] = 0;
     Harmonics tail(shape.size());
     for (Count f = 0; f < fitter_.bands(); ++f) {
-      const double weight =
-          fitter_.level_of(values, f) /
-          pulses::weight_at(subband(f).frequency, fold_->cube().plan.spectral_index);
+      const double weight = fitter_.level_of(values, f) / weight_of(f);
       const Harmonics own = fitter_.response_of(values, f, std::ssize(shape));
       for (Count i = 0; i < std::ssize(shape); ++i) tail[i] += weight * own[i];
     }
