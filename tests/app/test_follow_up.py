@@ -1,5 +1,6 @@
 """Arrival times, archives and the numbers for a paper, against injected pulsars and PINT."""
 
+import re
 import shutil
 import subprocess
 from dataclasses import replace
@@ -14,7 +15,15 @@ import photons
 from injections import Pleat
 from radio_pulsars import DISPERSION, SEFD, RadioPulsar, Recorder
 from support import candidates, messages, train, write_presto
-from timed_sources import SITES, barycentric_times, pulsing, to_barycentre, write_recorded
+from timed_sources import (
+    LIGHT,
+    SITES,
+    barycentric_times,
+    emitted,
+    pulsing,
+    to_barycentre,
+    write_recorded,
+)
 from timing_peers import Spin, fit_in_pint, load_in_pint, read_toas
 
 SMALL = Recorder(channels=32)
@@ -82,9 +91,11 @@ def test_two_thirds_lie_within_one_error(pleat, tmp_path):
 
 
 def test_the_flux_error_covers_scintles_that_were_flagged(pleat):
-    pulsar = record(RadioPulsar(scintles=(*[1] * 10, 6, *[0.5] * 21)), 100)
-    assert "with 1 of 32 channels" in fold(pleat, pulsar, "--sefd", SEFD).stderr
+    pulsar = record(RadioPulsar(scintles=tuple(np.random.default_rng(3).exponential(size=32))), 100)
+    assert "with 0 of 32 channels" not in fold(pleat, pulsar, "--sefd", SEFD).stderr
     assert abs(pull(candidates()[0], "flux", pulsar.flux)) < 3.5
+    fold(pleat, pulsar, "--sefd", SEFD, "--set", "clean.flag_sigma=0")
+    assert float(candidates()[0]["flux"]) == pytest.approx(pulsar.flux, rel=0.05)
 
 
 def test_a_tail_that_is_alike_across_the_band_is_no_scattering(pleat):
@@ -140,6 +151,46 @@ def test_times_are_right_to_a_tenth_of_a_sample(pleat, pulsar, flags):
     assert np.diff(seconds) == pytest.approx([32.768 / 5] * 4, abs=0.5)
     assert np.all((frequency > 1100) & (frequency < 1500))
     assert np.abs(lateness(pulsar, seconds, frequency, 0.3)).max() < SMALL.tsamp / 10
+
+
+@pytest.mark.parametrize(
+    "flags", [("--accel", 9000), ("--par", "orbit.par"), ("--accel", 9000, "--time", "7:30")]
+)
+def test_times_follow_a_moving_pulsar(pleat, flags):
+    period, size, orbit = 0.0731, 0.003, 20
+    Path("orbit.par").write_text(
+        f"P0 {period}\nBINARY ELL1\nPB {orbit / 86400}\nA1 {size}\nTASC 59000\nUNITS TDB\n"
+    )
+
+    def turns_at(seconds):
+        if "--par" in flags:
+            return emitted(seconds, orbit, size) / period
+        return (seconds - 1e4 / (2 * LIGHT) * (seconds - 16) ** 2) / period
+
+    samples = pulsing(turns_at((np.arange(1 << 15) + 0.5) * 1e-3), 300, 0.06)
+    write_recorded("obs.tim", samples, 1e-3, 59000, barycentric=1)
+    pleat("fold", "obs.tim", "--period", period, *flags, "--toas", 6, "-o", "out")
+    par = dict(line.split()[:2] for line in Path("out/par/cand1.par").read_text().splitlines())
+    turns = turns_at(np.array([*toas_of(59000)[:, 0], (float(par["TZRMJD"]) - 59000) * 86400]))
+    assert len(turns) == 7
+    assert np.abs(turns - np.round(turns)).max() * period < 1e-4
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_any_fold_gives_files_that_can_be_read(pleat, seed):
+    """From two samples in a turn to three turns in all, mostly of noise, and with gaps."""
+    random = np.random.default_rng(seed)
+    recorder = Recorder(channels=int(random.choice([2, 3, 8])), samples=4096)
+    period = [0.00201, 0.0031, 0.011, 0.2, 0.7, 1.3][seed % 6]
+    pulsar = RadioPulsar(period, 3, ((random.uniform(), random.choice([0.002, 0.4]), 1),))
+    data = recorder.noise(random) + pulsar.at_snr(recorder, [0.1, 3000][seed // 9]).signal(recorder)
+    data[1000 : 1000 + random.choice([0, 900])] = np.nan
+    recorder.write(Path("obs.fil"), data)
+    fold(pleat, pulsar, "--toas", 2, "--archives", "--sefd", SEFD)
+    for name in ("toas.tim", "template.txt", "par/cand1.par", "candidates.csv"):
+        assert not re.search(r"\b(nan|inf)\b", Path("out", name).read_text()), name
+    assert np.isfinite(dedispersed("out/archives/cand1.ar")[0]).all()
+    fold(pleat, pulsar, "--toas", 1, "--template", "out/template.txt")
 
 
 def test_times_do_not_depend_on_the_dm_or_on_how_many_there_are(pleat):

@@ -71,8 +71,11 @@ std::vector<std::string> numbers_of(const Findings& findings, const Candidate& o
     if (best.depth > 0) numbers.push_back("Depth " + value_text({100 * best.depth}, 3) + "%");
     numbers.push_back("Duration " + time_text({best.duration}, 3));
   } else {
+    const Measurement& w50 = best.measures.w50;
+    const double percent = 100 / (w50.value > 0 ? best.period.value : 1);
+    const Measurement& width = w50.value > 0 ? w50 : best.ducy;
     numbers.push_back(fmt::format("Duty cycle {}%",
-                                  value_text({100 * best.ducy.value, 100 * best.ducy.error}, 2)));
+                                  value_text({percent * width.value, percent * width.error}, 2)));
   }
   const PulseMeasures& measures = best.measures;
   if (measures.w50.value > 0) numbers.push_back("W50 " + time_text(measures.w50, 3));
