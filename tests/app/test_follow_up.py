@@ -257,6 +257,8 @@ def test_a_template_says_which_peak_is_timed(pleat):
         ("1\n" * 16, "is flat"),
         ("1\n2\n" * 8 + "nan\n", "line 17"),
         ("".join(f"{i % 8} {i}\n" for i in range(16)), "not one profile"),
+        ("".join(f"{i},\n" for i in range(16)), "only rises"),
+        ("0,about 1\n" + "".join(f"{i},{i % 8}\n" for i in range(1, 16)), "line 1"),
         ("SIMPLE  = T", "pdv"),
     ],
 )

@@ -5,6 +5,7 @@
 
 #include "base/errors.hpp"
 #include "base/files/text_lines.hpp"
+#include "base/text.hpp"
 #include "formats/common/fits_file.hpp"
 #include "formats/series/table_cells.hpp"
 
@@ -25,6 +26,8 @@ std::vector<double> read_template_file(const std::string& path) {
   while (const auto line = lines.next()) {
     if (table::is_blank_row(*line)) continue;
     if (!separator) separator = table::separator_of_row(*line);
+    if (!separator && parse_number(split(trim(*line), " \t,;").front()))
+      lines.refuse("starts as a row of numbers, but has text in it");
     if (!separator) continue;
     split_cells(*line, *separator, cells);
     while (!cells.empty() && cells.back().empty()) cells.pop_back();
@@ -53,8 +56,8 @@ std::vector<double> read_template_file(const std::string& path) {
           path);
     }
   }
-  if (std::ranges::min(values) == std::ranges::max(values))
-    throw InputError("{}: is flat, so it has no peak to time", path);
+  if (std::ranges::is_sorted(values))
+    throw InputError("{}: has no peak to time: its last column is flat, or only rises", path);
   return values;
 }
 
