@@ -202,7 +202,7 @@ def measure_archives(pleat: Pleat, draws: int, folder: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=["measures", "times", "archives"])
-    options = parse_options(parser, draws=60)
+    options = parse_options(parser, draws=200)
     if options.only in (None, "archives") and not shutil.which("psrstat"):
         parser.error("PSRCHIVE is not on the PATH")
     with tempfile.TemporaryDirectory() as folder:
@@ -211,7 +211,7 @@ def main() -> None:
         if options.only in (None, "times"):
             measure_timing(options.pleat, Path(folder))
         if options.only in (None, "archives"):
-            measure_archives(options.pleat, options.draws, Path(folder))
+            measure_archives(options.pleat, -(-options.draws // 4), Path(folder))
 
 
 if __name__ == "__main__":
