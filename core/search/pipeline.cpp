@@ -1,5 +1,7 @@
 #include "search/pipeline.hpp"
 
+#include <set>
+
 #include "base/checksum.hpp"
 #include "base/log.hpp"
 #include "candidates/bursts/burst_list.hpp"
@@ -226,8 +228,11 @@ TrialQueue Pipeline::queue_for(TrialFilter wanted) const {
 
 /// The trials of a scan, but for those that are known.
 TrialQueue Pipeline::queue_for(const Residual& residual, const Trials& known) const {
-  return queue_for([&](const TrialKey& key) {
-    return is_wanted(key, residual.subtraction()) && !known.contains(key);
+  // The queue keeps its filter, and may outlast `known`.
+  std::set<TrialKey> keys;
+  for (const auto& own : known) keys.insert(own.first);
+  return queue_for([this, residual, keys = std::move(keys)](const TrialKey& key) {
+    return is_wanted(key, residual.subtraction()) && !keys.contains(key);
   });
 }
 

@@ -40,7 +40,7 @@ class Recorder:
         if not self.red_knee:
             return white
         common = Noise(self.samples, self.tsamp, self.red_knee).draw(rng) / np.sqrt(self.channels)
-        return white + (common - white.mean(axis=1))[:, None]
+        return np.asarray(white + (common - white.mean(axis=1))[:, None])
 
     def write(self, path: Path, data: Samples) -> Path:
         header = sigproc_header(
@@ -113,7 +113,7 @@ class RadioPulsar:
         self, recorder: Recorder, turns_at: Callable[[Samples, float], Samples] | None = None
     ) -> Samples:
         """Return each sample's mean, over its noise. `turns_at` takes seconds and MHz."""
-        edges = np.arange(recorder.samples + 1) * recorder.tsamp
+        edges: Samples = np.arange(recorder.samples + 1, dtype=float) * recorder.tsamp
         grid = (np.arange(PHASES + 1) + 0.5) / PHASES
         columns = []
         for frequency, profile in zip(recorder.frequencies, self.profiles(recorder), strict=True):
@@ -123,4 +123,4 @@ class RadioPulsar:
             whole = np.floor(turns - grid[0])
             sums = whole * integral[-1] + np.interp(turns - whole, grid, integral)
             columns.append(np.diff(sums) / np.diff(turns))
-        return np.transpose(columns) / recorder.radiometer_noise
+        return np.asarray(np.transpose(columns) / recorder.radiometer_noise)

@@ -5,6 +5,7 @@
 
 #include "base/maths/likelihood.hpp"
 #include "base/maths/linear_algebra.hpp"
+#include "base/maths/moments.hpp"
 #include "candidates/refine/standard.hpp"
 #include "timing/source_clock.hpp"
 
