@@ -6,6 +6,7 @@
 #include "backend/conditioner.hpp"
 #include "base/parallel.hpp"
 #include "formats/series/samples.hpp"
+#include "plan/radiometer.hpp"
 #include "pulses/source_model.hpp"
 
 namespace pleat {
@@ -221,9 +222,7 @@ class RecordedSamples : public Samples {
     MendedSeries mended = mend(series, recorded, scale);
     for (const BrightSource& source : held_without_->sources)
       pulses::subtract_source(source.train, own, mended.samples, {});
-    const double hertz = 1e6 * own.band.value_or(Band()).width();
-    mended.gain =
-        sample_sigma(mended.samples) * (hertz > 0 ? std::sqrt(2 * hertz * own.shape.tsamp) : 1);
+    mended.gain = sample_sigma(mended.samples) * radiometer_gain(own);
     if (own.inverted) {
       for (std::size_t i = 0; i < recorded.size(); ++i) {
         if (std::isnan(mended.samples[i])) recorded[i] = NAN;

@@ -7,6 +7,7 @@
 #include "clean/spectra/mended_spectra.hpp"
 #include "clean/spectra/probe.hpp"
 #include "clean/spectra/undispersed.hpp"
+#include "plan/radiometer.hpp"
 #include "residual/store_cutouts.hpp"
 #include "residual/store_folds.hpp"
 
@@ -45,10 +46,8 @@ const Mask* mask_of(const Observation& observation) {
   return observation.mask ? &*observation.mask : nullptr;
 }
 
-/// A source of one SEFD, over the noise of a sample, by the radiometer equation.
-double radiometer_gain(const SeriesHeader& header) {
-  const double hertz = 1e6 * header.band.value().channel_width;
-  return hertz > 0 ? std::sqrt(2 * hertz * header.shape.tsamp) : 1;
+double channel_gain(const SeriesHeader& header) {
+  return radiometer_gain(header.band.value().channel_width, header.shape.tsamp);
 }
 
 /// Flagged and missing samples have no signal.
@@ -58,7 +57,7 @@ std::vector<double> row_gains(const SpectraHeader& header, const Cleaning& weigh
   for (auto block = weights.flagged.begin(); block != weights.flagged.end(); block += channels) {
     for (Count c = 0; c < channels; ++c) good[c] += block[c] == 0 ? 1 : 0;
   }
-  const double each = radiometer_gain(header.observation) * (1 - weights.summary.share) *
+  const double each = channel_gain(header.observation) * (1 - weights.summary.share) *
                       static_cast<double>(channels) / std::reduce(good.begin(), good.end(), 0.0);
   std::vector<double> gains;
   for (const Count channel : channels_by_row(header)) gains.push_back(each * good[channel]);
@@ -213,7 +212,7 @@ void SpectraStore::fold(const Without& without, std::span<const FoldRequest> req
     const SeriesHeader& header = observation_.spectra->header().observation;
     const double turns =
         static_cast<double>(weights_.block) * header.shape.tsamp / cube.plan.guess.period;
-    cube.own_scale = std::pow(radiometer_gain(header), 2) * std::round(turns) / turns;
+    cube.own_scale = std::pow(channel_gain(header), 2) * std::round(turns) / turns;
     sink(place, cube);
   };
   fold_store(dedisperser(without), layout_, requests, subbands, room.bytes, machine_, with_gains);

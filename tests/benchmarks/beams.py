@@ -8,7 +8,6 @@ Times are in seconds, radio frequencies in MHz, and DMs in pc/cm^3.
 """
 
 import os
-import struct
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -18,6 +17,8 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+
+from injections import sigproc_header
 
 Array = NDArray[np.float64]
 Rng = np.random.Generator
@@ -559,18 +560,15 @@ class Beam:
         return np.rint(power, out=power).clip(0, 255, out=power).astype(np.uint8)
 
     def _header(self) -> bytes:
-        def string(text: str) -> bytes:
-            return struct.pack(f"<i{len(text)}s", len(text), text.encode())
-
         layout = self.layout
-        integers = {"data_type": 1, "nifs": 1, "nbits": 8, "nchans": layout.channels}
-        reals = {
-            "tstart": 61000,
-            "tsamp": layout.tsamp,
-            "fch1": layout.freqs[0],
-            "foff": layout.foff,
-        }
-        fields = [string("HEADER_START"), string("source_name"), string(self.name)]
-        fields += [string(key) + struct.pack("<i", value) for key, value in integers.items()]
-        fields += [string(key) + struct.pack("<d", value) for key, value in reals.items()]
-        return b"".join([*fields, string("HEADER_END")])
+        return sigproc_header(
+            source_name=self.name,
+            data_type=1,
+            nifs=1,
+            nbits=8,
+            nchans=layout.channels,
+            tstart=61000.0,
+            tsamp=layout.tsamp,
+            fch1=float(layout.freqs[0]),
+            foff=float(layout.foff),
+        )

@@ -147,8 +147,9 @@ class PulseFitter {
     if (!(model_.match.snr > 0)) return std::nullopt;
     const double sigma = gaussian_deviate(model_.match.snr, filter(), noise_);
     fit_across_band();
-    Refinement result = describe();
-    std::shared_ptr<const KeptFold> kept = follow_up(result);
+    Plane bands = by_frequency();
+    Refinement result = describe(bands);
+    std::shared_ptr<const KeptFold> kept = follow_up(std::move(bands), result);
     return PulseFit{std::move(result),
                     sigma,
                     best_boxcar(fold_, fold_.by_time({.ducy = model_.ducy}), noise_.weights),
@@ -431,7 +432,8 @@ class PulseFitter {
     }
   }
 
-  Refinement describe() {
+  /// `plane` is by frequency.
+  Refinement describe(const Plane& plane) {
     const Guess& guess = plan_->guess;
     const double phase = model_.match.phase + 0.5 / static_cast<double>(plan_->bins);
     Refinement result = timing_of(model_);
@@ -447,7 +449,6 @@ class PulseFitter {
     std::vector<Part> subbands;
     std::vector<double> band_places;
     if (has_band_) {
-      const Plane plane = fold_.by_frequency(model_);
       subbands = parts_of(plane);
       if (!options_->is_fixed) {
         result.dm = {std::max(0.0, guess.dm + model_.dm), band_.dm.error};
@@ -472,7 +473,7 @@ class PulseFitter {
   }
 
   /// Adds the arrival times. Returns what it takes to measure the pulse, if the fit is shown.
-  std::shared_ptr<const KeptFold> follow_up(Refinement& result) const {
+  std::shared_ptr<const KeptFold> follow_up(Plane plane, Refinement& result) const {
     WeightedMean lag;
     for (std::size_t f = 0; f < spectrum_.size(); ++f)
       lag.add(fold_.cube().subbands[f].delay_per_dm, spectrum_[f]);
@@ -482,7 +483,6 @@ class PulseFitter {
           time_parts(fold_, by_time_, model_, noise_.weights, lag.mean(), *options_->toas);
     }
     if (!options_->is_shown) return nullptr;
-    Plane plane = by_frequency();
     const Bounds<double> dms = dms_within(plane);
     return std::make_shared<KeptFold>(
         fold_, KeptFold::Sums{std::move(plane), by_time_.total(), model_, noise_.weights, dms,

@@ -16,6 +16,7 @@
 #include "formats/lists/zap_lists.hpp"
 #include "plan/burst_ladder.hpp"
 #include "plan/direct/significance.hpp"
+#include "plan/radiometer.hpp"
 #include "search/inputs/following.hpp"
 
 namespace pleat {
@@ -157,8 +158,7 @@ void complete(Observation& observation, const ObserveOptions& how) {
   for (std::optional<SeriesHeader>& header : observation.inputs) {
     if (!header) continue;
     header->observation = name;
-    if (observation.settings.refine.sefd && !(header->band.value_or(Band()).width() > 0))
-      throw InputError("{}: does not give its bandwidth, which --sefd needs", header->path);
+    if (observation.settings.refine.sefd) require_bandwidth(*header);
   }
   if (how.purpose == Purpose::search) {
     if (!files.par.empty()) observation.ephemeris = without_spin(read_par_file(files.par));

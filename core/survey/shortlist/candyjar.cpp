@@ -119,7 +119,7 @@ std::string metafile_text(const JarPointing& pointing, std::span<const Member> m
       {"boresight", fmt::format("pointing{},radec,{}", pointing.number, centre)},
       {"beams", beams},
       {"beamshape", shape.dump()},
-      {"centre_frequency", 1e6 * (band.lowest + band.highest) / 2},
+      {"centre_frequency", 1e6 * band.middle()},
       {"bandwidth", 1e6 * (band.highest - band.lowest + band.channel_width)},
       {"coherent_tsamp", header.shape.tsamp},
       {"incoherent_tsamp", header.shape.tsamp},

@@ -209,7 +209,7 @@ Shortlist join_results(const ShortlistRequest& request,
                              request.beam_width);
   list.lost_marks = maker.mark(reviews);
   list.zap_list = maker.zap_list();
-  list.layout = maker.layout(request.beam_width);
+  if (request.candyjar) list.layout = maker.layout(request.beam_width);
   list.results.findings = std::move(maker).findings();
   return list;
 }

@@ -5,6 +5,7 @@
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
+#include "plan/radiometer.hpp"
 
 namespace pleat::completeness {
 namespace {
@@ -41,10 +42,8 @@ std::string cell_html(const Map& map, const MapPoint& cell) {
 }  // namespace
 
 double flux_unit_of(const SeriesHeader& header, double sefd) {
-  const double hertz = 1e6 * header.band.value_or(Band()).width();
-  if (!(hertz > 0))
-    throw InputError("{}: does not give its bandwidth, which --sefd needs", header.path);
-  return 1e3 * sefd / std::sqrt(2 * hertz * header.shape.tsamp);
+  require_bandwidth(header);
+  return 1e3 * sefd / radiometer_gain(header);
 }
 
 std::vector<std::pair<const char*, double>> columns_of(const Map& map, const MapPoint& cell) {
