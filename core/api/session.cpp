@@ -181,7 +181,7 @@ std::vector<RangePeriodogram> Session::periodograms(const Inputs& inputs,
   job.periodograms = true;
   job.sinks = {&collector};
   Pipeline pipeline(observation, engine_, std::move(job));
-  const Residual loaded = pipeline.load();
+  Residual loaded = pipeline.load();
   pipeline.scan(loaded.without(pipeline.model(loaded).subtraction), {});
 
   std::vector<RangePeriodogram> periodograms;

@@ -60,6 +60,7 @@ struct Cleaning {
   FlagSummary summary;
   Reading reading;
   Drift drift;
+  Count given_back = 0;  // cells that stood out only for the pulses of a source
 };
 
 /// rfifind's verdict, turned to the stored order of the channels.

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "base/log.hpp"
+#include "base/maths/likelihood.hpp"
 #include "clean/spectra/flagging.hpp"
 #include "clean/spectra/mended_spectra.hpp"
 #include "clean/spectra/probe.hpp"
@@ -50,18 +51,42 @@ double channel_gain(const SeriesHeader& header) {
   return radiometer_gain(header.band.value().channel_width, header.shape.tsamp);
 }
 
-/// Flagged and missing samples have no signal.
-std::vector<double> row_gains(const SpectraHeader& header, const Cleaning& weights) {
-  const Count channels = header.channels();
+/// By channel.
+std::vector<std::int32_t> good_cells(const Cleaning& weights, Count channels) {
   std::vector<std::int32_t> good(channels);
   for (auto block = weights.flagged.begin(); block != weights.flagged.end(); block += channels) {
     for (Count c = 0; c < channels; ++c) good[c] += block[c] == 0 ? 1 : 0;
   }
+  return good;
+}
+
+/// Flagged and missing samples have no signal.
+std::vector<double> row_gains(const SpectraHeader& header, const Cleaning& weights) {
+  const Count channels = header.channels();
+  const std::vector<std::int32_t> good = good_cells(weights, channels);
   const double each = channel_gain(header.observation) * (1 - weights.summary.share) *
                       static_cast<double>(channels) / std::reduce(good.begin(), good.end(), 0.0);
   std::vector<double> gains;
   for (const Count channel : channels_by_row(header)) gains.push_back(each * good[channel]);
   return gains;
+}
+
+/// The channels with enough flagged cells to show it, if those all kept to a share of the turn.
+std::vector<Count> often_flagged(const Cleaning& weights, double share) {
+  const Count channels = weights.summary.channels;
+  std::vector<Count> often;
+  for (Count c = 0; const std::int32_t good : good_cells(weights, channels)) {
+    const auto bad = static_cast<double>(weights.summary.blocks - good);
+    if (is_shown(gain_of_hits(bad, bad, share), static_cast<double>(channels))) often.push_back(c);
+    ++c;
+  }
+  return often;
+}
+
+void log_flags(const FlagSummary& flagged) {
+  log::info("flagged {:.2f}% of the data, with {} of {} channels and {} of {} time blocks",
+            100 * flagged.share, flagged.flagged_channels, flagged.channels, flagged.flagged_blocks,
+            flagged.blocks);
 }
 
 }  // namespace
@@ -127,14 +152,15 @@ Count flagging_block(const Observation& observation) {
 }
 
 Cleaning weights_from(std::span<const CellStatistics> cells, const Observation& observation,
-                      int threads) {
+                      int threads, const OffPulse* off_pulse) {
   const CleanSettings& settings = observation.settings.clean;
   const SpectraHeader& header = observation.spectra->header();
   // Too few channels to suppress in may still hold a burst. Its rivals are mended in the series.
   const bool spares =
       suppresses(observation) || (observation.bursts && settings.mend && !can_suppress(header));
   return decide_cleaning(header, flagging_block(observation), cells, settings, mask_of(observation),
-                         threads, settings.mend, spares ? Broadband::spared : Broadband::flagged);
+                         threads, settings.mend, spares ? Broadband::spared : Broadband::flagged,
+                         off_pulse);
 }
 
 Cleaning measure_weights(const Observation& observation, const Machine& machine,
@@ -158,10 +184,25 @@ Cleaning measure_weights(const Observation& observation, const Machine& machine,
   if (decided.reading.marks_lost)
     log::info("runs of one value are taken for lost data, and count as missing");
   if (!decided.drift.empty()) log::info("the noise level changes with time, and is followed");
-  const FlagSummary& flagged = decided.summary;
-  log::info("flagged {:.2f}% of the data, with {} of {} channels and {} of {} time blocks",
-            100 * flagged.share, flagged.flagged_channels, flagged.channels, flagged.flagged_blocks,
-            flagged.blocks);
+  log_flags(decided.summary);
+  return decided;
+}
+
+std::optional<Cleaning> reweigh(const Observation& observation, const Machine& machine,
+                                const Cleaning& weights, const PulseWindow& window) {
+  const std::vector<Count> channels = often_flagged(weights, window.share());
+  if (channels.empty()) return std::nullopt;
+  const MendedSpectra spectra(*observation.spectra, weights.reading, machine.threads);
+  const std::vector<CellStatistics> cells = machine.backend.measure_cells(
+      plan_store(observation, machine).job(spectra, machine), weights.block);
+  const ScopedSpan span(machine.timeline, "flag");
+  const OffPulse off_pulse =
+      measure_off_pulse(spectra, weights.block, window, channels, cells, machine.threads);
+  Cleaning decided = weights_from(cells, observation, machine.threads, &off_pulse);
+  if (decided.given_back == 0) return std::nullopt;
+  decided.reading = weights.reading;
+  log::info("some of the flagged data hold a bright source's pulses, and are given back");
+  log_flags(decided.summary);
   return decided;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "clean/spectra/off_pulse.hpp"
 #include "residual/samples.hpp"
 
 // A filterbank's weighted spectra are kept in a store on the back end, or in a window on it where
@@ -29,11 +30,16 @@ bool suppresses(const Observation& observation);
 Count flagging_block(const Observation& observation);
 
 Cleaning weights_from(std::span<const CellStatistics> cells, const Observation& observation,
-                      int threads);
+                      int threads, const OffPulse* off_pulse = nullptr);
 
 /// Reads all the spectra. Sets `kept` if the device keeps them.
 Cleaning measure_weights(const Observation& observation, const Machine& machine,
                          std::shared_ptr<KeptSpectra>& kept);
+
+/// Reads all the spectra again, to give back the cells that stood out only for a source's pulses.
+/// Absent if there are none.
+std::optional<Cleaning> reweigh(const Observation& observation, const Machine& machine,
+                                const Cleaning& weights, const PulseWindow& window);
 
 class SpectraStore : public Samples {
  public:

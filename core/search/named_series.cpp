@@ -87,7 +87,7 @@ Findings fold(Inputs inputs, Settings settings, const NamedPeriod& named, Engine
   }
 
   Pipeline pipeline(observation, engine);
-  const Residual loaded = pipeline.load();
+  Residual loaded = pipeline.load();
   const auto may_be_named = [&](const PulseTrain& train) {
     const double sweep = std::abs(train.dm - header.dm.value()) * sweep_per_dm(header.band.value());
     return sweep < kApartWidths * train.ducy * train.period ||
@@ -111,7 +111,7 @@ void make_series(const Observation& observation, Engine& engine, const SeriesSin
       budgets.push_back(budget_group({observation, group}, machine));
   });
   Pipeline pipeline(observation, engine);
-  const Residual loaded = pipeline.load();
+  Residual loaded = pipeline.load();
   const Residual residual =
       loaded.without(pipeline.model(loaded, [](const PulseTrain&) { return true; }).subtraction);
   engine.drop_searchers();

@@ -19,6 +19,7 @@ namespace {
 Count checksum_of(const Residual& residual) {
   const Subtraction& subtraction = residual.subtraction();
   std::string bytes = residual.is_rough() ? "rough" : "";
+  if (residual.weights() && residual.weights().value().given_back > 0) bytes += "reweighed";
   const auto add = [&](const auto& values) {
     bytes.append(reinterpret_cast<const char*>(values.data()), std::span(values).size_bytes());
   };
@@ -94,14 +95,18 @@ Residual Pipeline::load() {
   return residual;
 }
 
-DataModel Pipeline::model(const Residual& loaded, const SourceFilter& leaves_in) {
+DataModel Pipeline::model(Residual& loaded, const SourceFilter& leaves_in) {
   if (job_.stages.model) return *std::exchange(job_.stages.model, {});
   for (RoundTrial& own : std::exchange(job_.stages.rounds, {}))
     saved_rounds_[own.residual].insert_or_assign(own.trial.key, std::move(own.trial));
   DataModel found = take_first_look(
       loaded,
       [&](const Residual& own, const TrialFilter& wanted) { return run_round(own, wanted); },
-      leaves_in);
+      leaves_in,
+      [&](Cleaning weights) {
+        if (job_.store != nullptr) job_.store->keep(weights);
+        loaded = Residual(observation_, machines_, std::move(weights));
+      });
   if (job_.store != nullptr) job_.store->keep(found);
   return found;
 }
@@ -296,7 +301,7 @@ void Pipeline::take(TrialResult result) {
 Findings search(const Observation& observation, Engine& engine, SearchJob job) {
   log_trials(observation);
   Pipeline pipeline(observation, engine, std::move(job));
-  const Residual loaded = pipeline.load();
+  Residual loaded = pipeline.load();
   DataModel model = pipeline.model(loaded);
   const Residual residual = loaded.without(std::move(model.subtraction));
   return pipeline.assess(residual, pipeline.scan(residual, model.overview));

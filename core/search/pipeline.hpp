@@ -74,8 +74,9 @@ class Pipeline {
 
   /// Reads and measures. What does not fit in memory is refused first.
   Residual load();
-  /// Finds the bright sources and the interference, in rounds of a few trials.
-  DataModel model(const Residual& loaded, const SourceFilter& leaves_in = {});
+  /// Finds the bright sources and the interference, in rounds of a few trials. If a source proves
+  /// to have been flagged, it loads the data again under other weights.
+  DataModel model(Residual& loaded, const SourceFilter& leaves_in = {});
   /// Finds the peaks in what the model leaves. The findings have no candidates yet.
   Findings scan(const Residual& residual, const std::optional<Overview>& overview);
   /// The same for any detectors, whose results go only to the job's sinks.

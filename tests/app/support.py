@@ -6,8 +6,10 @@ import os
 import resource
 import struct
 import subprocess
+import zlib
 from pathlib import Path
 
+import cbor2
 import h5py
 import numpy as np
 import pytest
@@ -134,6 +136,17 @@ def raw(dtype, tsamp=TSAMP):
 def candidates(folder="out"):
     with Path(folder, "candidates.csv").open(newline="") as file:
         return list(csv.DictReader(file))
+
+
+def records(journal):
+    """The kind and the end of each, read as docs/developers/stored-formats.md describes."""
+    assert journal.startswith(b"pleat journal 2\n")
+    end = 16
+    while end < len(journal):
+        length, checksum = struct.unpack_from("<qq", journal, end)
+        record = journal[end + 16 : (end := end + 16 + length)]
+        assert zlib.crc32(record) == checksum
+        yield cbor2.loads(record)["record"], end
 
 
 def edit_results(path="out/results.h5"):

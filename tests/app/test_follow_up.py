@@ -90,14 +90,6 @@ def test_two_thirds_lie_within_one_error(pleat, tmp_path):
     assert 0.55 < np.mean(np.abs(pulls) < 1) < 0.8
 
 
-def test_the_flux_error_covers_scintles_that_were_flagged(pleat):
-    pulsar = record(RadioPulsar(scintles=tuple(np.random.default_rng(3).exponential(size=32))), 100)
-    assert "with 0 of 32 channels" not in fold(pleat, pulsar, "--sefd", SEFD).stderr
-    assert abs(pull(candidates()[0], "flux", pulsar.flux)) < 3.5
-    fold(pleat, pulsar, "--sefd", SEFD, "--set", "clean.flag_sigma=0")
-    assert float(candidates()[0]["flux"]) == pytest.approx(pulsar.flux, rel=0.05)
-
-
 def test_a_tail_that_is_alike_across_the_band_is_no_scattering(pleat):
     pulsar = record(RadioPulsar(scatter_time=0.02, tail_index=0), 100)
     fold(pleat, pulsar)

@@ -7,13 +7,10 @@ import os
 import re
 import shutil
 import signal
-import struct
 import subprocess
 import time
-import zlib
 from pathlib import Path
 
-import cbor2
 import h5py
 import pytest
 
@@ -29,6 +26,7 @@ from support import (
     files_in,
     messages,
     noise,
+    records,
     train,
     with_room,
     write_presto,
@@ -68,17 +66,6 @@ def contents(folder):
         results.visititems(note)
         found["results.h5"] = dict(results.attrs)
     return found
-
-
-def records(journal):
-    """The kind and the end of each, read as docs/developers/stored-formats.md describes."""
-    assert journal.startswith(b"pleat journal 2\n")
-    end = 16
-    while end < len(journal):
-        length, checksum = struct.unpack_from("<qq", journal, end)
-        record = journal[end + 16 : (end := end + 16 + length)]
-        assert zlib.crc32(record) == checksum
-        yield cbor2.loads(record)["record"], end
 
 
 def shards(pleat, search, count, status=0):

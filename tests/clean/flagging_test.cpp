@@ -58,15 +58,21 @@ struct FlaggingCase {
             float(run_squares / runs - std::pow(run_sum / runs, 2))};
   }
 
-  [[nodiscard]] Cleaning decide(const Mask* mask = nullptr, int threads = 1) const {
-    const Count block = choose_block(header, settings, mask);
-    std::vector<CellStatistics> cells;
+  [[nodiscard]] std::vector<CellStatistics> cells(Count block) const {
+    std::vector<CellStatistics> all;
     for (Count first = 0; first < samples(); first += block) {
       for (Count c = 0; c < header.channels(); ++c) {
-        cells.push_back(measure({first, std::min(first + block, samples())}, c));
+        all.push_back(measure({first, std::min(first + block, samples())}, c));
       }
     }
-    return decide_cleaning(header, block, cells, settings, mask, threads);
+    return all;
+  }
+
+  [[nodiscard]] Cleaning decide(const Mask* mask = nullptr, int threads = 1,
+                                const OffPulse* off_pulse = nullptr) const {
+    const Count block = choose_block(header, settings, mask);
+    return decide_cleaning(header, block, cells(block), settings, mask, threads, false,
+                           Broadband::flagged, off_pulse);
   }
 };
 
@@ -250,6 +256,70 @@ TEST(Flagging, MasksAndListsAreObeyedAndFillsFollowTheDrift) {
   EXPECT_THROW((void)data.decide(), InputError);
   data.settings.channels = {{0, 31}};
   EXPECT_THROW((void)data.decide(), InputError);
+}
+
+/// The first tenth of each turn of 0.37 s, which comes later at lower frequencies.
+PulseWindow early_window() {
+  return {{1, 0, 0, 0, 0, 0, 0, 0, 0, 0},
+          [](double time, double frequency) { return (time + frequency / 700) / 0.37; }};
+}
+
+bool is_in(const PulseWindow& window, const SpectraHeader& header, Count spectrum, Count channel) {
+  const double turns = window.turns_at((double(spectrum) + 0.5) * header.observation.shape.tsamp,
+                                       header.frequencies[channel]);
+  return turns - std::floor(turns) < 0.1;
+}
+
+TEST(Flagging, CellsAreMeasuredBetweenThePulses) {
+  const PulseWindow window = early_window();
+  for (const Count bits : {2, 32}) {
+    const auto source = make_simulated_spectra(flagging_spec(3, bits));
+    const FlaggingCase whole(*source);
+    const std::vector<Count> channels{0, 17};
+    const OffPulse off_pulse = measure_off_pulse(
+        *source, kCaseBlock, window, channels, std::vector<CellStatistics>(64 * kCaseChannels), 2);
+    EXPECT_DOUBLE_EQ(off_pulse.pulse_share, 0.1);
+    EXPECT_EQ(off_pulse.cells[1].count, 0);
+    for (const Count block : {0, 31, 63}) {
+      for (const Count c : channels) {
+        FlaggingCase cut = whole;
+        Count kept = 0;
+        for (Count i = block * kCaseBlock; i < (block + 1) * kCaseBlock; ++i) {
+          if (!is_in(window, whole.header, i, c))
+            cut.values[kept++ * kCaseChannels] = whole.values[i * kCaseChannels + c];
+        }
+        const CellStatistics expected = cut.measure({0, kept}, 0);
+        const CellStatistics& cell = off_pulse.cells[block * kCaseChannels + c];
+        EXPECT_EQ(cell.count, expected.count);
+        EXPECT_FLOAT_EQ(cell.mean, expected.mean);
+        EXPECT_FLOAT_EQ(cell.variance, expected.variance);
+        EXPECT_FLOAT_EQ(cell.run_variance, expected.run_variance);
+      }
+    }
+  }
+}
+
+TEST(Flagging, OnlyWhatKeepsToThePulsesIsGivenBack) {
+  FlaggingCase quiet(flagging_spec());
+  const Interval always = spectra_in(0, 64);
+  quiet.alter(always, {12, 13},
+              [](float value, Count i) { return value + 3 * std::sin(0.1 * double(i)); });
+  FlaggingCase pulsed = quiet;
+  for (const Count c : {5, 12, 20}) {
+    pulsed.alter(always, {c, c + 1}, [&](float value, Count i) {
+      return value + (is_in(early_window(), pulsed.header, i, c) ? 15.0F : 0.0F);
+    });
+  }
+  pulsed.alter(spectra_in(40), {25, 26}, [](float value, Count) { return 3 * value; });
+  const Cleaning before = pulsed.decide();
+  EXPECT_EQ(before.summary.flagged_channels, 3);
+
+  const OffPulse off_pulse{quiet.cells(kCaseBlock), 0.1};
+  const Cleaning after = pulsed.decide(nullptr, 1, &off_pulse);
+  EXPECT_EQ(after.given_back, 2 * 64);
+  EXPECT_EQ(after.summary.flagged_channels, 1);
+  EXPECT_EQ(after.gains[12], 0);
+  EXPECT_TRUE(after.flagged[40 * kCaseChannels + 25]) << "one cell may be under a pulse by chance";
 }
 
 TEST(Flagging, RealInterferenceGoesAndARealPulsarStays) {

@@ -126,7 +126,7 @@ TEST_F(Stages, TheScanTakesNoTrialFromARoughLook) {
 TEST_F(Stages, AnEarlierResidualStillHasWhatALaterOneIsWithout) {
   const Observation observation = observed(200);
   Pipeline pipeline(observation, engine);
-  const Residual loaded = pipeline.load();
+  Residual loaded = pipeline.load();
   const Residual without = loaded.without(pipeline.model(loaded).subtraction);
   const auto series_of = [&](const Residual& residual) {
     std::vector<float> own(samples.size());

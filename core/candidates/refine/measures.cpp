@@ -1,7 +1,6 @@
 #include "candidates/refine/measures.hpp"
 
 #include <array>
-#include <numeric>
 
 #include "base/maths/likelihood.hpp"
 #include "base/maths/linear_algebra.hpp"
@@ -118,9 +117,7 @@ class PulseGauge {
       information += std::pow(flux_of(values, f), 2) / all[f].variance;
     }
     const double more = std::max(variance / (fitted * fitted) - 1 / information, 0.0);
-    const double unseen = unseen_flux(all) / (sum / static_cast<double>(all.size()));
-    flux = {flux.value * sum / fitted, std::hypot(flux.error, flux.value * std::sqrt(more),
-                                                  flux.value * sum / fitted * unseen)};
+    flux = {flux.value * sum / fitted, std::hypot(flux.error, flux.value * std::sqrt(more))};
   }
 
   [[nodiscard]] MeasuredPulse describe(const Fitted& fit, std::optional<double> sefd) const {
@@ -165,22 +162,6 @@ class PulseGauge {
     double signal = 0;
     for (Count other = 0; other < std::ssize(spectrum_); ++other) signal += signal_of(other);
     return spectrum_[f] * std::exp(values[kIndex] * fitter_.log_frequency(f)) / signal;
-  }
-
-  /// The brightest scintles of a very bright pulsar look like interference. So this is what the
-  /// flagged channels would add to the mean, if they were as bright as the brightest that are left.
-  [[nodiscard]] double unseen_flux(std::span<const SubbandFlux> fluxes) const {
-    constexpr double kNoticed = 0.005;  // of a channel's variance; flagging may see twice that
-    std::vector<double> channels;       // in proportion to those that are used
-    double own = 0;
-    for (Count f = 0; f < std::ssize(gains_); ++f) {
-      channels.push_back(subband(f).gain / weight_of(f));
-      if (gains_[f] > 0) own = std::max(own, 1 - std::pow(gains_[f] / subband(f).gain, 2));
-    }
-    if (own < kNoticed) return 0;
-    const double used = std::reduce(channels.begin(), channels.end()) /
-                        (std::ranges::max(channels) * static_cast<double>(channels.size()));
-    return (1 - used) * std::ranges::max(fluxes, {}, &SubbandFlux::flux).flux;
   }
 
   [[nodiscard]] double weight_of(Count f) const {

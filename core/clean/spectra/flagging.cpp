@@ -6,6 +6,7 @@
 
 #include "base/errors.hpp"
 #include "base/log.hpp"
+#include "base/maths/likelihood.hpp"
 #include "base/maths/medians.hpp"
 #include "base/parallel.hpp"
 #include "clean/spectra/gain.hpp"
@@ -128,13 +129,15 @@ class Flagger {
     }
   }
 
-  void flag_outliers(Broadband broadband) {
+  /// By cell. Those of a channel that stands out are all outliers, even if they are flagged.
+  std::vector<std::uint8_t> find_outliers(Broadband broadband) {
     std::vector<ChannelTraits> traits(channels_);
     std::vector<CellScore> scores(cells_.size());  // channel by channel
     for_each_channel([&](Count c, std::span<const CellStatistics> cells) {
       traits[c] = score_cells(cells, std::span(scores).subspan(c * blocks_, blocks_));
       if (has_gain_curve(c)) traits[c].loudness = gain_.loudness[c];
     });
+    auto given = std::exchange(cleaning_.flagged, std::vector<std::uint8_t>(cells_.size()));
     const std::vector<double> channel_scores = score_channels(traits);
     std::vector<Count> good;
     for (Count c = 0; c < channels_; ++c) {
@@ -155,6 +158,30 @@ class Flagger {
       flag_outlying_cells(good, scores);
       flag_outlying_blocks(good, scores);
     }
+    return std::exchange(cleaning_.flagged, std::move(given));
+  }
+
+  /// Interference falls under the pulses only by chance. So a channel whose outliers go with them
+  /// more often than that is left with those that are there `between` them too.
+  void spare_pulses(std::span<std::uint8_t> outliers, std::span<const std::uint8_t> between,
+                    double chance) {
+    for (Count c = 0; c < channels_; ++c) {
+      double all = 0;
+      std::vector<Count> gone;
+      for (Count i = c; i < std::ssize(outliers); i += channels_) {
+        if (!outliers[i] || cleaning_.flagged[i]) continue;
+        all += 1;
+        if (!between[i]) gone.push_back(i);
+      }
+      const double gain = gain_of_hits(static_cast<double>(gone.size()), all, chance);
+      if (!is_shown(gain, static_cast<double>(channels_))) continue;
+      for (const Count i : gone) outliers[i] = 0;
+      cleaning_.given_back += std::ssize(gone);
+    }
+  }
+
+  void flag(std::span<const std::uint8_t> cells) {
+    std::ranges::transform(cleaning_.flagged, cells, cleaning_.flagged.begin(), std::bit_or());
   }
 
   Cleaning finish() {
@@ -378,13 +405,27 @@ Count choose_block(const SpectraHeader& header, const CleanSettings& settings, c
 
 Cleaning decide_cleaning(const SpectraHeader& header, Count block,
                          std::span<const CellStatistics> cells, const CleanSettings& settings,
-                         const Mask* mask, int threads, bool mends, Broadband broadband) {
+                         const Mask* mask, int threads, bool mends, Broadband broadband,
+                         const OffPulse* off_pulse) {
+  const auto prepare = [&](Flagger& own) {
+    own.flag_listed_channels();
+    if (mask) own.flag_masked_cells(*mask);
+    own.flag_empty_cells();
+    if (mends) own.steady_cells();
+  };
+  std::vector<std::uint8_t> between;
+  if (off_pulse) {
+    Flagger quiet(header, block, off_pulse->cells, settings, threads);
+    prepare(quiet);
+    between = quiet.find_outliers(broadband);
+  }
   Flagger flagger(header, block, cells, settings, threads);
-  flagger.flag_listed_channels();
-  if (mask) flagger.flag_masked_cells(*mask);
-  flagger.flag_empty_cells();
-  if (mends) flagger.steady_cells();
-  if (settings.flag_sigma > 0) flagger.flag_outliers(broadband);
+  prepare(flagger);
+  if (settings.flag_sigma > 0) {
+    std::vector<std::uint8_t> outliers = flagger.find_outliers(broadband);
+    if (off_pulse) flagger.spare_pulses(outliers, between, off_pulse->pulse_share);
+    flagger.flag(outliers);
+  }
   return flagger.finish();
 }
 

@@ -20,7 +20,6 @@ constexpr Count kFewestPeers = 8;
 // deviations that are assumed, as logs of ratios.
 constexpr double kLeastVarianceDrift = 0.02;
 constexpr double kLeastBandRoughness = 0.05;
-constexpr double kLeastColourSpread = 0.01;
 constexpr double kLeastWanderSpread = 0.1;
 /// What is not white in typical data, such as a bright pulsar, may vary by this share of itself.
 constexpr double kSignalVariability = 0.3;

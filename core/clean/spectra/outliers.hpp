@@ -13,6 +13,9 @@ namespace pleat {
 constexpr double kMedianError = 1.2533;  // the standard error of a median over that of a mean
 /// The score that counts as a pulse, when looking for regular ones.
 constexpr double kPulseScore = 4;
+/// The least standard deviation that is assumed for the channels' colours. No other test is as
+/// keen.
+constexpr double kLeastColourSpread = 0.01;
 
 /// The middle of some values and their standard deviation, unmoved by outliers and NaN.
 struct Spread {

@@ -55,7 +55,8 @@ void list_fields(const auto& field, Of<Component> /*of*/) {
 }
 PLEAT_FIELDS(SeriesPeak, series, peak, motion)
 PLEAT_FIELDS(Overview, series, motion, points, noise)
-PLEAT_FIELDS(Cleaning, block, means, gains, flagged, fills, zero_dm, summary, reading, drift)
+PLEAT_FIELDS(Cleaning, block, means, gains, flagged, fills, zero_dm, summary, reading, drift,
+             given_back)
 PLEAT_FIELDS(Reading, marks_lost, offsets, exponent)
 PLEAT_FIELDS(Drift, levels, slopes, curves, weights)
 PLEAT_FIELDS(FlagSummary, channels, flagged_channels, blocks, flagged_blocks, share)

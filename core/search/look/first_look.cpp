@@ -10,6 +10,7 @@
 #include "pulses/trace.hpp"
 #include "residual/spectra_store.hpp"
 #include "search/look/own_peaks.hpp"
+#include "search/look/scintles.hpp"
 #include "search/look/swept_model.hpp"
 #include "search/look/trial_choice.hpp"
 #include "search/peak_collector.hpp"
@@ -88,10 +89,14 @@ class Look {
     settings_.refine = {.subints = kLookRows, .subbands = kLookRows};
   }
 
-  DataModel take(const SourceFilter& leaves_in) && {
+  DataModel take(const SourceFilter& leaves_in, const Reloader& reload) && {
     if (std::isinf(least_modelled_) || !observation_.is_searched()) return {};
     found_.awaits_suppression = suppresses_;
     find_sources();
+    if (std::optional<Cleaning> weights = weights_with_scintles()) {
+      reload(*std::move(weights));
+      return Look(loaded_, run_).take(leaves_in, reload);
+    }
     // The looks so far have mended lone pulses. One that stays in would show in every fold.
     if (suppresses_ && suppress() >= least_subtracted_) find_sources();
     keep_brightest(leaves_in);
@@ -102,6 +107,13 @@ class Look {
   void find_sources() {
     while (std::ssize(sources_) < kMostBrightSources && look()) {
     }
+  }
+
+  /// Only once, so that a run that is resumed ends with the same.
+  [[nodiscard]] std::optional<Cleaning> weights_with_scintles() const {
+    if (!brightest_ || !loaded_.weights() || loaded_.weights().value().given_back > 0)
+      return std::nullopt;
+    return weights_sparing(*brightest_, loaded_);
   }
 
   /// Returns whether a source was so bright that its echoes may have hidden others.
@@ -143,6 +155,7 @@ class Look {
       std::ranges::stable_sort(candidates, std::greater(),
                                [](const Candidate& own) { return own.peak.snr; });
       for (const Candidate& own : candidates) {
+        if (!brightest_ && own.refined && own.standing() == 0) brightest_ = own;
         if (!is_source(own) || (most == kFirstSuspects && own.peak.snr < kLookAgainSnr)) continue;
         sources_.push_back(own);
         if (!bursts::is_pulsar(own))
@@ -313,14 +326,15 @@ class Look {
   Findings findings_;                    // of the last look that saw anything
   std::vector<BurstHit> hits_;           // of the last look
   std::vector<BurstHit> modelled_hits_;  // of the looks that found a source of few pulses
+  std::optional<Candidate> brightest_;   // of those that are dispersed, whether modelled or not
   std::vector<Candidate> sources_;       // as the look saw each that is found
 };
 
 }  // namespace
 
 DataModel take_first_look(const Residual& loaded, const RoundRunner& run,
-                          const SourceFilter& leaves_in) {
-  DataModel model = Look(loaded, run).take(leaves_in);
+                          const SourceFilter& leaves_in, const Reloader& reload) {
+  DataModel model = Look(loaded, run).take(leaves_in, reload);
   const Subtraction& found = model.subtraction;
   if (!found.interference.empty())
     log::info("suppressed undispersed interference in {} of the band's modes", found.modes());

@@ -9,10 +9,13 @@ namespace pleat {
 /// Searches those trials of a residual. Returns all that it has searched of that one, best first.
 using RoundRunner = std::function<std::vector<TrialResult>(const Residual&, const TrialFilter&)>;
 
+using Reloader = std::function<void(Cleaning)>;
+
 /// The sources that it `leaves_in` are modelled only to shield them from what is done to
-/// interference.
+/// interference. If a source proves to have been flagged, `reload` must put those weights in
+/// `loaded`.
 DataModel take_first_look(const Residual& loaded, const RoundRunner& run,
-                          const SourceFilter& leaves_in);
+                          const SourceFilter& leaves_in, const Reloader& reload);
 
 /// Adds the host memory that it takes besides its trials and its folds.
 void lease_first_look(const Observation& observation, Ledger& ledger);

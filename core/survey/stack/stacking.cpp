@@ -128,7 +128,7 @@ class Stack {
     run_.journal().start_epoch(index);
     grid.turn_to(epoch);
     Pipeline pipeline(epoch.observation, engine_, std::move(job));
-    const Residual loaded = pipeline.load();
+    Residual loaded = pipeline.load();
     DataModel model = pipeline.model(loaded);
     pipeline.scan_with(loaded.without(model.subtraction), {&grid});
     return model;
