@@ -83,7 +83,7 @@ def test_measures_are_those_injected(pleat, pulsar, snr):
 @pytest.mark.slow
 def test_two_thirds_lie_within_one_error(pleat, tmp_path):
     pulls = []
-    for kind in ("one Gaussian", "scattered", "red noise, flagged"):
+    for kind in ("one Gaussian", "scattered", "red noise, flagged", "a faint tail or shoulder"):
         for own in follow_up.pulls_of(Pleat(pleat.path), kind, 8, tmp_path).values():
             pulls += own
     assert len(pulls) > 100

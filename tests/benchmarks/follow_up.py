@@ -20,7 +20,14 @@ from radio_pulsars import SEFD, RadioPulsar, Recorder
 from timing_peers import Spin, fit_in_pint, read_toas
 
 MEASURES = ("w50", "w10", "scatter_time", "spectral_index", "flux")
-KINDS = ("one Gaussian", "scattered", "two or three parts", "scintillating", "red noise, flagged")
+KINDS = (
+    "one Gaussian",
+    "scattered",
+    "two or three parts",
+    "scintillating",
+    "red noise, flagged",
+    "a faint tail or shoulder",
+)
 EPOCHS = 12
 TOAS = 8  # in each
 
@@ -57,6 +64,11 @@ def draw_pulsar(kind: str, rng: np.random.Generator) -> tuple[Recorder, RadioPul
         pulsar = replace(pulsar, scintles=tuple(rng.exponential(size=rng.choice([16, 32, 64]))))
     elif kind == "red noise, flagged":
         recorder = replace(recorder, red_knee=3 / period / 2)
+    elif kind == "a faint tail or shoulder" and rng.uniform() < 0.5:
+        pulsar = replace(pulsar, scatter_time=rng.uniform(0.1, 0.4) * width * period)
+    elif kind == "a faint tail or shoulder":
+        shoulder = (phase + width * rng.uniform(-1, 1), width, rng.uniform(0.1, 0.4))
+        pulsar = replace(pulsar, parts=(*pulsar.parts, shoulder))
     return recorder, pulsar.at_snr(recorder, snr)
 
 
@@ -202,7 +214,7 @@ def measure_archives(pleat: Pleat, draws: int, folder: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=["measures", "times", "archives"])
-    options = parse_options(parser, draws=200)
+    options = parse_options(parser, draws=400)
     if options.only in (None, "archives") and not shutil.which("psrstat"):
         parser.error("PSRCHIVE is not on the PATH")
     with tempfile.TemporaryDirectory() as folder:
@@ -211,7 +223,7 @@ def main() -> None:
         if options.only in (None, "times"):
             measure_timing(options.pleat, Path(folder))
         if options.only in (None, "archives"):
-            measure_archives(options.pleat, -(-options.draws // 4), Path(folder))
+            measure_archives(options.pleat, -(-options.draws // 8), Path(folder))
 
 
 if __name__ == "__main__":

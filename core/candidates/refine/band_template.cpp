@@ -216,8 +216,16 @@ Fitted BandFitter::enriched(Fitted best) const {
                                     kSplitTrials * static_cast<double>(gaussians_in(best.values))) +
                             std::max(of_tail, 0.0);
     const double most = std::max({of_tail, of_more, of_split});
-    if (!(most > 0)) return setup_.splits ? pruned(std::move(best)) : best;
-    best = std::move(most == of_more ? more : most == of_tail ? tailed : split);
+    if (most > 0) {
+      best = std::move(most == of_more ? more : most == of_tail ? tailed : split);
+      continue;
+    }
+    for (const auto& [own, left] :
+         {std::pair(&tailed, of_tail), std::pair(&more, of_more), std::pair(&split, of_split)}) {
+      if (own->normal.gain > best.normal.gain)
+        best.rivals.push_back({std::move(own->values), std::exp(left + kMargin)});
+    }
+    return setup_.splits ? pruned(std::move(best)) : best;
   }
 }
 
@@ -304,7 +312,13 @@ Fitted BandFitter::pruned(Fitted fit) const {
     }
     if (fit.values[kTail] > 0) starts.push_back(std::move(untailed));
     Fitted best = best_from(starts);
-    if (is_shown(fit.normal.gain - best.normal.gain, kTailTrials)) break;
+    const double gain = fit.normal.gain - best.normal.gain;
+    const double odds = std::exp(gain - cost_of(kTailTrials));
+    if (is_shown(gain, kTailTrials)) {
+      fit.rivals.push_back({std::move(best.values), 1 / odds});
+      break;
+    }
+    best.rivals.push_back({std::move(fit.values), odds});
     fit = std::move(best);
   }
   return fit;

@@ -27,9 +27,16 @@ struct Normal {
   }
 };
 
+/// A template with a part more or fewer than the chosen one.
+struct RivalTemplate {
+  Values values;
+  double odds = 0;  // in its favour, once the part's trials are paid
+};
+
 struct Fitted {
   Values values;
   Normal normal;
+  std::vector<RivalTemplate> rivals;
 };
 
 struct BandSetup {
@@ -52,7 +59,7 @@ class BandFitter {
   [[nodiscard]] Fitted plain(const PulseModel& model) const;
   /// By Levenberg and Marquardt's method.
   [[nodiscard]] Fitted fitted(const Values& start) const;
-  /// With further Gaussians and a tail, while those are shown.
+  /// With further Gaussians and a tail, while those are shown. The closest calls are its rivals.
   [[nodiscard]] Fitted enriched(Fitted best) const;
   /// With the other values free. Sub-bands whose pulses lie further from the fit than their noise
   /// allows widen it, and so do far ones that have less signal than they were given.

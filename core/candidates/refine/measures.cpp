@@ -136,7 +136,8 @@ class PulseGauge {
     pulse.standard = from_0_to_1(fine.to_bins(shape));
 
     const Numbers best = numbers_of(values, fine);
-    const Numbers errors = errors_of(fit, fine);
+    Numbers errors = errors_of(fit, fine);
+    allow_for(fit.rivals, best, fine, errors);
     const auto measured = [&](Count which, double unit) {
       return Measurement{unit * best.at(which), unit * errors.at(which)};
     };
@@ -248,6 +249,18 @@ class PulseGauge {
     return errors;
   }
 
+  /// A part that just fails to be shown may be there all the same, and the other way round.
+  void allow_for(std::span<const RivalTemplate> rivals, const Numbers& best,
+                 const Transformer& fine, Numbers& errors) const {
+    double all = 1;
+    for (const RivalTemplate& rival : rivals) all += rival.odds;
+    for (const RivalTemplate& rival : rivals) {
+      const Numbers own = numbers_of(rival.values, fine);
+      for (std::size_t i = 0; i < errors.size(); ++i)
+        errors[i] = std::hypot(errors[i], std::sqrt(rival.odds / all) * (own[i] - best[i]));
+    }
+  }
+
   const AlignedFold* fold_;
   const Plane* plane_;
   std::span<const double> weights_;
@@ -282,7 +295,7 @@ MeasuredPulse measure_pulse(const AlignedFold& fold, const Plane& plane, const P
     Fitted rival = steady.fitter().fitted(best.values);
     if (is_shown(rival.normal.gain - best.normal.gain)) {
       is_scattered = false;
-      best = std::move(rival);
+      best = steady.fitter().enriched(std::move(rival));
       gauge.emplace(std::move(steady));
     }
   }
