@@ -13,12 +13,24 @@ namespace {
 constexpr Count kMostGaussians = 4;
 constexpr double kTailTrials = 10;
 constexpr double kSplitTrials = 20;  // for each Gaussian, whose halves are then free to wander
+// The most of a Gaussian's gain that a tail adds, and that two parts which pass for it add.
+constexpr double kTailShare = 0.25;
+constexpr double kSplitShare = 0.1;
 constexpr int kMostSteps = 20;
 
 using Complex = std::complex<double>;
 
 Count gaussians_in(const Values& values) {
   return (std::ssize(values) - kPhase) / kOfGaussian;
+}
+
+/// In favour of a tail or a split. Each shape that the data could tell apart is taken to be as
+/// likely, and a brighter pulse has more. A tail changes the skew, and a split the kurtosis too.
+double odds_of(const Fitted& richer, const Fitted& plainer) {
+  const double shapes = richer.normal.gain / std::numbers::pi;
+  const bool is_tail = richer.values.size() == plainer.values.size();
+  return std::exp(richer.normal.gain - plainer.normal.gain -
+                  cost_of(is_tail ? std::sqrt(kTailShare * shapes) : kSplitShare * shapes));
 }
 
 }  // namespace
@@ -220,10 +232,9 @@ Fitted BandFitter::enriched(Fitted best) const {
       best = std::move(most == of_more ? more : most == of_tail ? tailed : split);
       continue;
     }
-    for (const auto& [own, left] :
-         {std::pair(&tailed, of_tail), std::pair(&more, of_more), std::pair(&split, of_split)}) {
+    for (const Fitted* own : {&tailed, &split}) {
       if (own->normal.gain > best.normal.gain)
-        best.rivals.push_back({std::move(own->values), std::exp(left + kMargin)});
+        best.rivals.push_back({own->values, odds_of(*own, best)});
     }
     return setup_.splits ? pruned(std::move(best)) : best;
   }
@@ -262,8 +273,8 @@ Harmonics BandFitter::matched_sum(std::span<const Harmonics> rows, const Values&
 }
 
 Fitted BandFitter::with_tail(const Fitted& plain) const {
-  // A tail changes a Gaussian by a small part of its gain.
-  if (plain.values[kTail] > 0 || !is_shown(plain.normal.gain / 4, kTailTrials)) return plain;
+  if (plain.values[kTail] > 0 || !is_shown(kTailShare * plain.normal.gain, kTailTrials))
+    return plain;
   Values values = plain.values;
   values[kTail] = values[kWidth] / 3;
   for (Count first = kPhase; first < std::ssize(values); first += kOfGaussian) {
@@ -280,9 +291,8 @@ Fitted BandFitter::best_from(std::span<const Values> starts) const {
 }
 
 Fitted BandFitter::with_split(const Fitted& fewer) const {
-  // Parts that one Gaussian passes for differ from it by a small part of its gain.
   if (!setup_.splits || gaussians_in(fewer.values) == kMostGaussians ||
-      !is_shown(fewer.normal.gain / 10, kSplitTrials))
+      !is_shown(kSplitShare * fewer.normal.gain, kSplitTrials))
     return fewer;
   std::vector<Values> starts;
   for (Count first = kPhase; first < std::ssize(fewer.values); first += kOfGaussian) {
@@ -312,9 +322,8 @@ Fitted BandFitter::pruned(Fitted fit) const {
     }
     if (fit.values[kTail] > 0) starts.push_back(std::move(untailed));
     Fitted best = best_from(starts);
-    const double gain = fit.normal.gain - best.normal.gain;
-    const double odds = std::exp(gain - cost_of(kTailTrials));
-    if (is_shown(gain, kTailTrials)) {
+    const double odds = odds_of(fit, best);
+    if (is_shown(fit.normal.gain - best.normal.gain, kTailTrials)) {
       fit.rivals.push_back({std::move(best.values), 1 / odds});
       break;
     }

@@ -30,7 +30,7 @@ struct Normal {
 /// A template with a part more or fewer than the chosen one.
 struct RivalTemplate {
   Values values;
-  double odds = 0;  // in its favour, once the part's trials are paid
+  double odds = 0;  // in its favour
 };
 
 struct Fitted {
