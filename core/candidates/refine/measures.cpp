@@ -4,6 +4,7 @@
 
 #include "base/maths/likelihood.hpp"
 #include "base/maths/linear_algebra.hpp"
+#include "base/maths/model_choice.hpp"
 #include "candidates/refine/band_template.hpp"
 #include "candidates/refine/scintillation.hpp"
 #include "candidates/refine/standard.hpp"
@@ -252,13 +253,13 @@ class PulseGauge {
   /// A part that just fails to be shown may be there all the same, and the other way round.
   void allow_for(std::span<const RivalTemplate> rivals, const Numbers& best,
                  const Transformer& fine, Numbers& errors) const {
-    double all = 1;
-    for (const RivalTemplate& rival : rivals) all += rival.odds;
+    std::array<std::vector<RivalValue>, kNumbers> values;
     for (const RivalTemplate& rival : rivals) {
       const Numbers own = numbers_of(rival.values, fine);
-      for (std::size_t i = 0; i < errors.size(); ++i)
-        errors[i] = std::hypot(errors[i], std::sqrt(rival.odds / all) * (own[i] - best[i]));
+      for (std::size_t i = 0; i < own.size(); ++i)
+        values[i].push_back({own[i] - best[i], rival.odds});
     }
+    std::ranges::transform(values, errors, errors.begin(), error_among);
   }
 
   const AlignedFold* fold_;
