@@ -1,6 +1,7 @@
 #pragma once
 
 #include <bit>
+#include <cmath>
 #include <cstdint>
 #include <iterator>
 
@@ -43,6 +44,11 @@ constexpr Count round_up(Count value, Count multiple) {
 /// The least k with 2^k >= value, for value >= 1.
 constexpr int ceil_log2(Count value) {
   return static_cast<int>(std::bit_width(static_cast<std::uint64_t>(value - 1)));
+}
+
+/// The fraction of a turn, where a whole one is 2^32, so that sums wrap as phases do.
+inline std::uint32_t fixed_phase(double turns) {
+  return static_cast<std::uint32_t>(static_cast<Count>((turns - std::floor(turns)) * 0x1p32));
 }
 
 template <typename T>

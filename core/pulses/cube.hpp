@@ -47,18 +47,15 @@ struct FoldPlan {
   template <typename Body>
   void for_each_run(Interval part, const Body& body) const {
     const Count length = guess.motion.is_parabolic() && !frame.delays ? 1024 : 64;
-    const auto fixed = [](double turns) {
-      return static_cast<std::uint32_t>(static_cast<Count>((turns - std::floor(turns)) * 0x1p32));
-    };
     for (Count run = part.begin / length * length; run < part.end; run += length) {
       const double time = (static_cast<double>(run) + 0.5) * coadd_seconds();
       const double turns = turns_at(time);
       const std::uint32_t rate =
-          fixed((turns_at(time + static_cast<double>(length) * coadd_seconds()) - turns) /
-                static_cast<double>(length));
+          fixed_phase((turns_at(time + static_cast<double>(length) * coadd_seconds()) - turns) /
+                      static_cast<double>(length));
       const Count first = std::max(run, part.begin);
       body(PhaseRun{{first, std::min(run + length, part.end)},
-                    fixed(turns) + static_cast<std::uint32_t>(first - run) * rate,
+                    fixed_phase(turns) + static_cast<std::uint32_t>(first - run) * rate,
                     rate});
     }
   }

@@ -137,12 +137,12 @@ class Flagger {
       traits[c] = score_cells(cells, std::span(scores).subspan(c * blocks_, blocks_));
       if (has_gain_curve(c)) traits[c].loudness = gain_.loudness[c];
     });
-    auto given = std::exchange(cleaning_.flagged, std::vector<std::uint8_t>(cells_.size()));
+    std::vector<std::uint8_t> marks(cells_.size());
     const std::vector<double> channel_scores = score_channels(traits);
     std::vector<Count> good;
     for (Count c = 0; c < channels_; ++c) {
       if (channel_scores[c] > settings_.flag_sigma) {
-        flag_channel(c);
+        mark_channel(c, marks);
       } else if (!std::isnan(traits[c].variance)) {
         good.push_back(c);
       }
@@ -150,15 +150,15 @@ class Flagger {
     const auto pulsing = std::ranges::count_if(good, [&](Count c) { return traits[c].pulses; });
     if (broadband == Broadband::spared) {
       discount_broadband(good, scores);
-      flag_outlying_cells(good, scores);
+      mark_outlying_cells(good, scores, marks);
     } else if (static_cast<double>(pulsing) > kPulsarShare * static_cast<double>(good.size())) {
       log::info("{}: strong pulses come at regular intervals, so only whole channels are flagged",
                 header_.observation.path);
     } else {
-      flag_outlying_cells(good, scores);
-      flag_outlying_blocks(good, scores);
+      mark_outlying_cells(good, scores, marks);
+      mark_outlying_blocks(good, scores, marks);
     }
-    return std::exchange(cleaning_.flagged, std::move(given));
+    return marks;
   }
 
   /// Interference falls under the pulses only by chance. So a channel whose outliers go with them
@@ -205,9 +205,11 @@ class Flagger {
     return !gain_.followed.empty() && gain_.followed[channel] != 0;
   }
 
-  void flag_channel(Count channel) {
-    for (Count b = 0; b < blocks_; ++b) flagged(b, channel) = 1;
+  void mark_channel(Count channel, std::span<std::uint8_t> marks) const {
+    for (Count b = 0; b < blocks_; ++b) marks[b * channels_ + channel] = 1;
   }
+
+  void flag_channel(Count channel) { mark_channel(channel, cleaning_.flagged); }
 
   [[nodiscard]] Interval spectra_of(Count block) const {
     return {block * cleaning_.block,
@@ -253,19 +255,21 @@ class Flagger {
     });
   }
 
-  void flag_outlying_cells(std::span<const Count> channels, std::span<const CellScore> scores) {
+  void mark_outlying_cells(std::span<const Count> channels, std::span<const CellScore> scores,
+                           std::span<std::uint8_t> marks) const {
     for (const Count c : channels) {
       double outliers = 0;
       for (Count b = 0; b < blocks_; ++b) {
         if (!(scores[c * blocks_ + b].worst > settings_.flag_sigma)) continue;
-        flagged(b, c) = 1;
+        marks[b * channels_ + c] = 1;
         outliers += 1;
       }
-      if (outliers > kSpoiltShare * static_cast<double>(blocks_)) flag_channel(c);
+      if (outliers > kSpoiltShare * static_cast<double>(blocks_)) mark_channel(c, marks);
     }
   }
 
-  void flag_outlying_blocks(std::span<const Count> channels, std::span<const CellScore> scores) {
+  void mark_outlying_blocks(std::span<const Count> channels, std::span<const CellScore> scores,
+                            std::span<std::uint8_t> marks) const {
     const double limit = settings_.flag_sigma;
     std::vector<double> scored(blocks_);
     std::vector<double> outliers(blocks_);
@@ -297,7 +301,7 @@ class Flagger {
     for (Count b = 0; b < blocks_; ++b) {
       const bool holds_edge =
           (spoilt(b - 1) || spoilt(b + 1)) && levels[b] > usual.centre + limit / 2 * usual.sigma;
-      if (spoilt(b) || holds_edge) std::fill_n(&flagged(b, 0), channels_, 1);
+      if (spoilt(b) || holds_edge) std::ranges::fill(marks.subspan(b * channels_, channels_), 1);
     }
   }
 

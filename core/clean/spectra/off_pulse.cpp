@@ -40,9 +40,6 @@ std::vector<CellSums> sum_block(const SpectrumSource& source, Interval spectra,
   const SpectraHeader& header = source.header();
   const double tsamp = header.observation.shape.tsamp;
   const Count most = std::min(ceil_div(kMebibyte / 4, header.spectrum_bytes()), kMostSteadySpectra);
-  const auto fixed = [](double turns) {
-    return static_cast<std::uint32_t>(static_cast<Count>((turns - std::floor(turns)) * 0x1p32));
-  };
   std::vector<CellSums> sums(channels.size());
   std::vector<Value> values;
   for (Count first = spectra.begin; first < spectra.end; first += most) {
@@ -55,8 +52,8 @@ std::vector<CellSums> sum_block(const SpectrumSource& source, Interval spectra,
                                header.frequencies[channels[k]]);
       };
       const double turns = turns_at(first);
-      const auto rate = fixed((turns_at(first + count) - turns) / static_cast<double>(count));
-      std::uint32_t phase = fixed(turns);
+      const auto rate = fixed_phase((turns_at(first + count) - turns) / static_cast<double>(count));
+      std::uint32_t phase = fixed_phase(turns);
       CellSums own = sums[k];
       for (Count t = 0; t < count; ++t, phase += rate) {
         const Value value = values[t * header.channels() + channels[k]];
