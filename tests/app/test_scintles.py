@@ -53,6 +53,17 @@ def test_the_flux_counts_the_brightest_scintles(pleat, pulsar, recorder, bits, b
     assert float(candidates()[0]["flux"]) == pytest.approx(pulsar.flux, rel=0.05)
 
 
+def test_the_flux_of_random_scintles_is_within_its_error(pleat):
+    scintles = tuple(np.random.default_rng(3).exponential(size=32))
+    pulsar = record(RadioPulsar(scintles=scintles), 100)
+    assert GIVEN_BACK in fold(pleat, pulsar, *CPU)
+    (row,) = candidates()
+    assert abs(float(row["flux"]) - pulsar.flux) < 3.5 * float(row["flux_err"])
+    assert float(row["flux"]) == pytest.approx(pulsar.flux, rel=0.05)
+    assert GIVEN_BACK not in fold(pleat, pulsar, "--set", "clean.flag_sigma=0", *CPU)
+    assert candidates()[0]["flux"] == row["flux"]
+
+
 def test_interference_and_listed_channels_stay_flagged(pleat):
     added = np.zeros((RECORDER.samples, 32))
     added[:, [9, 13]] = 0.5 * np.sin(0.1 * np.arange(RECORDER.samples))[:, None]
